@@ -1,0 +1,179 @@
+"""Read X and the background, match their columns to the model's, and form the players."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from regimelens._errors import RegimelensError, counted, listing
+
+Rows = NDArray[Any] | nw.DataFrame[Any]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """X and the background with the same columns, in the model's order."""
+
+    rows: Rows
+    background: Rows
+    names: list[str]
+
+
+def read_inputs(X: Any, background: Any, expected: list[str] | None) -> Inputs:
+    """Match X to the names that the model expects, if any, and the background to X."""
+    given = _read(X, "X")
+    rows = _match(given, expected, "X")
+    if isinstance(rows, nw.DataFrame):
+        names = [str(column) for column in rows.columns]
+    elif expected and not _are_placeholders(expected):
+        names = expected
+    else:
+        names = [f"x{position}" for position in range(rows.shape[1])]
+    if background is None:
+        return Inputs(rows, rows, names)
+
+    reference = _read(background, "The background")
+    if isinstance(rows, np.ndarray):
+        reference = _match(reference, expected, "The background")
+        reference = reference.to_numpy() if isinstance(reference, nw.DataFrame) else reference
+    elif isinstance(reference, nw.DataFrame):
+        reference = _select(reference, names, "The background")
+    elif rows is not given:
+        raise RegimelensError(
+            "The background has no column names, and X's columns differ from the model's, so "
+            "its order is ambiguous. Pass the background as a frame."
+        )
+    if reference.shape[1] != len(names):
+        raise RegimelensError(
+            f"The background has {counted(reference.shape[1], 'column')} and X has "
+            f"{len(names):,}. Give both the same columns."
+        )
+    return Inputs(rows, reference, names)
+
+
+def native(rows: Rows) -> Any:
+    """The array, or the frame in the caller's own library."""
+    return rows.to_native() if isinstance(rows, nw.DataFrame) else rows
+
+
+def frame_of(columns: Mapping[str, nw.Series[Any]]) -> nw.DataFrame[Any]:
+    """Set columns of one library side by side, by position."""
+    # Given its own Series, Narwhals lets the library infer the types again, losing categories.
+    natives = {name: column.to_native() for name, column in columns.items()}
+    return nw.from_dict(natives, backend=next(iter(columns.values())).implementation)
+
+
+def _read(data: Any, what: str) -> Rows:
+    try:
+        rows = nw.from_native(data, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise RegimelensError(f"{what} repeats a column name. Rename it. {error}") from error
+    if isinstance(rows, nw.LazyFrame):
+        raise RegimelensError(
+            f"{what} is lazy, and a model needs rows in memory. Collect it, or use linear_shap, "
+            "which stays lazy."
+        )
+    if not isinstance(rows, nw.DataFrame):
+        if np.ma.is_masked(data):
+            raise RegimelensError(f"{what} has masked entries. Fill them, for example with NaN.")
+        try:
+            rows = np.asarray(data)
+        except ValueError as error:
+            raise RegimelensError(f"{what} has rows of unequal length. Pass a table.") from error
+        if rows.dtype.kind in "US" and not isinstance(data, np.ndarray):
+            rows = np.asarray(data, dtype=object)  # Numbers beside text must stay numbers.
+    if len(rows.shape) != 2 or 0 in rows.shape:
+        raise RegimelensError(
+            f"{what} is a {type(data).__name__} that reads as shape {rows.shape}. Pass a dense 2-D "
+            "array or a frame, with at least one row and one column."
+        )
+    return rows  # type: ignore[no-any-return]
+
+
+def _are_placeholders(names: list[str]) -> bool:
+    """CatBoost and LightGBM invent names when they are fitted on an array."""
+    return all(name in {str(j), f"Column_{j}"} for j, name in enumerate(names))
+
+
+def _match(rows: Rows, expected: list[str] | None, what: str) -> Rows:
+    if expected is None:
+        return rows
+    if isinstance(rows, nw.DataFrame) and not (
+        _are_placeholders(expected) and set(expected).isdisjoint(map(str, rows.columns))
+    ):
+        return _select(rows, expected, what)
+    if rows.shape[1] != len(expected):
+        raise RegimelensError(
+            f"{what} has {counted(rows.shape[1], 'column')} and the model takes "
+            f"{len(expected):,}. Pass the columns that it was fitted on."
+        )
+    return rows
+
+
+def _select(frame: nw.DataFrame[Any], names: list[str], what: str) -> nw.DataFrame[Any]:
+    wanted = set(names)
+    found: dict[str, list[str]] = defaultdict(list)
+    for column in frame.columns:
+        # LightGBM stores "loan age" as "loan_age".
+        found[str(column) if str(column) in wanted else str(column).replace(" ", "_")] += [column]
+    if missing := [name for name in names if not found[name]]:
+        raise RegimelensError(
+            f"{what} lacks {listing(missing)}, which the model takes. It has "
+            f"{listing(frame.columns)}. Add or rename the columns."
+        )
+    if rivals := [column for name in names if len(found[name]) > 1 for column in found[name]]:
+        raise RegimelensError(
+            f"{what} has columns that the model may know by the same name: {listing(rivals)}. "
+            "Keep only those that it was fitted on."
+        )
+    columns = [found[name][0] for name in names]
+    if columns == frame.columns:
+        return frame
+    # `select` would read a name such as "^a.*$" as a pattern on Polars.
+    return frame_of({column: frame.get_column(column) for column in columns})
+
+
+def form_players(
+    names: list[str], groups: Mapping[str, Sequence[str | int]] | None
+) -> tuple[list[str], NDArray[np.intp]]:
+    """Name the players in order of their first column, and give each column's player."""
+    if groups is not None and not isinstance(groups, Mapping):
+        raise RegimelensError(
+            f"groups is a {type(groups).__name__}. Pass a mapping from a name to its columns."
+        )
+    group_of: dict[int, str] = {}
+    for group, members in (groups or {}).items():
+        if isinstance(members, str | int) or len(members) == 0:
+            raise RegimelensError(f"Group {group!r} is {members!r}. Give it a list of columns.")
+        for member in members:
+            position = _position(member, names)
+            if position in group_of:
+                raise RegimelensError(
+                    f"Column {names[position]!r} is in group {group_of[position]!r} and again in "
+                    f"{group!r}. List each column once."
+                )
+            group_of[position] = str(group)
+    alone = [name for position, name in enumerate(names) if position not in group_of]
+    counts = Counter([*alone, *map(str, groups or {})])
+    if clashes := [name for name, count in counts.items() if count > 1]:
+        raise RegimelensError(f"Two players are both named {listing(clashes)}. Rename one.")
+    numbers: dict[str, int] = {}
+    owners = [
+        numbers.setdefault(group_of.get(j, name), len(numbers)) for j, name in enumerate(names)
+    ]
+    return list(numbers), np.array(owners, dtype=np.intp)
+
+
+def _position(member: str | int, names: list[str]) -> int:
+    if str(member) in names:
+        return names.index(str(member))
+    if isinstance(member, int | np.integer) and 0 <= member < len(names):
+        return int(member)
+    raise RegimelensError(
+        f"groups lists {member!r}, which is not a column of the model. Use a position from 0 to "
+        f"{len(names) - 1} or one of {listing(names)}."
+    )
