@@ -191,8 +191,11 @@ def test_categories_and_missing_values_reach_a_booster_intact(library):
     rows = FRAME.assign(kind=pd.Categorical(KINDS), rate=FRAME["rate"].where(X[:, 1] < 1))
     options = {"xgboost": {"enable_categorical": True}, "catboost": {"cat_features": ["kind"]}}
     model = tree_model(library, **options.get(library, {})).fit(rows, Y + 9 * (KINDS == "b"))
-    in_polars = pl.from_pandas(rows, nan_to_null=False).cast({"kind": pl.Enum([*"cab"])})
-    for given, background in [(rows.iloc[:, ::-1], rows[:5]), (rows, None), (in_polars, None)]:
+    in_polars = pl.from_pandas(rows, nan_to_null=False)
+    others = [in_polars, in_polars.cast({"kind": pl.Enum([*"cab"])})]
+    if library != "xgboost":  # Its own predict fails on this table.
+        others.append(pa.table(rows))
+    for given, background in [(rows.iloc[:, ::-1], rows[:5]), *((each, None) for each in others)]:
         explanation = rl.explain(model, given, background=background)
         assert np.abs(explanation.values).mean(axis=0).argmax() == 3
         assert_allclose(totals(explanation), model.predict(rows), atol=1e-4)

@@ -52,6 +52,17 @@ def _scale_and_classes(model: Any, objective: str) -> dict[str, Any]:
     return {"scale": scale, "classes": classes_of(model) or default}
 
 
+def _categories_via_pandas(rows: Any) -> Any:
+    """LightGBM and CatBoost can crash the interpreter on categories from Polars or Arrow."""
+    frame = nw.from_native(rows, pass_through=True)
+    if isinstance(frame, nw.DataFrame) and any(
+        dtype in (nw.Categorical, nw.Enum) for dtype in frame.schema.dtypes()
+    ):
+        require("pandas", extra="pandas", purpose="A booster with categorical columns")
+        return frame.to_pandas()
+    return rows
+
+
 def _xgboost(model: Any) -> Model:
     import xgboost
 
@@ -97,14 +108,7 @@ def _lightgbm(model: Any) -> Model:
     divisor = rounds if "average_output" in settings else 1
 
     def ask(rows: Any, **what: bool) -> Any:
-        frame = nw.from_native(rows, pass_through=True)
-        # LightGBM reads categories from pandas only; Arrow's can abort the interpreter.
-        if isinstance(frame, nw.DataFrame) and any(
-            dtype in (nw.Categorical, nw.Enum) for dtype in frame.schema.dtypes()
-        ):
-            require("pandas", extra="pandas", purpose="LightGBM with categorical columns")
-            rows = frame.to_pandas()
-        return booster.predict(rows, **what) / divisor
+        return booster.predict(_categories_via_pandas(rows), **what) / divisor
 
     def tree_shap(rows: Any) -> Floats:
         return outputs_last(ask(rows, pred_contrib=True), rows.shape[1])
@@ -124,7 +128,7 @@ def _catboost(model: Any) -> Model:
     def pooled(rows: Any) -> Any:
         arrow = nw.dependencies.is_pyarrow_table(rows)  # Which CatBoost cannot read.
         return catboost.Pool(
-            nw.from_native(rows).to_polars() if arrow else rows,
+            rows.to_pandas() if arrow else _categories_via_pandas(rows),
             cat_features=model.get_cat_feature_indices(),
             text_features=model.get_text_feature_indices() or None,
             embedding_features=model.get_embedding_feature_indices() or None,
