@@ -17,9 +17,11 @@ from regimelens.shapley._numbers import Floats
 from regimelens.shapley._pool import Pool
 from regimelens.shapley._table import from_blocks
 
-# A batch has enough rows to spread the model's cost per call, and few enough to stay in cache.
+# A batch has enough rows to spread the model's cost per call, and at most 32 MB of numbers.
 _BATCH_ROWS = 2**16
 _BATCH_CELLS = 2**22
+# Reducing a table has a cost per call too, but larger ones make the allocator fetch fresh pages.
+_BATCHES_PER_TABLE = 4
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,10 @@ class _Pairs:
     background: NDArray[np.intp]
     players: NDArray[np.intp]  # (pairs, number that differ)
 
-    def __getitem__(self, part: slice) -> "_Pairs":
-        return _Pairs(self.rows[part], self.background[part], self.players[part])
+    def split(self, most: int) -> Iterator["_Pairs"]:
+        for start in range(0, len(self.rows), most):
+            part = slice(start, start + most)
+            yield _Pairs(self.rows[part], self.background[part], self.players[part])
 
     def runs(self) -> NDArray[np.intp]:
         """Where the row or the players change. The games in between can be solved as one sum."""
@@ -50,9 +54,13 @@ def interventional(
     def tables(pairs: _Pairs, runs: NDArray[np.intp], bits: int, bar: Any) -> Iterator[Floats]:
         blocks = 2 ** (pairs.players.shape[1] - bits)
         for block in range(blocks):
-            table = predict(pool.build(_mix(pool, pairs, bits, block))).reshape(2**bits, -1)
+            table, filled = np.empty((2**bits, len(pairs.rows))), 0
+            for batch in pairs.split(2 ** (batch_bits - bits)):
+                predictions = predict(pool.build(_mix(pool, batch, bits, block)))
+                table[:, filled : filled + len(batch.rows)] = predictions.reshape(2**bits, -1)
+                filled += len(batch.rows)
+                bar.update(len(batch.rows) / blocks)
             yield table if len(runs) == len(pairs.rows) else np.add.reduceat(table, runs, axis=1)
-            bar.update(len(pairs.rows) / blocks)
 
     with progress(rows * background) as bar:
         for alike in _pairs(pool, rows, owners):
@@ -61,9 +69,7 @@ def interventional(
                 bar.update(len(alike.rows))
                 continue
             bits = min(differing, batch_bits)
-            step = 2 ** (batch_bits - bits)
-            for start in range(0, len(alike.rows), step):
-                pairs = alike[start : start + step]
+            for pairs in alike.split(_BATCHES_PER_TABLE * 2 ** (batch_bits - bits)):
                 runs = pairs.runs()
                 shares = from_blocks(tables(pairs, runs, bits, bar), differing, bits)
                 np.add.at(values, (pairs.rows[runs], pairs.players[runs].T), shares)
