@@ -1,0 +1,62 @@
+"""How far two regimes' rankings agree, and how far noise alone would move that."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .change import Change
+from .moments import Floats
+from .profile import Profile
+from .ranks import average_ranks, rank_correlation
+
+DRAWS = 1000
+# A median settles sooner than a tail, and these draws are ranked anew for every pair.
+NOISE_DRAWS = 200
+
+
+@dataclass(frozen=True)
+class Jitter:
+    """Plausible errors of one regime's shares, and the rankings that they lead to."""
+
+    errors: Floats
+    ranks: Floats
+
+    @classmethod
+    def of(cls, regime: Profile, seed: int) -> Self | None:
+        """Draw for a regime whose errors are known."""
+        if regime.errors is None or regime.slack.any():
+            return None
+        errors = regime.errors.draws(DRAWS, seed) / regime.total
+        return cls(errors[:NOISE_DRAWS].copy(), average_ranks(regime.share + errors))
+
+
+def rho_range(change: Change, a: Jitter | None, b: Jitter | None) -> tuple[float, float, float]:
+    """The low and high end of Spearman's rho, and the rho that two identical regimes would show."""
+    rho = float(rank_correlation(change.a.ranks, change.b.ranks))
+    if a is None or b is None or np.isnan(rho):
+        return np.nan, np.nan, np.nan
+    tails = [change.alpha / 2, 1 - change.alpha / 2]
+    low, high = np.nanquantile(rank_correlation(a.ranks, b.ranks), tails)
+
+    # Noise mostly lowers rho, so the draws alone rarely reach a true rho near 1.
+    step = change.share_change
+    left = np.sign(step) * np.maximum(np.abs(step) - np.nan_to_num(change.joint_half_widths()), 0)
+    middle = (change.a.share + change.b.share) / 2
+    closest = _rho(middle - left / 2, middle + left / 2)
+
+    sizes = [change.a.size, change.b.size]
+    pooled = np.average([change.a.share, change.b.share], axis=0, weights=sizes)
+    noise = np.median(_rho(pooled + a.errors, pooled + b.errors))
+    return min(low, rho), float(np.fmax(max(high, rho), closest)), float(noise)
+
+
+def _rho(a: Floats, b: Floats) -> Floats:
+    return rank_correlation(average_ranks(a), average_ranks(b))
+
+
+def band(rho: float, stable: float, moderate: float) -> str | None:
+    """The name of rho's band."""
+    if np.isnan(rho):
+        return None
+    return "stable" if rho > stable else "moderately stable" if rho > moderate else "unstable"

@@ -1,0 +1,91 @@
+"""Intervals and rank sets within one regime."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from .moments import Bools, Floats
+from .profile import Profile
+from .ranks import TIE
+from .variance import MOST_WAVES, Errors, Variance, holm
+
+Interval = tuple[Floats, Floats]
+
+
+def around(estimate: Floats | float, relative: Variance, alpha: float) -> Interval:
+    """A t interval on the log scale; NaN where nothing varies."""
+    reach = np.exp(np.where(relative.value > 0, relative.half_width(alpha), np.nan))
+    return estimate / reach, estimate * reach
+
+
+@np.errstate(all="ignore")
+def importance_interval(regime: Profile, alpha: float) -> Interval:
+    """The interval of each importance."""
+    mean = regime.importance
+    low, high = around(mean, regime.variance.over(mean), alpha)
+    low, high = _from_zero(regime, low, high)
+    return low, np.maximum(high, mean + regime.allowance) + regime.slack
+
+
+@np.errstate(all="ignore")
+def share_interval(regime: Profile, alpha: float) -> Interval:
+    """The interval of each share."""
+    share, total, slack = regime.share, regime.total, regime.slack
+    odds = around(share / (1 - share), regime.share_variance.over(share * (1 - share)), alpha)
+    low, high = _from_zero(regime, 1 / (1 + 1 / odds[0]), 1 / (1 + 1 / odds[1]))
+    high = np.maximum(high, (regime.importance + regime.allowance) / (total + regime.allowance))
+    # Cut values may all belong to the other features, or all to this one.
+    return low * total / (total + slack.sum() - slack), (high * total + slack) / (total + slack)
+
+
+def _from_zero(regime: Profile, low: Floats, high: Floats) -> Interval:
+    """A feature that was zero throughout starts from [0, 0], for the sparse guard to widen."""
+    unseen = (regime.importance == 0) & (regime.errors is not None)
+    return np.where(unseen, 0, low), np.where(unseen, 0, high)
+
+
+@np.errstate(all="ignore")
+def rank_set(regime: Profile, alpha: float, *, simultaneous: bool) -> Interval:
+    """The best and the worst rank that each feature may truly have."""
+    count = len(regime.importance)
+    if regime.errors is None:
+        return np.full(count, np.nan), np.full(count, np.nan)
+    tests = max(count * (count - 1) // 2 if simultaneous else count - 1, 1)
+    step = max(2**20 // (count * MOST_WAVES), 1) if regime.errors.waves is not None else 256
+    strips = [slice(start, start + step) for start in range(0, count, step)]
+    # A gap beyond this many standard errors is significant at every step of Holm's procedure.
+    certain: Any = -special.stdtrit(
+        np.arange(1.0, len(regime.errors.blocks) + 1), alpha / tests / 2
+    )
+    p_values = (_gap_p_values(regime, regime.errors, strip, alpha, certain) for strip in strips)
+    if simultaneous:
+        square = np.concatenate(list(p_values))
+        upper = np.triu(np.ones(square.shape, dtype=bool), 1)
+        apart: Bools = np.zeros_like(upper)
+        apart[upper] = holm(square[upper]) <= alpha
+        apart |= apart.T
+    else:
+        apart = np.concatenate([holm(strip) <= alpha for strip in p_values])
+    above = regime.importance > regime.importance[:, None]
+    return 1.0 + (apart & above).sum(axis=1), float(count) - (apart & ~above).sum(axis=1)
+
+
+def _gap_p_values(
+    regime: Profile, errors: Errors, strip: slice, alpha: float, certain: Floats
+) -> Floats:
+    """Test a strip of features against all. Clear cases get 0 or 1: the t distribution is slow."""
+    own, other = regime.importance[strip, None], regime.importance
+
+    def of_lower(per_feature: Floats) -> Floats:
+        return np.where(own < other, per_feature[strip, None], per_feature)
+
+    gap = np.abs(own - other) - of_lower(regime.slack)
+    possible = gap > np.maximum(of_lower(regime.allowance), TIE * np.maximum(own, other))
+    variance = errors.gap_variance(strip)
+    t = np.where(possible, gap / np.sqrt(variance.value), 0)
+    p_values = np.where(t > certain[variance.df.astype(int) - 1], 0.0, 1.0)
+    close = (p_values == 1) & (t > -special.ndtri(alpha / 2))
+    p_values[close] = Variance(variance.value[close], variance.df[close]).p_value(gap[close])
+    np.fill_diagonal(p_values[:, strip], np.nan)
+    return p_values

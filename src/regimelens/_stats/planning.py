@@ -1,0 +1,46 @@
+"""How many rows a question would take, if further rows were like those seen."""
+
+import numpy as np
+from scipy import special
+
+from .change import Change
+from .profile import Profile
+from .ranks import TIE
+
+POWER = 0.8
+
+
+def rows_for_precision(regime: Profile, precision: float, alpha: float) -> float:
+    """The rows that bring every varying feature's interval within ±`precision` of itself."""
+    varies = regime.variance.value > 0
+    if not varies.any() or regime.slack.any():
+        return np.nan
+    relative = np.max(regime.variance.value[varies] / regime.importance[varies] ** 2)
+    return float(regime.rows * special.ndtri(alpha / 2) ** 2 * relative / precision**2)
+
+
+def rows_for_top(regime: Profile, k: int, alpha: float) -> float:
+    """The rows that separate the `k` leading features from the rest. None settle a tie."""
+    order = np.argsort(-regime.importance)
+    top, rest = order[:k], order[k:]
+    gap = regime.importance[top, None] - regime.importance[rest]
+    if regime.errors is None or regime.slack.any() or gap.min() <= TIE * regime.importance[top[-1]]:
+        return np.nan
+    hardest = max(
+        np.max(regime.errors.gap_variance(top[i : i + 1]).value[0, rest] / gap[i] ** 2)
+        for i in range(k)
+    )
+    z = -special.ndtri(alpha / (2 * (len(order) - 1))) + special.ndtri(POWER)
+    return float(regime.rows * z**2 * hardest)
+
+
+def growth_for_verdict(change: Change, tolerance: float) -> float:
+    """The factor on both regimes' rows that would give a verdict, if the estimates held."""
+    if np.isnan(change.p_value) or change.shift == tolerance:
+        return np.nan
+    if change.shift < tolerance:
+        return float((change.joint_half_widths().sum() / 2 / (tolerance - change.shift)) ** 2)
+    moved = np.abs(change.share_change)
+    reach = change.variance.half_width(change.alpha / change.tests)
+    tested = (reach > 0) & (moved > 0)
+    return float(np.min(reach[tested] / moved[tested]) ** 2) if tested.any() else np.nan
