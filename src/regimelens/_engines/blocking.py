@@ -1,0 +1,113 @@
+"""Give each row its block, after a look at the time or cluster column alone."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import polars as pl
+
+from .._limits import MAX_REGIMES, check_limit
+from .._stats.blocks import BLOCKS, affordable_blocks, finest_width
+from .base import Engine, Frame
+
+Blocking = Literal["rows", "time", "cluster"]
+
+ROW_BUCKETS = 128
+# A quadratic hash whose products stay within 64 bits, so that every engine computes the same.
+_PRIME = 67_108_859
+_MULTIPLIERS = (40_499, 1_234_577, 7_654_321)
+_PEEK = 2 * MAX_REGIMES
+
+
+def check_regimes(count: int) -> None:
+    """Refuse a regime column that is more like an id."""
+    remedy = "Check that the regime column is not an id, a measurement or a timestamp."
+    check_limit(count, MAX_REGIMES, "regimes", remedy, exact=False)
+
+
+def count_regimes(engine: Engine, frame: Frame, keys: Sequence[str], *, peek: bool) -> int:
+    """Count the regimes, or those of the first rows, where that is cheap. Else assume one."""
+    labels = frame.select(*keys)
+    if not engine.cheap_to_rescan(labels):
+        return 1
+    distinct = (labels.head(_PEEK) if peek else labels).group_by(keys).agg(n=nw.len())
+    count = len(engine.collect(distinct.head(MAX_REGIMES + 1)))
+    check_regimes(count)
+    return count
+
+
+def add_blocks(
+    engine: Engine,
+    frame: Frame,
+    keys: Sequence[str],
+    usable: Sequence[str],
+    blocking: Blocking,
+    features: int,
+) -> Frame:
+    """Add `block`, null where the time or cluster is. `usable` flags the rows that will count."""
+    if blocking == "rows":
+        regimes = count_regimes(engine, frame, keys, peek=False)
+        buckets = min(ROW_BUCKETS, 2 * affordable_blocks(regimes, features))
+        return _hashed(frame).with_columns(block=nw.col("unit") % buckets)
+
+    # The fingerprint lets a value per regime go back in, whatever the types of the labels.
+    frame = engine.fingerprint(frame, keys, "fingerprint")
+
+    def survey(rows: Frame, by: list[str], **totals: nw.Expr) -> pl.DataFrame:
+        rows = rows.filter(*map(nw.col, usable)) if usable else rows
+        groups = rows.group_by("fingerprint", *by).agg(**totals)
+        if not by:
+            groups = groups.head(MAX_REGIMES + 1)
+        found = engine.collect(groups)
+        check_regimes(found["fingerprint"].n_unique())
+        return found
+
+    if blocking == "time":
+        return _time_slices(frame, survey, features)
+    frame = _hashed(frame)
+    sizes = survey(frame, [], clusters=nw.col("unit").n_unique())
+    buckets = affordable_blocks(len(sizes), features)
+    folds = _per_regime({key: float(n > buckets) for key, n in sizes.iter_rows()}) > 0
+    unit = nw.col("unit")
+    return frame.with_columns(block=nw.when(folds).then(unit % buckets).otherwise(unit + BLOCKS))
+
+
+def _hashed(frame: Frame) -> Frame:
+    unit = nw.col("unit")
+    frame = frame.with_columns(unit=((unit % _PRIME).cast(nw.Int64) + _PRIME) % _PRIME)
+    for multiplier in _MULTIPLIERS:
+        frame = frame.with_columns(unit=(unit * (unit + multiplier) + 12_345) % _PRIME)
+    return frame
+
+
+def _time_slices(frame: Frame, survey: Callable[..., pl.DataFrame], features: int) -> Frame:
+    """Narrow each regime's slices until enough are filled, or none holds two different times."""
+    time = nw.col("time")
+    spans = survey(frame, [], early=time.min(), late=time.max())
+    blocks = affordable_blocks(len(spans), features)
+    widths = dict.fromkeys(spans["fingerprint"], np.nan)
+    while True:
+        narrowed = False
+        for (key,), own in spans.drop_nulls().partition_by("fingerprint", as_dict=True).items():
+            early, late = own["early"].to_numpy(), own["late"].to_numpy()
+            if len(own) < blocks and np.any(late > early):
+                widths[key], narrowed = finest_width(early, late, 2 * blocks), True
+        width = _per_regime({key: w for key, w in widths.items() if not np.isnan(w)})
+        sliced = frame.with_columns(block=(time / width).floor())
+        if not narrowed:
+            return sliced
+        spans = survey(sliced, ["block"], early=time.min(), late=time.max())
+
+
+def _per_regime(values: dict[int, float]) -> nw.Expr:
+    """Look a value up by fingerprint. There are few distinct values, and often just one."""
+    regimes: dict[float, list[int]] = {}
+    for key, value in values.items():
+        regimes.setdefault(value, []).append(key)
+    usual, *others = sorted(regimes, key=lambda value: -len(regimes[value])) or [1.0]
+    lookup = nw.lit(usual, nw.Float64)
+    for value in others:
+        among = nw.col("fingerprint").is_in(regimes[value])
+        lookup = nw.when(among).then(nw.lit(value, nw.Float64)).otherwise(lookup)
+    return lookup

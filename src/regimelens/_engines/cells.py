@@ -1,0 +1,194 @@
+"""SHAP values in long form: one line per row and feature, in the columns `item` and `amount`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import polars as pl
+
+from .._errors import RegimelensError, counted, listing, some
+from .._stats.moments import Floats, mean_of
+from .base import Engine, Frame
+from .numbers import (
+    Numbers,
+    QueryNumbers,
+    Recipe,
+    Request,
+    Sums,
+    Tally,
+    check_groups,
+    number_groups,
+)
+
+_ITEM, _AMOUNT = nw.col("item"), nw.col("amount")
+_FINITE = _AMOUNT.is_finite().fill_null(False)
+# An unused slot of a top-k extract has neither a name nor a value.
+_GAP = (~_FINITE & ~_ITEM.is_null()).cast(nw.Int64)
+
+
+def _flag(condition: nw.Expr) -> nw.Expr:
+    return condition.cast(nw.Int64)
+
+
+@dataclass(frozen=True)
+class CellNumbers(Numbers):
+    """Long-form values.
+
+    Attributes:
+        engine: Where the frame is.
+        identity: The columns that together tell one row from another; none if nothing does.
+        zero: Whether missing and absent values are read as 0.
+        top_k: Whether an absent value was cut for being smaller than those of its row.
+        names: All the features in order, if they are known.
+        group_of: The feature to which each item is added within its row, if items are grouped.
+    """
+
+    engine: Engine
+    identity: Sequence[str]
+    zero: bool
+    top_k: bool = False
+    names: Sequence[str] | None = None
+    group_of: Mapping[str, str] | None = None
+
+    def mark_complete(self, frame: Frame) -> Frame:
+        gaps, values = (each.sum().over(*self.identity) for each in (_GAP, _flag(_FINITE)))
+        return frame.with_columns(complete=(gaps == 0) & (values > 0))
+
+    def count_missing(self, frame: Frame) -> dict[str, int]:
+        gaps = frame.with_columns(gaps=_GAP).group_by("item").agg(nw.col("gaps").sum())
+        return {name: int(n) for name, n in self.engine.collect(gaps).sort("item").iter_rows()}
+
+    def reduce(self, frame: Frame, request: Request) -> Sums:
+        tallies = dict(request.tallies)
+        if self.engine.ordered:
+            tallies["appears"] = ("min", "position")
+        if self.identity:
+            frame, per_row = self._within_rows(frame, request)
+            tallies |= per_row
+        else:
+            frame = self._filled(frame)
+        values = QueryNumbers(self.engine, Recipe.plain(1), lambda _: self.engine.column("amount"))
+        cells = values.reduce(frame, replace(request, by=[*request.by, "item"], tallies=tallies))
+        return cells if cells.groups.is_empty() else self._widen(cells, request)
+
+    def _filled(self, frame: Frame) -> Frame:
+        unused = _ITEM.is_null() & _AMOUNT.is_null()
+        missing = nw.when(unused).then(0.0).otherwise(0.0 if self.zero else float("nan"))
+        return frame.with_columns(amount=nw.when(_FINITE).then(_AMOUNT).otherwise(missing))
+
+    def _within_rows(self, frame: Frame, request: Request) -> tuple[Frame, dict[str, Tally]]:
+        """Work out what needs a row's other lines, and the tallies that carry it out."""
+        row = self.identity
+        frame = frame.with_columns(width=nw.len().over(*row), copies=nw.len().over(*row, "item"))
+        tallies: dict[str, Tally] = {"narrowest": ("min", "width"), "repeats": ("max", "copies")}
+        additive = {"n_rows": nw.lit(1.0)} | {
+            alias: nw.col(name) for alias, (how, name) in request.tallies.items() if how == "sum"
+        }
+        if self.top_k:
+            least = nw.when(_FINITE).then(_AMOUNT.abs())
+            frame = frame.with_columns(least=least).with_columns(nw.col("least").min().over(*row))
+            bound = nw.col("least").fill_null(0.0) * (nw.col("weight") if request.weighted else 1.0)
+            frame = frame.with_columns(bound=bound)
+            additive |= {"bound": nw.col("bound"), "blank": _flag(nw.col("least").is_null())}
+            tallies["own_bound"] = ("sum", "bound")
+        frame = self._filled(frame)
+        lines = nw.col("width")
+        if self.group_of:
+            frame, lines = self._grouped(frame, self.group_of), nw.len().over(*row)
+        # Each line carries its fraction of the row, so that the fractions add up to whole rows.
+        frame = frame.with_columns(**{f"part_{k}": x / lines for k, x in additive.items()})
+        return frame, tallies | {f"row_{k}": ("sum", f"part_{k}") for k in additive}
+
+    def _grouped(self, frame: Frame, group_of: Mapping[str, str]) -> Frame:
+        renamed = {item: group for item, group in group_of.items() if item != group}
+        team = _ITEM.replace_strict(renamed, default=_ITEM, return_dtype=nw.String)
+        within = [*self.identity, "team"]
+        return (
+            frame.with_columns(team=team)
+            .with_columns(
+                nw.col("amount").sum().over(*within), nw.col("copies").max().over(*within)
+            )
+            .with_columns(leader=_ITEM.min().over(*within))
+            .filter((nw.col("leader") == _ITEM) | _ITEM.is_null())
+            .with_columns(item=nw.col("team"))
+        )
+
+    def _widen(self, cells: Sums, request: Request) -> Sums:
+        lines = cells.groups.with_columns(line=number_groups(cells.groups, request.by))
+        named = lines["item"].is_not_null().to_numpy()
+        if cells.matrices["absolute"][~named].any() or not (self.top_k or named.all()):
+            raise RegimelensError(
+                "Some values have no feature name. Fill in or remove those lines."
+            )
+        groups = self._groups(lines, request)
+        features = self._features(lines.filter(named))
+        check_groups(len(groups), len(features))
+        place = lines["item"].filter(named).replace_strict(features, range(len(features)))
+
+        def spread_out(values: Floats) -> Floats:
+            matrix = np.zeros((len(groups), len(features)))
+            matrix[lines["line"].to_numpy()[named], place.to_numpy()] = values.ravel()[named]
+            return matrix
+
+        matrices = {name: spread_out(values) for name, values in cells.matrices.items()}
+        result = Sums(groups, matrices, features)
+        present = spread_out(lines["n_rows"].to_numpy())
+        absent = present < groups["n_rows"].to_numpy()[:, None]
+        self._check(lines, features, present, bool(absent.any()))
+        if request.spread:
+            # The absent values are zeros, which spread about the mean too.
+            own, whole = spread_out(cells.weight), result.weight[:, None]
+            gap = mean_of(matrices["signed"] ** 2, result.weight) * (whole - own)
+            matrices["centred"] += np.where(absent & (own > 0), gap / np.where(own > 0, own, 1), 0)
+        if self.top_k:
+            rest = groups["bound"].to_numpy()[:, None] - spread_out(lines["own_bound"].to_numpy())
+            matrices |= {"reported": present, "slack": np.where(absent, np.maximum(rest, 0), 0)}
+        return result
+
+    def _groups(self, lines: pl.DataFrame, request: Request) -> pl.DataFrame:
+        """Each group's tallies over rows, from those over its lines."""
+        tallies = {
+            alias: pl.col(alias).min() if how == "min" else pl.col(alias).max()
+            for alias, (how, _) in request.tallies.items()
+        }
+        parts = [name for name in lines.columns if name.startswith("row_")]
+        tallies |= {name.removeprefix("row_"): pl.col(name).sum() for name in parts}
+        groups = lines.group_by("line").agg(pl.col(request.by).first(), **tallies).sort("line")
+        if self.top_k and not self.zero:
+            kept = groups.filter("complete") if "complete" in groups else groups
+            if blank := round(kept["blank"].sum()):
+                raise RegimelensError(
+                    f"Found {counted(blank, 'row')} with no attributions. "
+                    "Pass missing='drop' to leave them out."
+                )
+        return groups.with_columns(pl.col("n_rows").cast(pl.Float64).round().cast(pl.Int64))
+
+    def _features(self, lines: pl.DataFrame) -> list[str]:
+        order = ["appears", "item"] if "appears" in lines and not self.top_k else ["item"]
+        found = lines.sort(order)["item"].unique(maintain_order=True).to_list()
+        if self.names is None:
+            return found
+        if unknown := sorted(set(found) - set(self.names)):
+            raise RegimelensError(f"The data has features that names lacks: {listing(unknown)}.")
+        return list(self.names)
+
+    def _check(
+        self, lines: pl.DataFrame, features: list[str], present: Floats, short: bool
+    ) -> None:
+        if self.identity:
+            repeated = lines.filter(pl.col("repeats") > 1)["item"].drop_nulls().unique().sort()
+            if len(repeated):
+                raise RegimelensError(
+                    f"Some rows have more than one value for {listing(repeated)}. Remove the "
+                    "duplicates, keep one class, or use a row id that is unique within a regime."
+                )
+            short |= (lines["narrowest"] < len(self.group_of or ())).any()
+        if short and not self.top_k and not (self.zero and self.identity):
+            counts = sorted(zip(present.sum(axis=0), features, strict=True))
+            raise RegimelensError(
+                "Some rows lack some features (lines per feature: "
+                f"{some(f'{name!r} {n:,.0f}' for n, name in counts)}). If absent values are zero, "
+                "give the layout a row id and pass missing='zero'. If they were cut for being "
+                "small, use layouts.top_k."
+            )
