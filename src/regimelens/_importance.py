@@ -1,0 +1,161 @@
+"""Importance, rankings and sample sizes per regime."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ._engines import open_table
+from ._errors import RegimelensError, counted, listing
+from ._inputs.columns import check_features, own_positions, require_numeric
+from ._inputs.prepare import Call, Missing, Output, run
+from ._inputs.wide import Groups
+from ._limits import MAX_FEATURES
+from ._stats.moments import Ints
+from ._stats.ranks import average_ranks
+
+
+def per_regime_importance(
+    shap_values: Any,
+    feature_names: Any = None,
+    labels: Any = None,
+    *,
+    regime: Any = None,
+    missing: Missing = "raise",
+    groups: Groups = None,
+    weight: Any = None,
+    output: Output = None,
+    backend: str | None = None,
+) -> Any:
+    """Each feature's mean |SHAP| within each regime, computed where the rows are.
+
+    Args:
+        shap_values: A pandas, Polars, PyArrow, DuckDB or Spark frame, an array, or an Explanation.
+        feature_names: An array's names, a frame's feature columns, or a layout from
+            `regimelens.layouts`. The default is every numeric column that has no other role.
+        labels: One regime label per row. Give this or `regime`.
+        regime: A column, `periods(...)`, or a list of those.
+        missing: For null, NaN and ±inf: "raise", "drop" those rows, or read values as "zero".
+        groups: `{name: [features]}`, added within each row before the absolute value is taken.
+        weight: A column, or one non-negative weight per row.
+        output: For values of several classes: one's position, or "sum" to add their importances.
+        backend: "pandas", "polars" or "pyarrow", for a result in another library.
+
+    Returns:
+        A frame of the input's kind with one column per regime. In pandas it is indexed by
+        feature; elsewhere the first column is `feature`. Arrays give pandas, or the library of
+        the labels.
+
+    Raises:
+        RegimelensError: For input that would give a wrong number, or a regime of one row.
+
+    Examples:
+        >>> import numpy as np, regimelens as rl
+        >>> values = np.array([[3.0, 1.0], [-3.0, 1.0], [0.0, 2.0], [1.0, -4.0]])
+        >>> rl.per_regime_importance(values, ["a", "b"], ["calm", "calm", "crisis", "crisis"])
+           calm  crisis
+        a   3.0     0.5
+        b   1.0     3.0
+    """
+    call = Call(
+        shap_values, feature_names, labels, regime, missing, groups, weight, output, backend
+    )
+    scanned = run(call, "means")
+    scan = scanned.scan
+    if lone := [scan.labels[index] for index in np.flatnonzero(scan.moments.rows < 2)]:
+        raise RegimelensError(
+            f"Found {counted(len(lone), 'regime')} with 1 observation: {listing(lone)}; at least 2 "
+            "are required. Merge or drop those rows, or use summarize, which flags them."
+        )
+    return scanned.home.by_regime("feature", scan.features, scan.labels, scan.moments.importance.T)
+
+
+def per_regime_rankings(importance: Any) -> Any:
+    """Rank the features within each regime, from 1 for the most important.
+
+    Importances within 1e-10 (relative) of their neighbour are tied, and share their average rank.
+
+    Args:
+        importance: A result of `per_regime_importance`.
+
+    Returns:
+        A frame of the same kind and shape.
+
+    Examples:
+        >>> import pandas as pd, regimelens as rl
+        >>> rl.per_regime_rankings(pd.DataFrame({"calm": [1.0, 3.0, 1.0]}, index=["a", "b", "c"]))
+           calm
+        a   2.5
+        b   1.0
+        c   2.5
+    """
+    table = open_table(importance)
+    if table is None:
+        raise RegimelensError("Pass the frame that per_regime_importance returned.")
+    positions = own_positions(table)
+    if not positions or (table.indexed_by_feature and not len(importance)):
+        raise RegimelensError("The importance table is empty.")
+    named = not table.indexed_by_feature or table.kind(0) == "text"
+    if named and (len(positions) < 2 or table.kind(0) not in ("text", "category")):
+        raise RegimelensError(
+            "Expected a first column of feature names, then one column per regime, as "
+            f"per_regime_importance gives; found {listing(table.names)}."
+        )
+    regimes = positions[named:]
+    require_numeric(table, regimes, "Importances")
+    columns = {f"c{position}": position for position in positions}
+    held = table.engine.collect(table.load(columns).head(MAX_FEATURES + 1))
+    check_features(held["c0"].to_list() if named else range(len(held)))
+    values = held[:, int(named) :].cast(pl.Float64).to_numpy()
+    if gaps := [table.names[regimes[i]] for i in np.flatnonzero(~np.isfinite(values).all(axis=0))]:
+        raise RegimelensError(f"Cannot rank {listing(gaps)}: some importances are missing.")
+    ranks = average_ranks(values.T).T
+    return table.like(held["c0"].to_list() if named else None, ranks)
+
+
+def regime_sample_sizes(
+    labels: Any,
+    *,
+    regime: Any = None,
+    small_sample_threshold: int = 10,
+    features: Any = None,
+    missing: Missing = "raise",
+    backend: str | None = None,
+) -> Any:
+    """The number of rows in each regime.
+
+    Args:
+        labels: One label per row, or a frame together with `regime`.
+        regime: A column, `periods(...)`, or a list of those.
+        small_sample_threshold: A regime with fewer rows than this is flagged.
+        features: Feature columns or a layout, to count rows as `per_regime_importance` would:
+            a long table's rows rather than its lines, and only complete rows if they are dropped.
+        missing: "raise" or "drop", for rows without a label.
+        backend: "pandas", "polars" or "pyarrow", for a result in another library.
+
+    Returns:
+        A frame of the input's kind: `regime`, `n_observations` and `small_sample`.
+
+    Examples:
+        >>> import regimelens as rl
+        >>> rl.regime_sample_sizes(["calm"] * 12 + ["crisis"] * 3)
+           regime  n_observations  small_sample
+        0    calm              12         False
+        1  crisis               3          True
+    """
+    if regime is None:
+        if open_table(labels) is not None:
+            raise RegimelensError("Say which column of the frame holds the labels, with regime=.")
+        call = Call(None, labels=labels, missing=missing, backend=backend)
+    else:
+        call = Call(labels, features, regime=regime, missing=missing, backend=backend)
+    scanned = run(call, "rows")
+    table = sizes_table(scanned.scan.moments.rows, small_sample_threshold)
+    return scanned.home.frame(table, scanned.scan.labels)
+
+
+def sizes_table(rows: Ints, threshold: int) -> pl.DataFrame:
+    """Sample sizes, with regimes as positions."""
+    return pl.DataFrame(
+        {"regime": np.arange(len(rows)), "n_observations": rows, "small_sample": rows < threshold}
+    )
