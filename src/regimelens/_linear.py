@@ -1,0 +1,111 @@
+"""SHAP values of a linear model, computed where the rows are."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from ._engines import open_table
+from ._engines.base import NUMERIC, Table
+from ._engines.numbers import QueryNumbers, Recipe, Request
+from ._engines.series import is_pandas
+from ._errors import RegimelensError, listing
+from ._inputs.columns import check_features, find, own_positions, require_numeric
+from ._stats.moments import Floats
+
+
+def linear_shap(coef: Any, X: Any, *, background: Any = None) -> Any:
+    """The exact SHAP values of a linear model: coef · (x − the background's mean of x).
+
+    Args:
+        coef: `{column: coefficient}` or a pandas Series. A plain sequence serves for an array, or
+            for a frame with just as many numeric columns.
+        X: An array, or a pandas, Polars, PyArrow, DuckDB or Spark frame.
+        background: Rows of any of those kinds, or the means themselves as `{column: mean}`.
+            The default is X. Its means are computed at the call.
+
+    Returns:
+        X's kind of frame or array, with each feature replaced by its SHAP values. Other columns
+        pass through, a lazy frame stays lazy, and a missing input gives a missing value.
+
+    Examples:
+        >>> import polars as pl, regimelens as rl
+        >>> rows = pl.DataFrame({"market": ["calm", "crisis"], "rate": [1.0, 5.0]})
+        >>> rl.linear_shap({"rate": 10.0}, rows).rows()
+        [('calm', -20.0), ('crisis', 20.0)]
+    """
+    named = isinstance(coef, Mapping) or is_pandas(coef)
+    factors = _floats([value for _, value in coef.items()] if named else coef, "coef")
+    if factors.ndim != 1:
+        raise RegimelensError(
+            f"coef must be one number per feature, but has shape {factors.shape}."
+        )
+    table = open_table(X)
+    if table is None:
+        values = _floats(X, "X", finite=False)
+        if isinstance(coef, Mapping) or values.ndim != 2 or values.shape[1] != len(factors):
+            raise RegimelensError(
+                f"For an array, give a sequence with one coefficient per column; found "
+                f"{len(factors)} coefficients for shape {values.shape}."
+            )
+        means = _means(values if background is None else background, None, len(factors))
+        with np.errstate(invalid="ignore"):
+            return (values - means) * factors
+    names = list(coef.keys()) if named else _numeric_names(table, len(factors))
+    check_features(names)
+    positions = find(table, names)
+    require_numeric(table, positions)
+    means = _means(X if background is None else background, names, len(names))
+    return table.with_products(dict(zip(positions, zip(means, factors, strict=True), strict=True)))
+
+
+def _floats(given: Any, what: str, *, finite: bool = True) -> Floats:
+    try:
+        values = np.asarray(given, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise RegimelensError(f"{what} must hold numbers: {error}.") from error
+    if finite and not np.isfinite(values).all():
+        raise RegimelensError(f"{what} has missing or infinite values.")
+    return values
+
+
+def _numeric_names(table: Table, count: int) -> list[Any]:
+    names = [table.names[p] for p in own_positions(table) if table.kind(p) in NUMERIC]
+    if len(names) != count:
+        raise RegimelensError(
+            f"There are {count} coefficients, but {len(names)} numeric columns ({listing(names)}). "
+            "Give coef as {column: coefficient}."
+        )
+    return names
+
+
+def _means(background: Any, names: Sequence[Any] | None, count: int) -> Floats:
+    if names is not None and (isinstance(background, Mapping) or is_pandas(background)):
+        if lacking := [name for name in names if name not in background]:
+            raise RegimelensError(f"The background has no mean for {listing(lacking)}.")
+        return _floats([background[name] for name in names], "background")
+    if (table := open_table(background)) is not None:
+        return _column_means(table, find(table, names or _numeric_names(table, count)))
+    rows = np.atleast_2d(_floats(background, "background"))
+    if rows.ndim != 2 or rows.shape[1] != count or not len(rows):
+        raise RegimelensError(f"The background must be rows of {count} values, not {rows.shape}.")
+    return np.asarray(rows.mean(axis=0))
+
+
+def _column_means(table: Table, positions: Sequence[int]) -> Floats:
+    require_numeric(table, positions)
+    frame = table.load({}, positions).with_columns(key0=nw.lit(0))
+    numbers = QueryNumbers(table.engine, Recipe.plain(len(positions)), table.engine.number)
+    sums = numbers.reduce(frame, Request(["key0"], {"n_rows": ("count", "")}, False, spread=True))
+    if not sums.weight.any():
+        raise RegimelensError("The background has no rows.")
+    means: Floats = sums.matrices["signed"][0] / sums.weight[0]
+    if gaps := [
+        table.names[positions[index]] for index in np.flatnonzero(~np.isfinite(means)).tolist()
+    ]:
+        raise RegimelensError(
+            f"The background has missing values in {listing(gaps)}, so it has no mean. Pass a "
+            "background without them."
+        )
+    return means
