@@ -1,0 +1,257 @@
+"""A summary's tables, in Polars and with regimes as positions."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import combinations, pairwise
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from .._engines.base import LABEL_COLUMNS
+from .._engines.scan import KEY_SEPARATOR
+from .._errors import RegimelensError, listing
+from .._importance import sizes_table
+from .._limits import MAX_PAIR_CELLS, MAX_PAIRS, MAX_RANK_TESTS, check_limit
+from .._stats import agreement, intervals, planning
+from .._stats.change import Change, compare
+from .._stats.moments import Floats
+from .._stats.profile import Profile
+from .._stats.ranks import average_ranks, ndcg, rank_correlation
+from .record import Record
+
+Pair = tuple[int, int]
+
+_IMPORTANCE = (
+    "regime feature importance importance_low importance_high share share_low share_high rank "
+    "rank_best rank_worst signed_mean std n_effective reliable"
+)
+_TOP_K = " coverage importance_min importance_max"
+_STABILITY = (
+    "regime_a regime_b spearman_rho rho_low rho_high rho_noise band ndcg share_shift "
+    "share_shift_low share_shift_high magnitude_ratio magnitude_low magnitude_high p_value verdict "
+    "involves_small_regime"
+)
+_CHANGES = (
+    "regime_a regime_b feature importance_a importance_b ratio ratio_low ratio_high share_a "
+    "share_b share_change share_change_low share_change_high rank_a rank_b p_value changed"
+)
+_TYPES: Mapping[str, Any] = {
+    **dict.fromkeys((*LABEL_COLUMNS, "rank_best", "rank_worst"), pl.Int64),
+    **dict.fromkeys(("n_observations", "rows_needed"), pl.Int64),
+    **dict.fromkeys(("feature", "band", "verdict"), pl.String),
+    **dict.fromkeys(("reliable", "changed", "involves_small_regime"), pl.Boolean),
+}
+
+
+def _table(columns: str, parts: Sequence[Sequence[Any]], height: int = 1) -> pl.DataFrame:
+    """Stack parts of `height` lines each. Whatever is not finite becomes null."""
+    built = []
+    for place, name in enumerate(columns.split()):
+        cells, dtype = [part[place] for part in parts], _TYPES.get(name, pl.Float64)
+        if dtype == pl.String:
+            built.append(
+                pl.Series(
+                    name, cells[0] * len(cells) if name == "feature" and cells else cells, dtype
+                )
+            )
+            continue
+        given = np.array(cells, dtype=float).reshape(len(cells), -1 if cells else 1)
+        values = np.broadcast_to(given, (len(cells), height)).ravel()
+        column = pl.Series(name, np.where(np.isfinite(values), values, np.nan)).fill_nan(None)
+        built.append(column.cast(dtype, strict=False))
+    return pl.DataFrame(built)
+
+
+def fraction(value: Any, name: str) -> float:
+    """Check that an option lies strictly between 0 and 1."""
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise RegimelensError(f"{name} must be a fraction between 0 and 1, not {value!r}.")
+    return float(value)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The statistics of one record. See `Summary` for the meaning of the options."""
+
+    record: Record
+
+    @cached_property
+    def profiles(self) -> list[Profile]:
+        """Each regime's estimates."""
+        regimes = self.record.moments.by_regime()
+        return [Profile.of(regime, in_time=self.record.in_time) for regime in regimes]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The labels as text."""
+        return [str(label) for label in self.record.labels]
+
+    def named(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Replace a table's positions by the labels as text."""
+        names = pl.Series(values=self.names)
+        return table.with_columns(
+            names.gather(table[c]).alias(c) for c in LABEL_COLUMNS if c in table
+        )
+
+    def position(self, label: Any) -> int:
+        """Find a regime by its label, or by that label as text."""
+        text = KEY_SEPARATOR.join(map(str, label)) if isinstance(label, tuple) else str(label)
+        for labels, wanted in ((list(self.record.labels), label), (self.names, text)):
+            if wanted in labels:
+                return labels.index(wanted)
+        raise RegimelensError(
+            f"There is no regime {text!r}. The regimes are: {listing(self.names)}."
+        )
+
+    def pairs(self, baseline: Any = None, consecutive: bool = False) -> list[Pair]:
+        """The pairs of regimes to compare."""
+        regimes = range(len(self.names))
+        if baseline is not None and consecutive:
+            raise RegimelensError("Give a baseline or consecutive=True, not both.")
+        count = len(regimes) - 1
+        if baseline is None and not consecutive:
+            count = count * len(regimes) // 2
+        remedy = "Compare with a baseline, or consecutive regimes, or use fewer regimes."
+        check_limit(count, MAX_PAIRS, "pairs of regimes", remedy)
+        check_limit(count * len(self.record.features), MAX_PAIR_CELLS, "pairs × features", remedy)
+        if baseline is None:
+            return list(pairwise(regimes) if consecutive else combinations(regimes, 2))
+        base = self.position(baseline)
+        return [(base, other) for other in regimes if other != base]
+
+    def compare(self, pairs: Sequence[Pair], confidence: float) -> list[Change]:
+        """Test the pairs as one family."""
+        alpha = 1 - fraction(confidence, "confidence")
+        return compare([(self.profiles[a], self.profiles[b]) for a, b in pairs], alpha)
+
+    def importance(self, confidence: float = 0.95, simultaneous: bool = False) -> pl.DataFrame:
+        """The table of `Summary.importance`."""
+        alpha, record = 1 - fraction(confidence, "confidence"), self.record
+        self._check_rank_tests(len(record.features))
+        sign = 1 if record.signed else np.nan
+        parts = [
+            (
+                position,
+                list(record.features),
+                p.importance,
+                *intervals.importance_interval(p, alpha),
+                p.share,
+                *intervals.share_interval(p, alpha),
+                p.ranks,
+                *intervals.rank_set(p, alpha, simultaneous=simultaneous),
+                p.signed_mean * sign,
+                p.std * sign,
+                p.n_effective,
+                p.reliable,
+                *(p.coverage, p.importance, p.importance + p.slack),
+            )
+            for position, p in enumerate(self.profiles)
+        ]
+        return _table(_IMPORTANCE + _TOP_K * record.cut, parts, len(record.features))
+
+    def _check_rank_tests(self, features: int) -> None:
+        tests = len(self.names) * features * len(self.record.features)
+        remedy = "Group or select features, or use per_regime_importance, which gives no rank sets."
+        check_limit(tests, MAX_RANK_TESTS, "rank tests (regimes × features²)", remedy)
+
+    @np.errstate(invalid="ignore")
+    def global_importance(self) -> pl.DataFrame:
+        """The table of `Summary.global_importance`."""
+        record, sums = self.record, self.record.moments
+        weight = sums.weight.sum()
+        mean = sums.absolute.sum(axis=0) / weight
+        part = [list(record.features), mean, mean / mean.sum(), average_ranks(mean)]
+        if record.cut:
+            part += [
+                sums.reported.sum(0) / sums.rows.sum(),
+                mean,
+                mean + sums.slack.sum(0) / weight,
+            ]
+        return _table("feature importance share rank" + _TOP_K * record.cut, [part], len(mean))
+
+    def sample_sizes(self, small_sample_threshold: int = 10) -> pl.DataFrame:
+        """The table of `Summary.sample_sizes`."""
+        sizes = sizes_table(np.array([p.rows for p in self.profiles]), small_sample_threshold)
+        return sizes.hstack(_table("n_effective", [[p.typical_n_effective] for p in self.profiles]))
+
+    def stability_matrix(self) -> Floats:
+        """Spearman's rho of every two regimes."""
+        count = len(self.names)
+        check_limit(count * (count - 1) // 2, MAX_PAIRS, "pairs of regimes", "Use fewer regimes.")
+        ranks = average_ranks(self.record.moments.pooled().importance)
+        return np.array([rank_correlation(own, ranks) for own in ranks])
+
+    def stability(
+        self,
+        pairs: Sequence[Pair],
+        tolerance: float = 0.05,
+        confidence: float = 0.95,
+        bands: tuple[float, float] = (0.6, 0.3),
+        small_sample_threshold: int = 10,
+    ) -> pl.DataFrame:
+        """The table of `Summary.stability`."""
+        fraction(tolerance, "tolerance")
+        if np.shape(bands) != (2,) or not 1 >= bands[0] >= bands[1] >= -1:
+            raise RegimelensError(f"bands must be two falling values of rho, not {bands!r}.")
+
+        # Seeded by label, a regime's draws do not depend on the engine's order of regimes.
+        @lru_cache(maxsize=max(50_000 // len(self.record.features), 2))
+        def jitter(position: int) -> agreement.Jitter | None:
+            seed = zlib.crc32(self.names[position].encode(errors="replace"))
+            return agreement.Jitter.of(self.profiles[position], seed)
+
+        parts = []
+        for (a, b), change in zip(pairs, self.compare(pairs, confidence), strict=True):
+            rho = float(rank_correlation(change.a.ranks, change.b.ranks))
+            parts.append(
+                (
+                    *(a, b, rho),
+                    *agreement.rho_range(change, jitter(a), jitter(b)),
+                    agreement.band(rho, *bands),
+                    ndcg(change.a.importance, change.b.ranks) if change.b.total else np.nan,
+                    *(change.shift, *change.shift_interval()),
+                    *change.magnitude(),
+                    *(change.p_value, change.verdict(tolerance)),
+                    min(change.a.rows, change.b.rows) < small_sample_threshold,
+                )
+            )
+        return _table(_STABILITY, parts)
+
+    def changes(self, pairs: Sequence[Pair], confidence: float = 0.95) -> pl.DataFrame:
+        """The table of `Summary.changes`."""
+        features = list(self.record.features)
+        parts = [
+            (
+                *(*pair, features, c.a.importance, c.b.importance),
+                *c.ratio(),
+                *(c.a.share, c.b.share, c.share_change, *c.share_change_interval()),
+                *(c.a.ranks, c.b.ranks, c.p_values),
+                np.where(np.isnan(c.p_values), np.nan, c.p_values <= c.alpha),
+            )
+            for pair, c in zip(pairs, self.compare(pairs, confidence), strict=True)
+        ]
+        return _table(_CHANGES, parts, len(features))
+
+    def rows_needed(
+        self, precision: float | None = None, top_k: int | None = None, confidence: float = 0.95
+    ) -> pl.DataFrame:
+        """The table of `Summary.rows_needed`."""
+        alpha, count = 1 - fraction(confidence, "confidence"), len(self.record.features)
+        needs = []
+        if precision is not None or top_k is None:
+            within = fraction(0.1 if precision is None else precision, "precision")
+            needs.append([planning.rows_for_precision(p, within, alpha) for p in self.profiles])
+        if top_k is not None:
+            if not isinstance(top_k, Integral) or not 1 <= top_k < count:
+                raise RegimelensError(
+                    f"top_k must be at least 1 and less than the {count} features, not {top_k!r}."
+                )
+            self._check_rank_tests(top_k)
+            needs.append([planning.rows_for_top(p, top_k, alpha) for p in self.profiles])
+        needed = np.maximum(np.ceil(np.max(needs, axis=0)), 2)
+        parts = [(position, p.rows, needed[position]) for position, p in enumerate(self.profiles)]
+        return _table("regime n_observations rows_needed", parts)
