@@ -1,0 +1,75 @@
+"""Make the extract behind `regimelens demo`: SHAP values of a model of flight delays.
+
+The data is nycflights13 (CC0): flights that left New York in 2013, from the US Bureau of
+Transportation Statistics, with airport weather from the Iowa Environmental Mesonet, as compiled by
+Hadley Wickham. Run this in the environment of `make bench`.
+"""
+
+import zipfile
+from importlib.metadata import distribution
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+import polars as pl
+
+TARGET = Path(__file__).parents[1] / "src/regimelens/_cli/demo.parquet"
+ROWS = 16_000
+SEASONS = {
+    "winter": [12, 1, 2],
+    "spring": [3, 4, 5],
+    "summer": [6, 7, 8],
+    "autumn": [9, 10, 11],
+}
+FEATURES = {
+    "hour": "hour",
+    "carrier": "carrier",
+    "origin": "origin",
+    "distance": "distance",
+    "temp": "temperature",
+    "humid": "humidity",
+    "wind_speed": "wind_speed",
+    "precip": "precipitation",
+    "visib": "visibility",
+}
+
+
+def flights_with_weather() -> pl.DataFrame:
+    """Read the package's files directly, because importing it needs pkg_resources."""
+    folder = Path(str(distribution("nycflights13").locate_file("nycflights13/data")))
+    options = {"null_values": "NA", "infer_schema_length": None}
+    with zipfile.ZipFile(folder / "flights.csv.zip") as archive:
+        flights = pl.read_csv(archive.read("flights.csv"), **options)
+    weather = pl.read_csv(folder / "weather.csv", **options)
+    season = {month: name for name, months in SEASONS.items() for month in months}
+    return (
+        flights.drop_nulls("dep_delay")
+        .join(weather, on=["origin", "time_hour"], maintain_order="left")
+        .select(
+            "dep_delay",
+            pl.datetime("year", "month", "day", "hour", "minute").alias("departure"),
+            pl.col("month").replace_strict(season).alias("season"),
+            *(pl.col(column).alias(name) for column, name in FEATURES.items()),
+        )
+        .with_columns(pl.col("carrier", "origin").rank("dense"))
+    )
+
+
+def main() -> None:
+    """Fit on most flights, and explain a sample that the model has not seen."""
+    rows = flights_with_weather().sample(fraction=1, shuffle=True, seed=0)
+    shown, training, names = rows[:ROWS].sort("departure"), rows[ROWS:], list(FEATURES.values())
+    data = lightgbm.Dataset(
+        training[names].to_numpy(),
+        np.clip(training["dep_delay"].to_numpy(), -15, 180),
+        categorical_feature=[names.index("carrier"), names.index("origin")],
+    )
+    settings = {"num_leaves": 31, "seed": 0, "deterministic": True, "verbose": -1}
+    model = lightgbm.train(settings, data, num_boost_round=100)
+    minutes = model.predict(shown[names].to_numpy(), pred_contrib=True)[:, :-1]
+    values = pl.DataFrame(minutes.astype(np.float32), schema=names)
+    shown.select("departure", "season").hstack(values).write_parquet(TARGET)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""Writing files that are whole, and that a spreadsheet will not run."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from ._errors import RegimelensError
+
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_PLAIN_NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?$"
+
+
+@contextmanager
+def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a draft to write, which takes the place of `path` only once it is complete."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise RegimelensError(f"Cannot write {str(path)!r}: it is not a regular file.")
+    try:
+        with TemporaryDirectory(dir=target.parent, prefix=".regimelens-") as folder:
+            draft = Path(folder, target.name)
+            yield draft
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+    except OSError as error:
+        raise RegimelensError(f"Cannot write {str(path)!r}: {error.strerror or error}.") from error
+
+
+def _inert(cells: pl.Series) -> pl.Series:
+    formula = cells.str.contains(_FORMULA) & ~cells.str.contains(_PLAIN_NUMBER)
+    return ("'" + cells).zip_with(formula.fill_null(False), cells).alias(cells.name)
+
+
+def csv_text(table: pl.DataFrame) -> str:
+    """CSV at full precision. Text that would open as a formula gets an apostrophe in front."""
+    safe = pl.DataFrame([_inert(cells) if cells.dtype == pl.String else cells for cells in table])
+    safe.columns = _inert(pl.Series(values=table.columns)).to_list()
+    return safe.write_csv()
