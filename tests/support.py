@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from polars.testing import assert_frame_equal
 from scipy import signal
 
 import regimelens as rl
+
+DEMO = Path(rl.__file__).parent / "_cli" / "demo.parquet"
 
 
 def unavailable(reason):

@@ -1,4 +1,5 @@
 from . import layouts as layouts
+from . import plot as plot
 from . import shapley as shapley
 from ._errors import RegimelensError as RegimelensError
 from ._errors import RegimelensWarning as RegimelensWarning
@@ -7,8 +8,10 @@ from ._importance import per_regime_rankings as per_regime_rankings
 from ._importance import regime_sample_sizes as regime_sample_sizes
 from ._inputs.periods import periods as periods
 from ._linear import linear_shap as linear_shap
+from ._report import report as report
 from ._summary.summary import Summary as Summary
 from ._summary.summary import summarize as summarize
 from .shapley._explain import Explanation as Explanation
 from .shapley._explain import explain as explain
 from .shapley._games import exact_cooperative_shapley as exact_cooperative_shapley
+from ._breaks import detect_breaks as detect_breaks

@@ -73,8 +73,7 @@ class CellNumbers(Numbers):
         return cells if cells.groups.is_empty() else self._widen(cells, request)
 
     def _filled(self, frame: Frame) -> Frame:
-        unused = _ITEM.is_null() & _AMOUNT.is_null()
-        missing = nw.when(unused).then(0.0).otherwise(0.0 if self.zero else float("nan"))
+        missing = nw.when(_ITEM.is_null()).then(0.0).otherwise(0.0 if self.zero else float("nan"))
         return frame.with_columns(amount=nw.when(_FINITE).then(_AMOUNT).otherwise(missing))
 
     def _within_rows(self, frame: Frame, request: Request) -> tuple[Frame, dict[str, Tally]]:

@@ -46,13 +46,27 @@ class Span:
 
 @dataclass(frozen=True, eq=False)
 class Periods:
-    """The result of `periods`, to be passed as `regime`."""
+    """The result of `periods` or `detect_breaks`, to be passed as `regime`."""
 
     column: Any
     spans: tuple[Span, ...]
     every: str | None
     zone: tzinfo | None
     outside: str
+    #: Whether the periods were chosen by looking at the SHAP values.
+    detected: bool = False
+
+    def __repr__(self) -> str:
+        listed = f"every {self.every}" if self.every else ", ".join(map(str, self.spans))
+        return f"Periods: {listed}"
+
+    @property
+    def ranges(self) -> dict[Hashable, list[tuple[Bound, Bound]]]:
+        """The ranges in the form that `periods` takes, to inspect or adjust."""
+        ranges: dict[Hashable, list[tuple[Bound, Bound]]] = {}
+        for span in self.spans:
+            ranges.setdefault(span.label, []).append((span.start, span.end))
+        return ranges
 
     @property
     def bounds(self) -> list[Bound]:

@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._engines import named_home, open_table
-from .._engines.base import TEMPORAL, Frame, Home, Table, Vector
+from .._engines.base import TEMPORAL, Frame, Home, Kind, Table, Vector
 from .._engines.blocking import Blocking
 from .._engines.kernel import ArrayNumbers
 from .._engines.memory import MemoryTable
@@ -53,6 +53,7 @@ class Scanned:
     basis: Basis
     block_column: str
     signed: bool
+    time_kind: Kind | None
 
 
 def run(call: Call, need: Need) -> Scanned:
@@ -121,6 +122,7 @@ def run(call: Call, need: Need) -> Scanned:
         basis=_basis(table, blocking, columns),
         block_column=block_column,
         signed=values is None or len(values.classes) == 1,
+        time_kind=table.kind(columns["time"]) if "time" in columns else None,
     )
 
 
@@ -159,6 +161,10 @@ def _add_roles(
         columns["time"] = implied[0]
     if need != "blocks":
         return None
+    if any(key.periods and key.periods.detected for key in keys):
+        warn(
+            "These periods were chosen for differing, so p-values that compare them are optimistic."
+        )
     if call.cluster is not None:
         columns["unit"] = roles.locate(table, call.cluster, "cluster")
         return "cluster"

@@ -78,7 +78,7 @@ def from_table(table: Table, layout: Any, taken: Collection[int], output: Any) -
             raise RegimelensError(f"{listing(both)} cannot be a feature and have another role too.")
     else:
         layout = layout or Columns()
-        named = _affixed(table, layout, taken)
+        named = affixed(table, layout, taken)
         if not (layout.prefix or layout.suffix):
             left_out = [position for position in named if table.kind(position) not in NUMERIC]
             named = {p: name for p, name in named.items() if table.kind(p) in NUMERIC}
@@ -94,7 +94,7 @@ def from_table(table: Table, layout: Any, taken: Collection[int], output: Any) -
     return Wide(positions, names, _pick_classes([range(len(names))], output), suspects, left_out)
 
 
-def _affixed(table: Table, layout: Columns, taken: Collection[int]) -> dict[int, Any]:
+def affixed(table: Table, layout: Columns, taken: Collection[int]) -> dict[int, Any]:
     """The free columns that carry the affixes, and their names without them."""
     named = {position: table.names[position] for position in candidates(table, taken)}
     if layout.prefix or layout.suffix:
