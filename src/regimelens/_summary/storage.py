@@ -51,6 +51,9 @@ SCHEMA = {
 }
 
 
+TEXT_COLUMNS = ("regime", "feature", "basis", "block_column", "weighted", "signed")
+
+
 def to_table(record: Record) -> pl.DataFrame:
     """One line per regime, block and feature, with regimes as positions."""
     moments, count = record.with_coverage(), len(record.features)
@@ -148,9 +151,16 @@ def _read(table: Table, place: dict[str, int]) -> pl.DataFrame:
         raise _damaged(f"it lacks the columns {listing(lacking)}")
     types = {name: dtype for name, dtype in SCHEMA.items() if name != "regime"}
     lines = lines.with_columns(
-        pl.col(name).cast(dtype, strict=False) for name, dtype in types.items()
+        _flag(name) if dtype == pl.Boolean else pl.col(name).cast(dtype, strict=False)
+        for name, dtype in types.items()
     )
     return lines.with_columns(pl.col("block_column").fill_null(""))
+
+
+def _flag(name: str) -> pl.Expr:
+    """Databases and their exports spell a boolean in many ways."""
+    spellings = dict.fromkeys(("true", "t", "1"), True) | dict.fromkeys(("false", "f", "0"), False)
+    return pl.col(name).cast(pl.String).str.to_lowercase().replace_strict(spellings, default=None)
 
 
 def _check_complete(lines: pl.DataFrame) -> None:

@@ -1,0 +1,172 @@
+"""Turn a sheet of text into typed columns, and find what is wrong with it on the way.
+
+The text is parsed once, into a Parquet copy. Every cell is tried as a number, and kept as text
+where that fails, so a column's type follows from all its cells and not from the first few.
+"""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from .._errors import RegimelensError, counted
+from .delimited import Sheet
+from .numerals import MEANT, MISSING, Numerals
+from .options import Options, spelt_as
+
+_TOTAL = r"(?i)^(.+ )?((sub|grand )?totals?|sum|average|mean):?$"
+_DOTTED_DATE = r"^\d+\.\d+\.\d+"
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file's rows.
+
+    Attributes:
+        name: The file as the user knows it.
+        rows: A LazyFrame, or a DuckDB relation.
+        damage: Per column of numbers with an unreadable cell, the message for when it is used.
+        partitions: Columns that come from the names of folders.
+    """
+
+    name: str
+    rows: Any
+    damage: dict[str, str] = field(default_factory=dict)
+    partitions: tuple[str, ...] = ()
+
+
+def _one_row(frame: pl.LazyFrame) -> dict[str, Any]:
+    found = frame.head(1).collect(engine="streaming")
+    return found.row(0, named=True) if len(found) else {}
+
+
+def convert(sheet: Sheet, options: Options, copy: Path) -> Part:
+    """Read a sheet whole."""
+    labels = {spelt_as(name, sheet.header) for name in options.labels}
+    # A column without a name is the index that pandas or R wrote.
+    columns = {index: name for index, name in enumerate(sheet.header) if name}
+    tried = [index for index, name in columns.items() if name not in labels]
+    sample = {
+        index: [cells[index] for cells in sheet.sample[:300] if index < len(cells)]
+        for index in tried
+    }
+    numerals = Numerals.of(
+        (c for cells in sample.values() for c in cells), options.decimal, sheet.name
+    )
+    stored = _store(sheet, numerals, tried, copy)
+    counts = _one_row(stored.select(pl.all().count(), n=pl.len(), ragged=pl.col("suspect").any()))
+    if counts["ragged"]:
+        sheet.refuse_ragged()
+    keys = {spelt_as(name, sheet.header) for name in options.keys}
+    _refuse_totals(sheet, stored, [i for i in columns if i == 0 or columns[i] in labels], tried)
+
+    typed, damage = {}, {}
+    for index, name in columns.items():
+        typed[name] = pl.col(f"c{index}")
+        if name in keys and not options.keep_case:
+            _refuse_case_twins(sheet, stored, index)
+        if index not in tried:
+            continue
+        numbers, texts = counts[f"x{index}"], counts[f"c{index}"]
+        wordy, problem = _damage(sheet, stored, index, numbers) if texts else (False, None)
+        if problem:
+            damage[name] = problem
+        if not wordy and numbers + texts:
+            typed[name] = _narrowed(stored, index, sample[index])
+    return Part(sheet.name, stored.select(x.alias(name) for name, x in typed.items()), damage)
+
+
+def _store(sheet: Sheet, numerals: Numerals, tried: list[int], copy: Path) -> pl.LazyFrame:
+    last = pl.col(f"c{len(sheet.header) - 1}")
+    rows = (
+        sheet.cells()
+        .with_columns(
+            *(numerals.parse(pl.col(f"c{index}")).alias(f"x{index}") for index in tried),
+            suspect=pl.col("spill") | last.is_null(),
+        )
+        .with_columns(
+            pl.when(pl.col(f"x{i}").is_null()).then(f"c{i}").alias(f"c{i}") for i in tried
+        )
+    )
+    try:
+        rows.sink_parquet(copy, compression="uncompressed", row_group_size=65_536)
+    except pl.exceptions.ComputeError:
+        # The slow parser can say where.
+        sheet.refuse_ragged()
+        raise
+    return pl.scan_parquet(copy, glob=False)
+
+
+def _bad_cells(stored: pl.LazyFrame, index: int) -> pl.LazyFrame:
+    cells = stored.select("row", cell=f"c{index}").drop_nulls()
+    return cells.filter(~pl.col("cell").str.to_lowercase().is_in(MISSING))
+
+
+def _damage(
+    sheet: Sheet, stored: pl.LazyFrame, index: int, numbers: int
+) -> tuple[bool, str | None]:
+    """Whether the column has cells that are no numbers, and if it is mostly numbers, the first."""
+    cell = pl.col("cell")
+    meant = cell.str.contains(MEANT) & ~cell.str.contains(_DOTTED_DATE)
+    bad = _one_row(
+        _bad_cells(stored, index).select(pl.all().first(), n=pl.len(), meant=meant.sum())
+    )
+    if not bad["n"] or (numbers + bad["meant"]) * 2 < numbers + bad["n"]:
+        return bool(bad["n"]), None
+    remedy = "Write plain numbers like -1234.5, or leave the column out with --exclude."
+    if bad["row"] == sheet.header_row + 1:
+        remedy += " If that row holds units or a second header, remove it."
+    return True, (
+        f"Column {sheet.header[index]!r} of {sheet.name!r} has "
+        f"{counted(bad['n'], 'damaged number')}, first {bad['cell']!r} in row {bad['row']}. "
+        + remedy
+    )
+
+
+def _narrowed(stored: pl.LazyFrame, index: int, sample: list[str]) -> pl.Expr:
+    """Integers, if every cell is one: they may be an id, which deserves a warning."""
+    number = pl.col(f"x{index}")
+    if not all(re.fullmatch(r"[-+]?\d*", cell) for cell in sample):
+        return number
+    whole = _one_row(stored.select(whole=((number % 1 == 0) & (number.abs() < 2**53)).all()))
+    return number.cast(pl.Int64) if whole["whole"] else number
+
+
+def _refuse_totals(sheet: Sheet, stored: pl.LazyFrame, texts: list[int], tried: list[int]) -> None:
+    """A totals row says so where no other row does, or is the last and adds up the others."""
+    suspects = []
+    for index in texts:
+        named = stored.select("row", cell=f"c{index}").filter(pl.col("cell").str.contains(_TOTAL))
+        suspects.append(_one_row(named.filter(pl.col("cell").is_unique()).select("row")).get("row"))
+    numbers = pl.col([f"x{index}" for index in tried[:20]])
+    last = _one_row(stored.tail(1).select(numbers, "row"))
+    sums = _one_row(stored.select(numbers.sum(), n=pl.len()))
+    filled = [name for name in last if name != "row" and last[name]]
+    adding_up = sum(bool(np.isclose(2 * last[x], sums[x], rtol=1e-5, atol=0)) for x in filled)
+    if sums["n"] > 5 and adding_up > max(len(filled) / 2, 1):
+        suspects.append(last["row"])
+    if rows := [row for row in suspects if row]:
+        raise RegimelensError(
+            f"Row {min(rows)} of {sheet.name!r} is a totals row, not data. Remove it."
+        )
+
+
+def _refuse_case_twins(sheet: Sheet, stored: pl.LazyFrame, index: int) -> None:
+    firsts = stored.group_by(label=f"c{index}").agg(pl.col("row").min()).drop_nulls()
+    twins = (
+        firsts.sort("row")
+        .group_by(pl.col("label").str.to_lowercase().alias("folded"), maintain_order=True)
+        .agg("label", "row")
+        .filter(pl.col("row").list.len() > 1)
+    )
+    if found := _one_row(twins):
+        first, second = (
+            f"{x!r} (row {row})" for x, row in zip(found["label"][:2], found["row"], strict=False)
+        )
+        raise RegimelensError(
+            f"In {sheet.name!r}, the labels {first} and {second} differ only in letter case. Make "
+            "them the same, or pass --keep-case if they are different regimes."
+        )

@@ -1,0 +1,150 @@
+"""Find the table in a text file, and read its cells as text."""
+
+import csv
+import io
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+import polars as pl
+
+from .._errors import RegimelensError, listing
+from .._inputs.columns import refuse_duplicates
+from .options import Options, loosely
+from .paths import File
+
+_HEAD_BYTES = 2**21
+_SAMPLE_ROWS = 2000
+_SEPARATORS = ",;\t|"
+
+csv.field_size_limit(2**30)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table in a UTF-8 file.
+
+    Attributes:
+        name: The file as the user knows it.
+        path: Where to read it.
+        separator: Between cells.
+        header_row: The row of the header, from 1, counted as a spreadsheet would.
+        header_line: The line on which the header ends.
+        header: The column names; "" for a column that has none.
+        sample: The first rows below the header.
+    """
+
+    name: str
+    path: Path
+    separator: str
+    header_row: int
+    header_line: int
+    header: Sequence[str]
+    sample: Sequence[Sequence[str]]
+
+    def cells(self) -> pl.LazyFrame:
+        """`row`, then `c0`, `c1`, ... as text and `spill`, for rows that are not empty."""
+        width = max(len(self.header), *map(len, self.sample)) + 1
+        names = [f"c{index}" for index in range(width)]
+        raw = pl.scan_csv(
+            self.path,
+            has_header=False,
+            separator=self.separator,
+            skip_lines=self.header_line,
+            schema=dict.fromkeys(names, pl.String),
+            missing_columns="insert",
+            row_index_name="row",
+            row_index_offset=self.header_row + 1,
+            glob=False,
+        )
+        # After a space, a parser no longer takes a quote for a quote.
+        quoted_late = f'{self.separator} "' in _head(self.path).decode(errors="ignore")
+        text = pl.col(names).str.strip_chars(' \t"' if quoted_late else None)
+        tidy = raw.with_columns(pl.when(text != "").then(text))
+        return tidy.filter(pl.any_horizontal(pl.col(names).is_not_null())).select(
+            "row",
+            *names[: len(self.header)],
+            spill=pl.any_horizontal(pl.col(names[len(self.header) :]).is_not_null()),
+        )
+
+    def refuse_ragged(self) -> None:
+        """Raise at the first row that does not fit the header. The fast parser pads short rows."""
+        width = len(self.header)
+        with self.path.open(encoding="utf-8-sig", newline="") as file:
+            rows = enumerate(_records(file, self.separator), 1)
+            for row, cells in islice(rows, self.header_row, None):
+                if any(cells[width:]) or (any(cells) and len(cells) < width):
+                    raise RegimelensError(
+                        f"Row {row} of {self.name!r} is ragged: it has {len(cells)} cells, but the "
+                        f"header has {width}. It begins {listing(cells[:3])}. Repair or remove it."
+                    )
+
+
+def _records(file: io.TextIOBase, separator: str) -> Iterator[list[str]]:
+    for cells in csv.reader(file, delimiter=separator, skipinitialspace=True):
+        yield [cell.strip() for cell in cells]
+
+
+def _head(path: Path) -> bytes:
+    """The first whole lines."""
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    return head if len(head) < _HEAD_BYTES else head[: max(head.rfind(b"\n"), head.rfind(b"\r"))]
+
+
+def _as_utf8(file: File, options: Options, copy: Path) -> Path:
+    head, known = _head(file.path), ["utf_8", "utf_16", "cp1252"]
+    guess = charset_normalizer.from_bytes(head, cp_isolation=known, threshold=1.0).best()
+    encoding = options.encoding or (guess.encoding if guess else "utf_8")
+    if encoding == "utf_8" and b"\r" not in head.replace(b"\r\n", b"").rstrip(b"\r"):
+        return file.path
+    with file.path.open(encoding=encoding) as text, copy.open("w", encoding="utf-8") as out:
+        shutil.copyfileobj(text, out)
+    return copy
+
+
+def find_table(file: File, options: Options, copy: Path) -> Sheet:
+    """Decode the file, and find its separator and its header."""
+    path = _as_utf8(file, options, copy)
+    text = _head(path).decode("utf-8-sig")
+    if "\0" in text:
+        raise RegimelensError(
+            f"{file.name!r} is not a table in a known format. If it is text, give its --encoding."
+        )
+    readings = [_reading(file.name, path, text, separator, options) for separator in _SEPARATORS]
+    _, sheet = max(readings, key=lambda reading: reading[0])
+    if not any(map(any, sheet.sample)):
+        raise RegimelensError(f"{file.name!r} has no rows.")
+    refuse_duplicates(filter(None, sheet.header), f"column names in {file.name!r}")
+    return sheet
+
+
+def _reading(
+    name: str, path: Path, text: str, separator: str, options: Options
+) -> tuple[tuple[float, ...], Sheet]:
+    """The table that one separator gives, and a score for how well it fits."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    lines, rows = [0], [[""]]
+    for cells in islice(reader, _SAMPLE_ROWS):
+        lines.append(reader.line_num)
+        rows.append([cell.strip() for cell in cells])
+    filled = [sum(map(bool, cells)) for cells in rows]
+    counts = Counter(filter(None, filled))
+    usual = max(counts, key=lambda count: (counts[count] * count, count), default=0)
+
+    # Titles and export details fill few cells. Of the other rows, the header names our columns.
+    wanted = {loosely(label) for label in options.labels}
+    full = [row for row, count in enumerate(filled) if count > usual / 2] or [0]
+    named = [row for row in full[:50] if wanted and wanted <= set(map(loosely, rows[row]))]
+    at = max(named, key=filled.__getitem__) if named else full[0]
+    header, below = rows[at], rows[at + 1 :]
+    while header and not header[-1]:
+        header = header[:-1]
+    fitting = [len(cells) >= len(header) and not any(cells[len(header) :]) for cells in below]
+    fit = sum(fitting) / max(len(fitting), 1)
+    score = (bool(named), len(header) > 1, round(fit, 1), len(header))
+    return score, Sheet(name, path, separator, at, lines[at], header, below)

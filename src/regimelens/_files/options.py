@@ -1,0 +1,42 @@
+"""What the user said about the files, and how loosely a column's name may be typed."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to read the files.
+
+    Attributes:
+        scratch: A folder for converted copies, which outlives the scan.
+        labels: Columns whose cells stay text, exactly as typed.
+        keys: Those of them that name regimes.
+        table: The table of a DuckDB file, or the sheet of a workbook.
+        encoding: The text encoding, if it is not to be detected.
+        decimal: The decimal mark, if it is not to be detected.
+        keep_case: Whether labels that differ only in letter case are meant to differ.
+    """
+
+    scratch: Path
+    labels: Collection[str] = ()
+    keys: Collection[str] = ()
+    table: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    keep_case: bool = False
+
+
+def loosely(name: str) -> str:
+    """A name with letter case, and spaces for underscores, set aside."""
+    return re.sub(r"[\s_]+", " ", name.strip()).casefold()
+
+
+def spelt_as(name: str, columns: Sequence[str]) -> str:
+    """The one column that `name` means. If there is no such one, `name` is left as it is."""
+    if name in columns:
+        return name
+    alike = [column for column in columns if loosely(column) == loosely(name)]
+    return alike[0] if len(alike) == 1 else name

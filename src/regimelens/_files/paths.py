@@ -1,0 +1,96 @@
+"""From command-line arguments to files of known kinds."""
+
+import glob
+import gzip
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+from .._errors import RegimelensError
+
+Format = Literal["parquet", "arrow", "arrow stream", "excel", "duckdb", "json", "text"]
+
+_SUFFIXES = {".parquet", ".pq", ".csv", ".tsv", ".gz", ".jsonl", ".ndjson", ".json"}
+_SUFFIXES |= {".arrow", ".arrows", ".feather", ".ipc", ".xlsx"}
+_SIGNATURES: dict[bytes, Format] = {
+    b"PAR1": "parquet",
+    b"ARROW1": "arrow",
+    b"\xff\xff\xff\xff": "arrow stream",
+    b"PK\x03\x04": "excel",
+    b'{"': "json",
+}
+
+
+@dataclass(frozen=True)
+class File:
+    """A file to read at `path`, which the user knows as `name`."""
+
+    name: str
+    path: Path
+    format: Format
+
+
+def expand(arguments: Sequence[str]) -> list[Path]:
+    """The files that names, folders and globs stand for, each once. `-` stays as it is."""
+    found: dict[Path, Path] = {}
+    for argument in arguments:
+        matches = [argument]
+        if argument != "-" and not Path(argument).exists():
+            matches = sorted(glob.glob(argument, recursive=True))  # noqa: PTH207
+        files = [file for match in matches for file in _within(Path(match))]
+        if not files:
+            raise RegimelensError(f"Found no data file at {argument!r}.")
+        for file in files:
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
+
+
+def _within(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    # Writers keep their bookkeeping and unfinished output under names like _SUCCESS and .crc.
+    return sorted(
+        file
+        for file in path.rglob("*")
+        if file.is_file()
+        and (file.suffix.lower() in _SUFFIXES or (not file.suffix and _format(file) == "parquet"))
+        and not any(
+            part.startswith((".", "_", "~$")) and "=" not in part
+            for part in file.relative_to(path).parts
+        )
+    )
+
+
+def identify(path: Path, copy: Path) -> File:
+    """Tell a file's format by its first bytes. Pipes and gzip files are first spooled to `copy`."""
+    name = "standard input" if str(path) == "-" else str(path)
+    if str(path) == "-" or not path.is_file():
+        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as pipe:
+            path = _spool(pipe, copy.with_suffix(".piped"))
+    if _head(path).startswith(b"\x1f\x8b"):
+        with gzip.open(path) as packed:
+            path = _spool(packed, copy.with_suffix(".unpacked"))
+    if _head(path).startswith(b"\xd0\xcf\x11\xe0"):
+        raise RegimelensError(f"{name!r} is an old or encrypted workbook. Save it as .xlsx or CSV.")
+    return File(name, path, _format(path))
+
+
+def _spool(source: IO[bytes] | gzip.GzipFile, target: Path) -> Path:
+    with target.open("wb") as copy:
+        shutil.copyfileobj(source, copy)
+    return target
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(12)
+
+
+def _format(path: Path) -> Format:
+    head = _head(path)
+    if head[8:] == b"DUCK":
+        return "duckdb"
+    return next((kind for start, kind in _SIGNATURES.items() if head.startswith(start)), "text")

@@ -1,0 +1,152 @@
+"""Open a file of any supported format as a lazy frame."""
+
+import csv
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote
+
+import polars as pl
+
+from .._errors import RegimelensError, listing, require
+from .._summary.storage import TEXT_COLUMNS, is_stored
+from .convert import Part, convert
+from .delimited import find_table
+from .options import Options, spelt_as
+from .paths import File, identify
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    """Turn the libraries' complaints into one that names the file."""
+    try:
+        yield
+    except (UnicodeError, LookupError) as error:
+        raise RegimelensError(f"Cannot decode {name!r}: {error}. Give its --encoding.") from error
+    except (
+        *(OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error),
+        pl.exceptions.PolarsError,
+    ) as error:
+        cause = str(getattr(error, "strerror", None) or error).strip().splitlines()[0]
+        raise RegimelensError(f"Cannot read {name!r}: {cause:.300}.") from error
+
+
+def read(path: Path, options: Options, number: int) -> Part:
+    """Open one file. `number` keeps its converted copies apart from those of the others."""
+    copy = options.scratch / str(number)
+    with _blaming(str(path)):
+        file = identify(path, copy)
+        if file.format == "duckdb":
+            return _database(file, options.table)
+        if file.format == "excel":
+            file = _sheet_as_csv(file, options.table, copy.with_suffix(".sheet"))
+            options = replace(options, encoding="utf_8")
+        if file.format == "text":
+            sheet = find_table(file, options, copy.with_suffix(".csv"))
+            if is_stored(list(sheet.header)):
+                options = replace(options, labels=TEXT_COLUMNS, keys=())
+            part = convert(sheet, options, copy.with_suffix(".parquet"))
+        else:
+            part = Part(file.name, _typed(file, copy.with_suffix(".parquet")))
+        return _with_partitions(part, path)
+
+
+def _typed(file: File, copy: Path) -> pl.LazyFrame:
+    if file.format == "parquet":
+        return pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
+    if file.format == "arrow":
+        return pl.scan_ipc(file.path, glob=False, hive_partitioning=False)
+    if file.format == "arrow stream":
+        return pl.read_ipc_stream(file.path).lazy()
+    with file.path.open("rb") as lines:
+        pl.scan_ndjson(lines, infer_schema_length=None).sink_parquet(copy)
+    return pl.scan_parquet(copy, glob=False)
+
+
+def _with_partitions(part: Part, path: Path) -> Part:
+    """Add the columns that Hive-style folders stand for. As text, so that 007 stays 007."""
+    own = part.rows.collect_schema()
+    pairs = (folder.split("=", 1) for folder in path.parent.parts if "=" in folder)
+    values = {unquote(key): unquote(value) for key, value in pairs}
+    columns = {
+        key: pl.lit(None if value == "__HIVE_DEFAULT_PARTITION__" else value, pl.String)
+        for key, value in values.items()
+        if key not in own
+    }
+    # Some writers keep the key in the file too. A float is a feature of the same name.
+    keys = tuple(key for key in values if key in columns or not own[key].is_float())
+    return replace(part, rows=part.rows.with_columns(**columns), partitions=keys)
+
+
+def _choose(names: Sequence[str], wanted: str | None, file: File, what: str) -> str:
+    name = names[0] if wanted is None and len(names) == 1 else spelt_as(wanted or "", names)
+    if name not in names:
+        raise RegimelensError(f"Pick a {what} of {file.name!r} with --table: {listing(names)}.")
+    return name
+
+
+def _database(file: File, table: str | None) -> Part:
+    import duckdb
+
+    try:
+        connection = duckdb.connect(file.path, read_only=True)
+        listed = connection.sql("SELECT table_schema, table_name FROM information_schema.tables")
+        tables = {
+            name if schema == "main" else f"{schema}.{name}": (schema, name)
+            for schema, name in listed.fetchall()
+        }
+        quoted = (
+            x.replace('"', '""') for x in tables[_choose(sorted(tables), table, file, "table")]
+        )
+        return Part(file.name, connection.sql('FROM "{}"."{}"'.format(*quoted)))
+    except duckdb.Error as error:
+        raise RegimelensError(f"Cannot read {file.name!r}: {error}") from error
+
+
+def _sheet_as_csv(file: File, sheet: str | None, copy: Path) -> File:
+    """A sheet has the same titles, gaps and totals as a CSV file, so it takes the same road."""
+    openpyxl = require("openpyxl", extra="excel", purpose="Reading a workbook")
+    if "xl/workbook.xml" not in zipfile.ZipFile(file.path).namelist():
+        raise RegimelensError(f"{file.name!r} is a zip archive, not an .xlsx workbook. Unpack it.")
+    with warnings.catch_warnings(action="ignore"), file.path.open("rb") as packed:
+        book = openpyxl.load_workbook(packed, read_only=True, data_only=True)
+        for each in book.worksheets:
+            # Some writers record a wrong size, which would cut rows off.
+            each.reset_dimensions()
+        used = [each.title for each in book.worksheets if any(map(any, each.values))]
+        chosen = book[_choose(used, sheet, file, "sheet")]
+        width = max(map(len, chosen.values))
+        with copy.open("w", encoding="utf-8", newline="") as text:
+            csv.writer(text).writerows([*row, *[""] * (width - len(row))] for row in chosen.values)
+    return File(file.name, copy, "text")
+
+
+def combine(parts: Sequence[Part]) -> Part:
+    """Stack files with the same columns, in any order and letter case."""
+    first, *others = parts
+    if not others:
+        return first
+    if not all(isinstance(part.rows, pl.LazyFrame) for part in parts):
+        raise RegimelensError("A DuckDB file must be the only input that holds rows.")
+    schemas = [part.rows.collect_schema() for part in parts]
+    names = schemas[0].names()
+    frames, numeric = [], set()
+    damage: dict[str, str] = {}
+    for part, schema in zip(parts, schemas, strict=True):
+        own = {spelt_as(name, names): position for position, name in enumerate(schema)}
+        if odd := sorted(set(own) ^ set(names)):
+            raise RegimelensError(
+                f"{first.name!r} and {part.name!r} have different columns: {listing(odd)}."
+            )
+        frames.append(part.rows.select(pl.nth(own[name]).alias(name) for name in names))
+        damage |= {spelt_as(name, names): problem for name, problem in part.damage.items()}
+        numeric |= {name for name in names if schema.dtypes()[own[name]].is_numeric()}
+    stacked = pl.concat(frames, how="vertical_relaxed")
+    for name, dtype in stacked.collect_schema().items():
+        if name in numeric and not dtype.is_numeric():
+            damage.setdefault(name, f"Column {name!r} holds numbers in some files, but not in all.")
+    return Part(first.name, stacked, damage, first.partitions)
