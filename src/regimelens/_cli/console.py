@@ -1,0 +1,56 @@
+"""Messages and progress on standard error."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from .._text import printable
+
+# The library's messages name its arguments. Here they are flags.
+_FLAGS = {
+    "missing='drop'": "--missing drop",
+    "missing='zero'": "--missing zero",
+    "outside='drop' or outside='some label'": "--outside drop or --outside LABEL",
+    "output='sum'": "--class sum",
+    "output=": "--class",
+    "time=False": "--no-time",
+    "time_zone=": "--time-zone",
+    "time=": "--time",
+    "cluster=": "--cluster",
+    "groups=": "--group",
+    "row=": "--row",
+    "top_k must": "--top must",
+    "layouts.top_k": "--top-k",
+    "consecutive=True": "--consecutive",
+    "summarize(...).importance()": "The importance command",
+    "Name the features to leave them out, or to confirm them": "Use --exclude or --features",
+}
+_ARGUMENT = re.compile(f"(?<= )({'|'.join(map(re.escape, _FLAGS))})(?=[ .,]|$)")
+
+
+def as_flags(message: object) -> str:
+    """Reword a message of the library for the command line."""
+    return _ARGUMENT.sub(lambda found: _FLAGS[found[0]], str(message))
+
+
+def note(message: str) -> None:
+    """Say something to the user that is not part of the result."""
+    print(printable(message), file=sys.stderr)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """On a terminal, show the current step and the time spent. Yields a way to name the step."""
+    if not sys.stderr.isatty():
+        yield lambda step: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    step = bars.TextColumn("{task.description}", markup=False)
+    columns = bars.SpinnerColumn(), step, bars.TimeElapsedColumn()
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as shown:
+        task = shown.add_task("Starting")
+        yield lambda step: shown.update(task, description=printable(step))

@@ -1,0 +1,134 @@
+"""The commands' names, options and help. Their work is in `commands`, which loads the engines."""
+
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from .._errors import RegimelensError, RegimelensWarning
+from . import options
+from .console import as_flags, note
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def _run(command: str, arguments: dict[str, Any]) -> None:
+    """Do a command's work. Exit code 1 is kept for `check`, so no failure may end with it."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", RegimelensWarning)
+        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {as_flags(message)}")
+        try:
+            from . import commands
+
+            code = getattr(commands, command)(**arguments) or 0
+        except BrokenPipeError:
+            raise
+        except KeyboardInterrupt:
+            code = INTERRUPTED
+        except RegimelensError as error:
+            note(f"Error: {as_flags(error)}")
+            code = BAD_INPUT
+        # Polars reports some damaged files with a panic, which is no Exception.
+        except BaseException as error:
+            cause = " ".join(str(error).split("\n\n")[0].split())
+            note(f"Error: Cannot process the input ({type(error).__name__}): {cause:.400}")
+            code = BAD_INPUT
+    sys.exit(code)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="regimelens")
+def main() -> None:
+    """What drives a model in each regime, did that change, and how sure is that?
+
+    FILES hold SHAP values, or summaries stored by `summarize`. They may be CSV, TSV, Parquet, JSON
+    Lines, Arrow, Excel or DuckDB files, folders, globs, or - for standard input.
+    """
+
+
+def _command(name: str, help: str, *decorators: options.Decorator) -> None:
+    def command(**arguments: Any) -> None:
+        _run(name, arguments)
+
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    main.command(name, help=help, short_help=help.partition("\n")[0])(command)
+
+
+_command(
+    "importance",
+    "Rank the features in each regime, with intervals.",
+    *(options.files, options.confidence, options.printed()),
+)
+_command(
+    "sizes",
+    "Count the rows of each regime.",
+    options.files,
+    click.option("--threshold", type=int, default=10, help="Fewer rows are a small sample (10)."),
+    options.printed(),
+)
+_command(
+    "changes",
+    "Say which features changed between regimes.",
+    *(options.files, options.pairs, options.confidence, options.printed()),
+)
+_command(
+    "stability",
+    "Give a verdict on each pair of regimes.",
+    *(options.files, options.pairs, options.tolerance, options.confidence, options.printed()),
+)
+_command(
+    "plan",
+    "Say how many rows each regime needs.",
+    options.files,
+    click.option("--precision", type=options.FRACTION, help="The relative precision wanted (0.1)."),
+    click.option("--top", type=int, metavar="K", help="Settle which K features lead."),
+    *(options.confidence, options.printed()),
+)
+_command(
+    "check",
+    "Exit with 1 if a regime differs from the baseline.\n\n"
+    "The exit code is 0 if none does, and 2 for bad input.",
+    options.files,
+    click.option("--baseline", metavar="LABEL", required=True, help="The regime to compare with."),
+    click.option("--strict", is_flag=True, help="Fail on inconclusive regimes too."),
+    click.option(
+        "--max-magnitude-ratio",
+        type=click.FloatRange(1),
+        help="Fail if total importance grew or shrank by more than this factor.",
+    ),
+    click.option("--min-ndcg", type=click.FloatRange(0, 1), help="Fail below this NDCG."),
+    *(options.tolerance, options.confidence, options.printed("table", "json")),
+)
+_command(
+    "summarize",
+    "Store a summary, which the other commands take instead of the rows.",
+    *(options.files, options.target("The Parquet file to write.", required=True)),
+)
+_command(
+    "report",
+    "Write a report as one HTML file that works offline.",
+    *(options.files, options.pairs, options.tolerance, options.confidence),
+    click.option("--title", metavar="TEXT", help="The report's heading."),
+    click.option("--tables", metavar="DIR", help="Also write every table as CSV into this folder."),
+    options.target("The HTML file to write.", required=True),
+)
+_command(
+    "sql",
+    "Print a query that runs inside a database.\n\n"
+    "TEMPLATE is importance, rankings, sample_sizes, stability, summary or linear_shap.",
+    click.argument("template"),
+    click.option(
+        "--dialect", required=True, help="duckdb, postgres, spark, bigquery or snowflake."
+    ),
+    click.option("--table", metavar="[SCHEMA.]NAME", required=True, help="The table to read."),
+    options.rows,
+    options.target("Write here instead of to standard output."),
+)
+_command(
+    "demo",
+    "Run on a real extract: a model of flight delays, by season.",
+    options.target("Where to write the report.", default="regimelens-demo.html"),
+)

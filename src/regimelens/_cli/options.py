@@ -1,0 +1,106 @@
+"""The options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
+
+
+def _all_of(*decorators: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _text(flag: str, metavar: str, help: str, **more: Any) -> Decorator:
+    return click.option(flag, metavar=metavar, help=help, **more)
+
+
+def _flag(flag: str, help: str) -> Decorator:
+    return click.option(flag, is_flag=True, help=help)
+
+
+rows = _all_of(
+    _text(
+        "--regime", "COL", "The column of regime labels. Repeat for several keys.", multiple=True
+    ),
+    _text("--features", "A,B", "The SHAP columns. Default: all other numeric ones.", multiple=True),
+    click.option(
+        "--missing",
+        type=click.Choice(["raise", "drop", "zero"]),
+        default="raise",
+        help="Refuse missing values (default), drop their rows, or read them as 0.",
+    ),
+    _text("--time", "COL", "Rows close in this time may depend on each other."),
+    _text("--cluster", "COL", "Rows that share this id may depend on each other."),
+    click.option(
+        "--every",
+        type=click.Choice(["1d", "1w", "1mo", "1q", "1y"]),
+        help="Make regimes of the time's calendar periods.",
+    ),
+    _text("--period", "[LABEL=]START..END", "Make a regime of a range of time.", multiple=True),
+    _text("--outside", "drop|LABEL", "What to do with rows in no period.", default="raise"),
+    _text("--time-zone", "ZONE", "The zone in which periods are read."),
+    _text("--weight", "COL", "Row weights."),
+    _text("--group", "NAME=A,B", "Add these features within each row.", multiple=True),
+    _text("--long", "FEATURE VALUE", "The table has one line per row and feature.", nargs=2),
+    _text("--row", "COL", "With --long: the column that identifies a row."),
+)
+
+files = _all_of(
+    click.argument("files", nargs=-1, required=True),
+    rows,
+    _text("--exclude", "A,B", "Columns that are not features.", multiple=True),
+    _text("--prefix", "TEXT", "Features are the columns that begin with this.", default=""),
+    _text("--suffix", "TEXT", "Features are the columns that end with this.", default=""),
+    _flag("--no-time", "Take rows as independent although there is a date column."),
+    _text("--vector", "COL", "A column of vectors, whose features --features names."),
+    click.option("--bias", type=click.Choice(["first", "last"]), help="Where a vector's bias is."),
+    click.option("--class", "output", metavar="K|sum", help="The class to read from the vectors."),
+    _text("--top-k", "COL", "A column of each row's top {feature, attribution} pairs."),
+    _flag("--top-k-columns", "Top values are in Explanation_N_feature_name and _strength."),
+    _text("--table", "NAME", "The table of a DuckDB file, or the sheet of a workbook."),
+    _text("--encoding", "NAME", "The text encoding. Default: UTF-8, UTF-16 or Windows-1252."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    _text("--date-format", "FORMAT", "How dates are spelt, such as %d/%m/%Y."),
+    _flag("--keep-case", "Labels that differ only in letter case are different regimes."),
+)
+
+confidence = click.option(
+    "--confidence", type=FRACTION, default=0.95, help="The level of intervals and tests (0.95)."
+)
+tolerance = click.option(
+    "--tolerance",
+    type=FRACTION,
+    default=0.05,
+    help="The share of importance that may move without counting as a change (0.05).",
+)
+pairs = _all_of(
+    _text("--baseline", "LABEL", "Compare this regime with each other one."),
+    _flag("--consecutive", "Compare each regime with the next."),
+)
+
+
+def target(help: str, **more: Any) -> Decorator:
+    """The option `-o`."""
+    return click.option("-o", "--output", "target", metavar="PATH", help=help, **more)
+
+
+def printed(*formats: str) -> Decorator:
+    """The options of a command that prints its result."""
+    return _all_of(
+        click.option(
+            "--format",
+            "form",
+            type=click.Choice(formats or ("table", "csv", "json")),
+            help="Default: by the ending of -o, else table.",
+        ),
+        target("Write here instead of to standard output."),
+    )

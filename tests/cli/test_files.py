@@ -1,0 +1,249 @@
+"""A file as people save it gives the clean result, or a message that names the cause."""
+
+import csv
+import gzip
+import io
+import json
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+
+import regimelens as rl
+from tests.support import assert_same
+
+_rng = np.random.default_rng(0)
+DATA = pl.DataFrame(
+    {
+        "day": [datetime(2024, 1, 1) + timedelta(days=n) for n in range(40)],
+        "market regime": ["calme été"] * 22 + ["crisis"] * 18,
+        "rate": (_rng.normal(size=40) * 3000).round(2),
+        "size": _rng.normal(size=40).round(12),
+    }
+)
+EXPECTED = rl.summarize(DATA, regime="market regime", time="day").importance()
+
+
+def text(separator=",", day="%Y-%m-%d", number=str, header=DATA.columns, **dialect):
+    out = io.StringIO()
+    lines = [(f"{t:{day}}", r, number(x), number(y)) for t, r, x, y in DATA.rows()]
+    csv.writer(out, delimiter=separator, lineterminator="\n", **dialect).writerows([header, *lines])
+    return out.getvalue()
+
+
+def european(x):
+    return f"{x:,}".translate(str.maketrans(",.", ".,"))
+
+
+CLEAN = text()
+LINES = CLEAN.splitlines(keepends=True)
+
+
+def with_row(row, line):
+    return "".join([*LINES[: row - 1], line + "\n", *LINES[row - 1 :]])
+
+
+def save(content, name="shap.csv"):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+def gives_the_clean_result(run, *arguments, **options):
+    result = run("importance --format json --regime", "market regime", *arguments, **options)
+    found = pl.DataFrame(json.loads(result.stdout)).with_columns(
+        pl.col("feature").str.to_lowercase()
+    )
+    assert_same(found.select(EXPECTED.columns), EXPECTED)
+
+
+RESAVED = {
+    "clean": CLEAN,
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "UTF-16": text("\t").encode("utf-16"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "pipes": text("|"),
+    "decimal commas": text(";", number=lambda x: str(x).replace(".", ",")),
+    "quoted decimal commas": text(number=lambda x: str(x).replace(".", ",")),
+    "thousands points": text(";", number=european),
+    "thousands commas": text(number="{:,}".format),
+    "typographic minus": text(number=lambda x: str(x).replace("-", "−")),
+    "all quoted": text(quoting=csv.QUOTE_ALL),
+    "title": "SHAP values, by regime\n\n" + CLEAN,
+    "padded title": "SHAP values,,,\nmarket regime,all,,\n,,,\n" + CLEAN,
+    "sep line": "sep=;\n" + text(";"),
+    "empty rows": with_row(5, "\n,,,\n   ") + "\n,,,\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator below the header": LINES[0] + "".join(LINES[1:]).replace("\n", ",\n"),
+    "spaces": CLEAN.replace(",", " , "),
+    "spaces before quotes": text(quoting=csv.QUOTE_ALL).replace(",", ", "),
+    "header case": text(header=["DAY", "Market_Regime", "Rate", "SIZE"]),
+    "pandas index": DATA.to_pandas().to_csv(),
+    "notes": DATA.with_columns(
+        note=pl.when(pl.col("size") > 1).then(pl.lit('a,\n"b"'))
+    ).write_csv(),
+    **{
+        spelling: text(day=spelling)
+        for spelling in (
+            *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y", "%d-%b-%y"),
+            *("%Y-%m-%dT%H:%M:%S.%fZ", "%m/%d/%Y %I:%M %p", "%Y-%m-%d %H:%M:%S UTC"),
+        )
+    },
+}
+
+
+@pytest.mark.parametrize("how", RESAVED)
+def test_ordinary_resavings_give_the_clean_result(run, how):
+    gives_the_clean_result(run, save(RESAVED[how]))
+
+
+def test_utc_offsets_are_applied(run):
+    zones = [timezone(timedelta(minutes=minutes)) for minutes in (330, -480)] * 20
+    moments = DATA["day"].dt.replace_time_zone("UTC")
+    days = [t.astimezone(zone).isoformat() for t, zone in zip(moments, zones, strict=True)]
+    gives_the_clean_result(run, save(DATA.with_columns(day=pl.Series(days)).write_csv()))
+
+
+REFUSED = {
+    "short row": (with_row(7, "2024-01-06,crisis,1.5"), "Row 7 of 'shap.csv' is ragged"),
+    "long row": (with_row(7, "2024-01-06,crisis,1,5,2.5"), "Row 7 of 'shap.csv' is ragged"),
+    "late long row": (CLEAN + "".join(LINES[1:]) * 60 + "2024-01-06,a,1,2,,,5\n", "Row 2442 "),
+    "damaged": (with_row(9, "2024-01-06,crisis,#DIV/0!,1"), "'rate'.*first '#DIV/0!' in row 9"),
+    "one decimal comma": (with_row(9, '2024-01-06,crisis,"1,234",1'), "'1,234' in row 9"),
+    "brackets": (text(number=lambda x: f"({abs(x)})"), "40 damaged numbers"),
+    "units": (with_row(2, ",,MW,MW"), "row 2.*units"),
+    "missing": (
+        with_row(9, "2024-01-06,crisis,NA,"),
+        r"'rate' \(1\), 'size' \(1\).*--missing drop",
+    ),
+    "totals": (CLEAN + "Total,,1.5,2.5\n", "Row 42 .* totals row"),
+    "bare totals": (CLEAN + f"2024-03-01,all,{DATA['rate'].sum()},{DATA['size'].sum()}", "totals"),
+    "case twins": (
+        with_row(3, "2024-01-06,Crisis,1,2"),
+        r"'Crisis' \(row 3\) and 'crisis' \(row 25\)",
+    ),
+    "ambiguous dates": (
+        "".join(text(day="%d/%m/%Y").splitlines(True)[:12]),
+        "ambiguous: '02/01/2024'",
+    ),
+    "impossible date": (with_row(30, "2024-02-30,crisis,1,2"), "'2024-02-30' in column 'day'"),
+    "serial dates": ("date,market regime,x\n45292,a,1.5\n45293,a,2.5\n", "dates as numbers"),
+    "ambiguous commas": ("market regime;x\na;1,234\na;2,345\n", "--decimal"),
+    "duplicate header": (text(header=["day", "market regime", "x", "x"]), "Duplicate column names"),
+    "unknown column": (text(header="abcd"), "The columns are: 'a', 'b', 'c', 'd'"),
+    "header only": (LINES[0], "has no rows"),
+    "empty": ("", "has no rows"),
+    "binary": (bytes(range(256)), "--encoding"),
+    "cut gzip": (gzip.compress(CLEAN.encode())[:-20], "Cannot read 'shap.csv'"),
+    "cut Parquet": (b"PAR1" + bytes(50), "Cannot read 'shap.csv'"),
+}
+
+
+@pytest.mark.parametrize("how", REFUSED)
+def test_what_is_ambiguous_or_damaged_is_named(run, how):
+    content, message = REFUSED[how]
+    result = run("importance --regime", "market regime", save(content), code=2)
+    assert (
+        pl.Series([result.stderr.splitlines()[-1]]).str.contains(f"^Error: .*{message}").item()
+    ), result.stderr
+    assert result.stdout == ""
+
+
+def test_a_flag_settles_each_ambiguity(run):
+    def rows(case, *flags):
+        printed = run(
+            "importance --format csv --regime", "market regime", save(REFUSED[case][0]), *flags
+        )
+        return pl.read_csv(printed.stdout.encode()).select("regime", "importance").rows()
+
+    assert rows("ambiguous commas", "--decimal", ",") == [("a", pytest.approx(1.7895))]
+    assert rows("ambiguous commas", "--decimal", ".") == [("a", 1789.5)]
+    assert rows("serial dates", "--time", "date") == [("a", 2)]
+    assert len(rows("ambiguous dates", "--date-format", "%d/%m/%Y")) == 2
+    assert len(rows("case twins", "--keep-case")) == 6
+    assert len(rows("damaged", "--exclude", "rate")) == 2
+
+
+def test_labels_stay_as_typed(run):
+    labels = ["007", "7", "1.10", "1.1", "NA", "null", "yes", "true"]
+    name = save("r,0,1\n" + "".join(f"{label},1.5,2\n" for label in labels))
+    assert [
+        line["regime"] for line in json.loads(run("sizes --regime r --format json", name).stdout)
+    ] == labels
+    assert "Features (2): '0', '1'" in run("importance --regime r", name).stderr
+
+
+def test_a_fraction_after_many_zeros_is_read(run):
+    name = save("r,x,y\n" + "a,0,\n" * 60_000 + "a,0.4,2\n")
+    found = json.loads(run("importance --regime r --format json --missing zero", name).stdout)
+    assert [line["importance"] for line in found] == [0.4 / 60_001, 2 / 60_001]
+
+
+def test_another_encoding_can_be_named(run):
+    name = save("r,x\nкризис,1\n".encode("cp1251"))
+    assert "кризис" in run("sizes --regime r --encoding cp1251", name).stdout
+
+
+def write_workbook(name):
+    book = openpyxl.Workbook()
+    for row in [["SHAP values"], [], DATA.columns, *DATA.rows()]:
+        book.active.append(row)
+    book.create_sheet("Empty")
+    book.save(name)
+
+
+def write_database(name):
+    with duckdb.connect(name) as con:
+        con.from_arrow(DATA.to_arrow()).create("my table")
+
+
+def write_parts(name):
+    Path(name).mkdir()
+    DATA[:10].write_csv(f"{name}/a.csv", separator=";")
+    DATA[10:].select(DATA.columns[::-1]).rename(str.upper).write_csv(f"{name}/b.CSV")
+    Path(name, "_SUCCESS").touch()
+
+
+WRITERS = {
+    "Parquet": DATA.write_parquet,
+    "Hive": lambda name: DATA.with_columns(year=2024).write_parquet(
+        name, partition_by=["year", "market regime"]
+    ),
+    "JSON Lines": DATA.write_ndjson,
+    "Arrow": DATA.write_ipc,
+    "Arrow stream": DATA.write_ipc_stream,
+    "Excel": write_workbook,
+    "DuckDB": write_database,
+    "folder": write_parts,
+}
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_every_format_gives_the_clean_result(run, kind):
+    WRITERS[kind]("my [data]")
+    gives_the_clean_result(run, "my [data]")
+
+
+def test_standard_input_and_globs(run):
+    gives_the_clean_result(run, "-", stdin=RESAVED["UTF-16"])
+    DATA[:10].write_parquet("a.parquet")
+    DATA[10:].write_parquet("b.parquet")
+    gives_the_clean_result(run, "*.parquet", "a.parquet")
+    DATA.drop("size").write_parquet("c.parquet")
+    assert "different columns: 'size'" in run("sizes *.parquet --regime day", code=2).stderr
+
+
+def test_a_database_is_left_as_it_was(run):
+    write_database("shap.db")
+    with duckdb.connect("shap.db") as con:
+        con.execute("CREATE TABLE other AS SELECT 1")
+    before = Path("shap.db").read_bytes()
+    assert "--table: 'my table', 'other'" in run("sizes shap.db --regime day", code=2).stderr
+    gives_the_clean_result(run, "shap.db", "--table", "my table")
+    assert Path("shap.db").read_bytes() == before
