@@ -1,0 +1,99 @@
+"""Importance per regime, with intervals."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from .._stats.intervals import importance_interval, share_interval
+from .._summary.analysis import fraction
+from .._summary.summary import Summary, analysis_of
+from . import _theme as theme
+from ._labels import hover, interval, level, number, percent
+from ._selection import Measure, Shown, feature_labels, is_share
+
+# One vast interval must not squeeze all the estimates against the axis.
+_REACH = 2
+
+
+def importance(
+    summary: Summary,
+    *,
+    measure: Measure = "magnitude",
+    confidence: float = 0.95,
+    top: int = 10,
+    regimes: Iterable[Any] | None = None,
+) -> go.Figure:
+    """Each feature's importance in each regime, with its interval.
+
+    Args:
+        summary: The result of `summarize`.
+        measure: "magnitude" for mean |SHAP|, or "share" for its part of the regime's total.
+        confidence: The level of the intervals.
+        top: The most features to show: those with the largest share in any regime shown.
+        regimes: The labels to show. The default is up to 6: the last periods, or the largest.
+
+    Examples:
+        >>> import regimelens as rl
+        >>> summary = rl.summarize([[1, 3], [-1, 3], [6, 2], [6, -2]], regime=list("aabb"))
+        >>> figure = rl.plot.importance(summary, measure="share")
+        >>> [marks.x for marks in figure.select_traces({"hoverinfo": "text"})]
+        [(0.25, 0.75), (0.75, 0.25)]
+    """
+    shares, alpha = is_share(measure), 1 - fraction(confidence, "confidence")
+    shown = Shown.of(analysis_of(summary), regimes, most=6)
+    chosen, omission = shown.features(top)
+    features, profiles = shown.analysis.record.features, shown.profiles
+    bounds, write = (share_interval, percent) if shares else (importance_interval, number)
+    value, low, high = np.stack(
+        [(p.share if shares else p.importance, *bounds(p, alpha)) for p in profiles], axis=1
+    )[:, :, chosen]
+    reliable = np.array([p.reliable[chosen] for p in profiles])
+
+    largest = np.nan_to_num(value).max() or 1
+    farthest = np.max(high, where=np.isfinite(high), initial=largest)
+    edge = 1.04 * min(farthest, _REACH * largest)
+    notes = [
+        f"Lines are {level(confidence)} intervals.",
+        "Some run past the edge." * bool(farthest > edge),
+        "A hollow mark has an unreliable interval, or none." * (not reliable.all()),
+        omission,
+        *shown.notes(),
+    ]
+    count = len(profiles)
+    body = max(len(chosen) * max(10 * count + 12, 28), 20 * count + 20)
+    title = "Share of importance in each regime" if shares else "Importance in each regime"
+    figure = theme.canvas(title, notes, body)
+    for i, (name, label) in enumerate(zip(shown.names, shown.labels(), strict=True)):
+        places = np.arange(len(chosen)) + (i - (count - 1) / 2) / (count + 1)
+        marker = theme.series_marker(i, reliable[i])
+        tips = [
+            hover(features[j], name, f"{write(x)} ({interval(write(lo), write(hi))})")
+            for j, x, lo, hi in zip(chosen, value[i], low[i], high[i], strict=True)
+        ]
+        marks = go.Scatter(
+            x=theme.cells(value[i]),
+            y=places.tolist(),
+            mode="markers",
+            marker=marker,
+            cliponaxis=False,
+            hovertext=tips,
+            hoverinfo="text",
+            showlegend=False,
+            legendgroup=str(i),
+        )
+        lines = theme.whiskers(low[i], high[i], places, marker["line"]["color"], legendgroup=str(i))
+        figure.add_traces([lines, marks, theme.legend_entry(i, label)])
+    return figure.update_layout(
+        theme.LEGEND,
+        shapes=theme.stripes(len(chosen)),
+        xaxis={
+            "title": {"text": "Share of the regime's total" if shares else "Mean |SHAP|"},
+            "range": [0, edge],
+            "tickformat": "~%" if shares else None,
+            "zeroline": True,
+            "nticks": 8,
+        },
+        yaxis=theme.named_axis(feature_labels(features, chosen), downward=True),
+    )

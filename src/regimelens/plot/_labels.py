@@ -1,0 +1,122 @@
+"""Names and numbers as a figure shows them."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from unicodedata import east_asian_width
+
+from .._text import printable
+
+UNKNOWN = "n/a"
+DAGGER = "†"
+# What Plotly would read as a tag, an entity, TeX or a template.
+_MARKUP = re.compile(r"[&<>$]|%(?=\{)")
+
+
+def literal(text: object) -> str:
+    """Text that Plotly shows as it is."""
+    return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", printable(text))
+
+
+def hover(*lines: str) -> str:
+    """A tooltip. Long names break into lines, so that all of a name can be read."""
+    return "<br>".join(literal(line[i : i + 70]) for line in lines for i in range(0, len(line), 70))
+
+
+def pixels(text: str) -> float:
+    """About how wide the text is in the theme's font, erring on the wide side."""
+    return sum(map(_advance, text))
+
+
+def _advance(letter: str) -> float:
+    if letter in "MWmw…→@%" or east_asian_width(letter) in "WF":
+        return 12
+    return 3.6 if letter in "fijlrtI.,:;/()[]' " else 8.7 if letter.isupper() else 6.8
+
+
+def _start(text: str, room: float) -> str:
+    for count, letter in enumerate(text):
+        if (room := room - _advance(letter)) < 0:
+            return text[:count]
+    return text
+
+
+def clipped(text: str, room: float) -> str:
+    """Leave out the middle of a text that is wider than `room` pixels."""
+    if pixels(text) <= room:
+        return text
+    half = (room - _advance("…")) / 2
+    return f"{_start(text, half)}…{_start(text[::-1], half)[::-1]}"
+
+
+def shortened(names: Sequence[str], room: float) -> list[str]:
+    """Fit names into about `room` pixels, keeping them apart."""
+    names = [printable(name) for name in names]
+    short = [clipped(name, room) for name in names]
+    alike = defaultdict(list)
+    for place, text in enumerate(short):
+        alike[text].append(place)
+    for places in alike.values():
+        group = [names[place] for place in places]
+        # Names that begin and end alike are told apart by the word in which they first differ.
+        letters = enumerate(zip(*group, strict=False))
+        fork = next((i for i, column in letters if len(set(column)) > 1), 0)
+        word = re.split(r"[\W_]", group[0][:fork])[-1][-6:]
+        for place in places if fork else ():
+            head, rest = _start(names[place], room / 3), names[place][fork - len(word) :]
+            middle = _start(rest, room * 2 / 3 - 2 * _advance("…"))
+            short[place] = f"{head}…{middle}{'…' * (middle != rest)}"
+    while len(set(short)) < len(short):
+        uses = Counter(short)
+        short = [f"{text} #{i}" if uses[text] > 1 else text for i, text in enumerate(short, 1)]
+    return short
+
+
+def number(value: float | None, digits: int = 3, *, sign: str = "") -> str:
+    """Round to significant digits, but keep a whole number whole."""
+    if value is None or not math.isfinite(value):
+        return UNKNOWN
+    if value == 0:
+        return "0"
+    mantissa, exponent = f"{value:{sign}.{digits - 1}e}".split("e")
+    power = int(exponent)
+    if -5 < power < max(9, digits):
+        return f"{value:{sign},.{max(digits - 1 - power, 0)}f}".replace("-", "−")
+    return f"{mantissa}e{power}".replace("-", "−")
+
+
+def percent(value: float | None) -> str:
+    """A share, which reads as nothing or as everything only if it is."""
+    if value is None or not math.isfinite(value):
+        return UNKNOWN
+    return "<0.1%" if 0 < value < 0.0005 else ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"
+
+
+def points(value: float | None) -> str:
+    """A change in share, in percentage points."""
+    if value is None or not math.isfinite(value):
+        return UNKNOWN
+    return f"{100 * value:+.1f}".replace("-", "−") if value else "0"
+
+
+def fixed(value: float | None, decimals: int = 2) -> str:
+    """A number on a known scale, such as rho."""
+    if value is None or not math.isfinite(value):
+        return UNKNOWN
+    return f"{value:z.{decimals}f}".replace("-", "−")
+
+
+def probability(value: float | None) -> str:
+    """A p-value."""
+    return "<0.001" if value is not None and value < 0.001 else fixed(value, 3)
+
+
+def level(fraction: float) -> str:
+    """A confidence or a tolerance, unrounded."""
+    return f"{100 * fraction:.10g}%"
+
+
+def interval(low: str, high: str) -> str:
+    """Two formatted ends."""
+    return "no interval" if UNKNOWN in (low, high) else f"{low} to {high}"

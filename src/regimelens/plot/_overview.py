@@ -1,0 +1,57 @@
+"""One prediction beside the importance over all rows."""
+
+from html import unescape
+from typing import Any
+
+import plotly.graph_objects as go
+
+from ._explanation import Explained
+from ._global_importance import bars_of
+from ._labels import pixels
+from ._theme import canvas
+from ._waterfall import LINE, steps
+
+_PANEL = 400
+
+
+def overview(explanation: Any, row: int, *, top: int = 10) -> go.Figure:
+    """`waterfall` on the left and `global_importance` on the right.
+
+    Args:
+        explanation: An `Explanation`, ours or shap's, of one output.
+        row: The position of the waterfall's row.
+        top: The most features to show on each side.
+
+    Examples:
+        >>> import regimelens as rl
+        >>> explanation = rl.explain(lambda X: X @ [1, 3], [[0, 0], [2, 2]])
+        >>> [bars.x for bars in rl.plot.overview(explanation, 0).select_traces({"type": "bar"})]
+        [(-3.0, -1.0), (3.0, 1.0)]
+    """
+    explained = Explained.of(explanation)
+    row = explained.position(row)
+    traces, x_axis, y_axis = steps(explained, row, top)
+    bars = bars_of(explained, top)
+    # Plotly makes room for names at a figure's edge, but not between panels.
+    left, gap = (
+        max(pixels(unescape(text)) for text in axis["ticktext"]) for axis in (y_axis, bars.y_axis)
+    )
+    inner = 2 * _PANEL + gap + 40
+    notes = [
+        f"Left: what each feature adds to the base value, in the row at position {row:,}.",
+        f"Right: {bars.notes[0][0].lower()}{bars.notes[0][1:]}",
+        *bars.notes[1:],
+    ]
+    figure = canvas(
+        "One prediction, and importance over all rows",
+        notes,
+        LINE * len(y_axis["tickvals"]),
+        width=round(left + inner + 24),
+    )
+    figure.add_traces([*traces, *(bar.update(xaxis="x2", yaxis="y2") for bar in bars.traces)])
+    return figure.update_layout(
+        xaxis=x_axis | {"domain": [0, _PANEL / inner]},
+        yaxis=y_axis,
+        xaxis2=bars.x_axis | {"domain": [1 - _PANEL / inner, 1], "anchor": "y2"},
+        yaxis2=bars.y_axis | {"anchor": "x2"},
+    )
