@@ -1,0 +1,3 @@
+"""The report: one HTML file that works offline and prints well."""
+
+from .write import report as report

@@ -1,0 +1,94 @@
+"""`report`, which writes the page and its tables."""
+
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack
+from math import comb
+from pathlib import Path
+from typing import Any
+
+from .._errors import RegimelensError
+from .._output import csv_text, written_whole
+from .._summary.findings import readable_pairs
+from .._summary.summary import Summary, analysis_of
+from .page import Question, render
+from .tables import for_export, full_tables
+
+
+def report(
+    summary: Summary,
+    path: str | os.PathLike[str],
+    *,
+    title: str = "What drives the model in each regime",
+    baseline: Any = None,
+    consecutive: bool | None = None,
+    tolerance: float = 0.05,
+    confidence: float = 0.95,
+    tables: str | os.PathLike[str] | None = None,
+    details: Mapping[str, object] | None = None,
+) -> Path:
+    """Write the finding, figures, tables and assumptions as one HTML file that works offline.
+
+    The file holds aggregates only. It replaces `path` once it is complete.
+
+    Args:
+        summary: The result of `summarize`.
+        path: The file to write.
+        title: The page's heading.
+        baseline: Compare this regime with each other one.
+        consecutive: True compares each regime with the next, and False all pairs. Without a
+            baseline, the default is all pairs of up to five regimes, and consecutive ones beyond.
+        tolerance: The share of importance that may move without counting as a change.
+        confidence: The level of the intervals and tests.
+        tables: A folder, made if need be, for every table in full as CSV.
+        details: Lines for the section on the data, such as `{"Regime column": "season"}`.
+
+    Returns:
+        The path of the report.
+
+    Raises:
+        RegimelensError: An option is not valid, or a file cannot be written.
+
+    Examples:
+        >>> import numpy as np, regimelens as rl, tempfile
+        >>> values = np.random.default_rng(0).normal(size=(4000, 3)) * [3, 2, 1]
+        >>> values[2000:, 2] *= 5
+        >>> summary = rl.summarize(values, regime=["before"] * 2000 + ["after"] * 2000)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     page = rl.report(summary, f"{folder}/report.html").read_text(encoding="utf-8")
+        >>> "What drives the model changed." in page
+        True
+    """
+    analysis, target = analysis_of(summary), _path(path, "path")
+    folder = None if tables is None else _path(tables, "tables")
+    if not isinstance(details, Mapping | None):
+        raise RegimelensError(f"details must map headings to text, not {details!r}.")
+    if consecutive is None:
+        every_pair = comb(len(analysis.names), 2)
+        consecutive = baseline is None and len(readable_pairs(analysis)) < every_pair
+    pairs = analysis.pairs(baseline, consecutive)
+    full = full_tables(analysis, pairs, tolerance, confidence)
+    question = Question(pairs, baseline, consecutive, tolerance, confidence)
+    texts = {target: render(summary, question, full, title, details or {})}
+    if folder is not None:
+        for name, table in for_export(analysis, full).items():
+            if (copy := folder / f"{name}.csv").resolve() == target.resolve():
+                raise RegimelensError(f"{str(path)!r} is the name of a table. Choose another.")
+            texts[copy] = csv_text(table)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise RegimelensError(
+                f"Cannot make the folder {str(folder)!r}: {error.strerror}. Choose another."
+            ) from error
+    # No file is replaced until all are drafted, so that a report and its tables agree.
+    with ExitStack() as drafts:
+        for file, text in texts.items():
+            drafts.enter_context(written_whole(file)).write_bytes(text.encode())
+    return target
+
+
+def _path(given: Any, option: str) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise RegimelensError(f"{option} must be a path, not {given!r}.")
+    return Path(given)

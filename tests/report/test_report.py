@@ -1,0 +1,186 @@
+import re
+from html import unescape
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import regimelens as rl
+from regimelens._report.tables import TABLE_NAMES
+from tests.plot.cases import alone, awkward, cut, large, ordinary
+from tests.support import series
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write a report, and give back its HTML without the copy of Plotly."""
+
+    def page(summary, **options):
+        path = rl.report(summary, tmp_path / "report.html", **options)
+        return path.read_text(encoding="utf-8").partition("</main>")[0]
+
+    return page
+
+
+def words(html):
+    html = re.sub(r"<(script|style).*?</\1>|</?bdi>", "", html, flags=re.DOTALL)
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", html)).split())
+
+
+def table(html, title):
+    body = html.partition(f"<h3>{title}</h3>")[2].partition("<tbody>")[2].partition("</tbody>")[0]
+    return [[words(cell) for cell in line.split("</td>")[:-1]] for line in body.split("<tr>")[1:]]
+
+
+def numbers(cell):
+    return [float(part.rstrip("%")) for part in cell.replace("−", "-").split() if part != "to"]
+
+
+def noise(rows, regimes):
+    values = np.random.default_rng(0).normal(size=(rows * regimes, 3)) * [3, 2, 1]
+    return rl.summarize(values, regime=np.repeat(np.arange(regimes), rows))
+
+
+def test_the_finding_comes_first_then_figures_tables_assumptions_and_data(write):
+    text = words(write(ordinary(), title="Q3 <review>"))
+    shift = ordinary().stability()["share_shift"][1]
+    landmarks = [
+        "Q3 <review>",
+        "changed in 2 of 3 comparisons",
+        f"calm → crisis. {shift:.0%} of the importance moved",
+        *("Figures", "Tables", "Assumptions and limits", "Time column t", "Features a b c d"),
+    ]
+    places = [text.index(landmark) for landmark in landmarks]
+    assert places == sorted(places)
+
+
+@pytest.mark.parametrize(
+    ("summary", "sentence"),
+    [
+        (lambda: noise(20_000, 2), "held steady: less than 5% of the importance moved."),
+        (lambda: noise(100, 3), "cannot be told yet in all 3 comparisons"),
+        (lambda: noise(300, 2), "more rows."),
+        (lambda: noise(300, 2), "Rows are taken as independent."),
+        (alone, "only one regime"),
+        (cut, "importances are lower bounds"),
+    ],
+)
+def test_the_opening_fits_the_outcome(write, summary, sentence):
+    assert sentence in words(write(summary()).partition('id="figures"')[0])
+
+
+def test_the_printed_tables_are_the_summarys_rounded(write):
+    page = write(ordinary(), baseline="crisis", tolerance=0.2, confidence=0.8)
+    pairs = ordinary().stability("crisis", tolerance=0.2, confidence=0.8)
+    for cells, line in zip(table(page, "Comparisons"), pairs.to_dicts(), strict=True):
+        assert cells[:3] == [line["regime_a"], line["regime_b"], line["verdict"]]
+        shift = [100 * line[f"share_shift{end}"] for end in ("", "_low", "_high")]
+        size = [line[f"magnitude_{end}"] for end in ("ratio", "low", "high")]
+        rho = [line[c] for c in ("spearman_rho", "rho_low", "rho_high", "rho_noise", "ndcg")]
+        assert numbers(cells[3]) == pytest.approx(shift, abs=0.05)
+        assert numbers(" ".join(cells[5:])) == pytest.approx(size + rho, abs=0.005)
+
+    moved = ordinary().changes("crisis", confidence=0.8).filter("changed").to_dicts()
+    for cells, line in zip(table(page, "Features whose share changed"), moved, strict=True):
+        assert cells[1:3] == [line["regime_b"], line["feature"]]
+        shares = [
+            100 * line[f"share_{c}"] for c in ("a", "b", "change", "change_low", "change_high")
+        ]
+        assert numbers(" ".join(cells[3:6])) == pytest.approx(shares, abs=0.05)
+
+    lines = {(row[0], row[1]): row[2:-2] for row in ordinary().importance(0.8).rows()}
+    for regime, feature, *cells, _ in table(page, "Importance"):
+        wanted = np.multiply(lines.pop((regime, feature)), [1] * 3 + [100] * 3 + [1] * 5)
+        assert numbers(" ".join(cells)) == pytest.approx(wanted, rel=0.012)
+    assert not lines
+    assert [cells[1] for cells in table(page, "Regimes")] == ["900", "600", "300"]
+    assert "80% confidence" in page
+    assert "95%" not in words(page)
+
+
+def test_what_is_not_known_is_not_printed_as_zero(write):
+    page = write(awkward())
+    assert table(page, "Comparisons")[0][1:5] == ["1.10 †", "inconclusive", "n/a", "n/a"]
+    assert table(page, "Importance")[-4][2].endswith("no interval")
+
+
+@pytest.mark.parametrize(
+    ("regimes", "options", "pairs"),
+    [(5, {}, 10), (6, {}, 5), (6, {"consecutive": False}, 15), (6, {"baseline": 0}, 5)],
+)
+def test_many_regimes_are_compared_in_sequence_unless_told_otherwise(
+    write, regimes, options, pairs
+):
+    page = write(noise(30, regimes), **options)
+    assert len(table(page, "Comparisons")) == pairs
+    assert ("compared with the next" in page) == (regimes == 6 and not options)
+
+
+def test_a_table_that_is_cut_keeps_the_changes_and_says_so(write):
+    page = write(large(), consecutive=False)
+    assert "Showing 36 of 7,200 lines: the top 1 in each regime." in page
+    assert "Showing 40 of 630 lines" in page
+    changed = int(re.search(r"changed in (\d+) of 630", page)[1])
+    assert [cells[2] for cells in table(page, "Comparisons")].count("changed") == changed
+
+
+def test_the_data_section_has_dropped_rows_and_the_callers_details(write):
+    rows = series().with_columns(pl.when(pl.int_range(1800) >= 7).then("a").alias("a"))
+    with pytest.warns(rl.RegimelensWarning):
+        summary = rl.summarize(rows, regime="r", time="t", missing="drop")
+    text = words(write(summary, details={"File": "<q3>.csv"}))
+    assert "File <q3>.csv Rows used 1,793 Rows dropped 7" in text
+
+
+def test_the_page_holds_aggregates_only_and_repeats_exactly(write):
+    small, big = write(noise(200, 2)), write(noise(50_000, 2))
+    assert len(big) < 1.05 * len(small)
+    assert small == write(noise(200, 2))
+
+
+def test_csv_files_are_the_summarys_tables_in_full(write, tmp_path):
+    summary, folder = ordinary(), tmp_path / "new" / "tables"
+    write(summary, tables=folder, consecutive=True, tolerance=0.5, confidence=0.9)
+    wanted = {
+        "importance": summary.importance(0.9),
+        "global_importance": summary.global_importance(),
+        "sample_sizes": summary.sample_sizes(),
+        "stability": summary.stability(consecutive=True, tolerance=0.5, confidence=0.9),
+        "stability_matrix": summary.stability_matrix(),
+        "changes": summary.changes(consecutive=True, confidence=0.9),
+        "rows_needed": summary.rows_needed(confidence=0.9),
+    }
+    assert {file.stem for file in folder.iterdir()} == set(wanted) == set(TABLE_NAMES)
+    for name, frame in wanted.items():
+        assert_frame_equal(pl.read_csv(folder / f"{name}.csv"), frame, check_exact=True)
+
+
+def test_labels_in_csv_are_not_formulas_and_do_not_clash_with_headers(write, tmp_path):
+    values = np.random.default_rng(0).normal(size=(40, 2))
+    write(rl.summarize(values, regime=["=1+1", "regime"] * 20), tables=tmp_path)
+    square = pl.read_csv(tmp_path / "stability_matrix.csv")
+    assert square.columns == ["regime_", "'=1+1", "regime"]
+    assert pl.read_csv(tmp_path / "importance.csv")["regime"][0] == "'=1+1"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"baseline": "storm"}, "no regime 'storm'"),
+        ({"baseline": "calm", "consecutive": True}, "not both"),
+        ({"tolerance": 5}, "tolerance must be"),
+        ({"tables": True}, "must be a path"),
+        ({"details": "notes"}, "must map"),
+        ({"tables": "report.html"}, "Cannot make the folder"),
+        ({"tables": "."}, "changes.csv.*not a regular file"),
+    ],
+)
+def test_a_failure_leaves_the_old_report_and_no_litter(tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "changes.csv").mkdir()
+    (tmp_path / "report.html").write_text("old")
+    with pytest.raises(rl.RegimelensError, match=message):
+        rl.report(ordinary(), "report.html", **options)
+    assert (tmp_path / "report.html").read_text() == "old"
+    assert {file.name for file in tmp_path.iterdir()} == {"changes.csv", "report.html"}
