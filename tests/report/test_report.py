@@ -59,7 +59,7 @@ def test_the_finding_comes_first_then_figures_tables_assumptions_and_data(write)
     ("summary", "sentence"),
     [
         (lambda: noise(20_000, 2), "held steady: less than 5% of the importance moved."),
-        (lambda: noise(100, 3), "cannot be told yet in all 3 comparisons"),
+        (lambda: noise(100, 3), "cannot be ruled out in all 3 comparisons"),
         (lambda: noise(300, 2), "more rows."),
         (lambda: noise(300, 2), "Rows are taken as independent."),
         (alone, "only one regime"),
@@ -184,3 +184,9 @@ def test_a_failure_leaves_the_old_report_and_no_litter(tmp_path, monkeypatch, op
         rl.report(ordinary(), "report.html", **options)
     assert (tmp_path / "report.html").read_text() == "old"
     assert {file.name for file in tmp_path.iterdir()} == {"changes.csv", "report.html"}
+
+
+def test_too_many_regimes_for_the_matrix_still_give_the_other_tables(write, tmp_path):
+    with pytest.warns(rl.RegimelensWarning, match="stability_matrix.csv is not written"):
+        write(noise(2, 448), tables=tmp_path)
+    assert {file.stem for file in tmp_path.glob("*.csv")} == {*TABLE_NAMES} - {"stability_matrix"}

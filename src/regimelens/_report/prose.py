@@ -47,10 +47,11 @@ def headline(found: Sequence[Finding], tolerance: float) -> str:
         return f" in {part} {total:,} comparisons" if total > 1 else ""
 
     if tally["changed"]:
-        rest = f" Another {tally['inconclusive']:,} cannot be told yet." * ("inconclusive" in tally)
+        still_open = tally["inconclusive"]
+        rest = f" In {still_open:,} more, it cannot be told yet." if still_open else ""
         return f"What drives the model changed{where('changed')}.{rest}"
     if tally["inconclusive"]:
-        return f"Whether the model's drivers changed cannot be told yet{where('inconclusive')}."
+        return f"No change is established, but one cannot be ruled out{where('inconclusive')}."
     return (
         f"What drives the model held steady: less than {level(tolerance)} of the importance "
         f"moved{where('unchanged')}."

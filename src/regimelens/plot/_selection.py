@@ -17,7 +17,7 @@ from ._theme import FEATURE_ROOM, REGIME_ROOM
 Measure = Literal["magnitude", "share"]
 
 DOUBT = f"{DAGGER} Too few independent rows, or too little variation, for reliable intervals."
-CUT = "Only each row's top values are known: magnitudes are lower bounds, shares and ranks rough."
+CUT = "Only each row's top values are known: magnitudes are lower bounds, and shares uncertain."
 _SMALL_SAMPLE = 10
 
 
@@ -112,7 +112,7 @@ class Shown:
         chosen.sort(key=lambda feature: -mean[feature])
         if len(chosen) == len(mean):
             return chosen, ""
-        return chosen, f"Showing the {len(chosen)} of {len(mean):,} features with the top shares."
+        return chosen, f"Showing the top {len(chosen)} of {len(mean):,} features."
 
 
 def feature_labels(names: Sequence[str], chosen: Sequence[int]) -> list[str]:
