@@ -1,0 +1,42 @@
+"""The examples run as their readers would run them, and find what was planted in their data."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+
+import regimelens as rl
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def run(name, folder):
+    command = [sys.executable, "-X", "utf8", EXAMPLES / name]
+    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", check=False)
+    assert done.returncode == 0, done.stderr
+    assert "RegimelensWarning" not in done.stderr
+    return done.stdout
+
+
+def test_the_tour_goes_from_the_runway_to_regimes(tmp_path):
+    printed = run("tour.py", tmp_path)
+    assert "{'small': 33.33, 'medium': 83.33, 'large': 183.33}" in printed
+    residuals = re.findall(r"(?:from shap|Residual of \w+): (\S+)", printed)
+    assert len(residuals) == 5
+    assert max(map(float, residuals)) < 1e-9
+    assert "overcharges the helicopter by 60" in printed
+    assert "add up to the predictions: True" in printed
+    assert re.search(r"2022 → 2023: changed.*moved: spreads", printed)
+    assert "2021 → 2022: changed" not in printed
+
+
+def test_the_polars_pipeline_finds_the_jump_in_arrears(tmp_path):
+    printed = run("polars_pipeline.py", tmp_path)
+    assert re.search(r"2024-Q4\W+arrears", printed)
+    stored = rl.Summary.from_frame(pl.read_parquet(tmp_path / "loans/summary.parquet"))
+    verdicts = stored.stability(baseline="2024-Q1")["verdict"].to_list()
+    assert verdicts == ["unchanged", "unchanged", "changed"]
+    page = (tmp_path / "loans/report.html").read_text(encoding="utf-8")
+    assert "changed in 1 of 3 comparisons" in page
