@@ -48,7 +48,7 @@ def test_the_finding_comes_first_then_figures_tables_assumptions_and_data(write)
     landmarks = [
         "Q3 <review>",
         "changed in 2 of 3 comparisons",
-        f"calm → crisis. {shift:.0%} of the importance moved",
+        f"calm → crisis. {shift:.1%} of the importance moved",
         *("Figures", "Tables", "Assumptions and limits", "Time column t", "Features a b c d"),
     ]
     places = [text.index(landmark) for landmark in landmarks]

@@ -61,7 +61,7 @@ def _table(columns: str, parts: Sequence[Sequence[Any]], height: int = 1) -> pl.
             continue
         given = np.array(cells, dtype=float).reshape(len(cells), -1 if cells else 1)
         values = np.broadcast_to(given, (len(cells), height)).ravel()
-        column = pl.Series(name, np.where(np.isfinite(values), values, np.nan)).fill_nan(None)
+        column = pl.Series(name, np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
         built.append(column.cast(dtype, strict=False))
     return pl.DataFrame(built)
 
@@ -71,6 +71,12 @@ def fraction(value: Any, name: str) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise RegimelensError(f"{name} must be a fraction between 0 and 1, not {value!r}.")
     return float(value)
+
+
+def check_bands(bands: tuple[float, float]) -> None:
+    """Check the thresholds of rho."""
+    if np.shape(bands) != (2,) or not 1 >= bands[0] >= bands[1] >= -1:
+        raise RegimelensError(f"bands must be two falling values of rho, not {bands!r}.")
 
 
 @dataclass(frozen=True)
@@ -195,8 +201,7 @@ class Analysis:
     ) -> pl.DataFrame:
         """The table of `Summary.stability`."""
         fraction(tolerance, "tolerance")
-        if np.shape(bands) != (2,) or not 1 >= bands[0] >= bands[1] >= -1:
-            raise RegimelensError(f"bands must be two falling values of rho, not {bands!r}.")
+        check_bands(bands)
 
         # Seeded by label, a regime's draws do not depend on the engine's order of regimes.
         @lru_cache(maxsize=max(50_000 // len(self.record.features), 2))

@@ -53,9 +53,10 @@ def findings(
                 f"{name} {change.a.share[j]:.1%} → {change.b.share[j]:.1%}"
                 for name, j in moved.items()
             )
-            text = f"{change.shift:.0%} of the importance moved: {some(shares, 3)}."
+            extent = "{} to {}".format(*_bounds(change))
+            text = f"{change.shift:.1%} of the importance moved ({extent}): {some(shares, 3)}."
         elif verdict == "unchanged":
-            text = f"At most {change.shift_interval()[1]:.1%} of the importance moved."
+            text = f"At most {_bounds(change)[1]} of the importance moved."
         else:
             text = _why_not_yet(analysis.record, change, tolerance)
         ratio, low, high = change.magnitude()
@@ -68,13 +69,18 @@ def findings(
     return found
 
 
+def _bounds(change: Change) -> tuple[str, str]:
+    """Rounded outward, so that a bound just past the tolerance does not read as on it."""
+    low, high = change.shift_interval()
+    return f"{np.floor(low * 1000) / 10:g}%", f"{np.ceil(high * 1000) / 10:g}%"
+
+
 def _why_not_yet(record: Record, change: Change, tolerance: float) -> str:
     if change.a.slack.any() or change.b.slack.any():
         return "The extract holds only each row's top values; a verdict needs them all."
     if np.isnan(change.p_value):
         return "There are too few blocks of rows, or too little variation, to test."
-    low, high = change.shift_interval()
-    text = f"Between {low:.0%} and {high:.0%} of the importance moved."
+    text = "Between {} and {} of the importance moved.".format(*_bounds(change))
     growth = max(growth_for_verdict(change, tolerance), 1.1)
     if not growth < 100:
         return f"{text} A verdict would take over 100 times the rows."
@@ -103,7 +109,9 @@ def caveats(analysis: Analysis) -> list[str]:
     if record.cut:
         notes.append("Values were cut off: importances are lower bounds and ranks are uncertain.")
     elif shaky:
-        notes.append(f"Too few independent rows for reliable intervals in: {some(shaky, 6)}.")
+        notes.append(
+            f"Too little independent variation for reliable intervals in: {some(shaky, 6)}."
+        )
     if record.dropped:
         notes.append(f"Dropped {counted(record.dropped, 'row')}.")
     return notes

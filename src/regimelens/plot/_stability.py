@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._errors import RegimelensError
 from .._stats.agreement import band
 from .._stats.ranks import rank_correlation
+from .._summary.analysis import check_bands
 from .._summary.summary import Summary, analysis_of
 from . import _theme as theme
 from ._labels import fixed, hover, pixels
@@ -42,8 +42,7 @@ def stability(
         >>> rl.plot.stability(summary).data[0].customdata
         ([1.0, -1.0], [-1.0, 1.0])
     """
-    if np.shape(bands) != (2,) or not 1 >= bands[0] >= bands[1] >= -1:
-        raise RegimelensError(f"Give bands as two falling values of rho, not {bands!r}.")
+    check_bands(bands)
     shown = Shown.of(analysis_of(summary), regimes, most=36)
     ranks = np.array([profile.ranks for profile in shown.profiles])
     rho = np.array([rank_correlation(own, ranks) for own in ranks])
