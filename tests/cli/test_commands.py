@@ -217,3 +217,17 @@ def test_a_terminal_shows_progress(run):
     os.close(screen), os.close(terminal)
     assert b"Scanning" in shown
     assert b"calm" in done.stdout
+
+
+def test_the_report_command_writes_its_tables_and_spares_its_input(run):
+    assert run("report shap.parquet --regime r -o out.html --tables csv").stdout == "out.html\n"
+    assert "shap.parquet" in Path("out.html").read_text(encoding="utf-8")
+    assert_same(pl.read_csv("csv/changes.csv"), SUMMARY.changes())
+    DATA.write_csv("changes.csv")
+    assert "is an input" in run("report changes.csv --regime r -o x --tables .", code=2).stderr
+
+
+def test_the_demo_ends_with_what_changed_and_its_report(run):
+    findings, report = run("demo").stdout.split("What changed")[1].split("Report: ")
+    assert "spring → summer: changed" in findings
+    assert "flight delays" in Path(report.strip()).read_text(encoding="utf-8")

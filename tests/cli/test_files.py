@@ -137,6 +137,9 @@ REFUSED = {
     "ambiguous commas": ("market regime;x\na;1,234\na;2,345\n", "--decimal"),
     "duplicate header": (text(header=["day", "market regime", "x", "x"]), "Duplicate column names"),
     "unknown column": (text(header="abcd"), "The columns are: 'a', 'b', 'c', 'd'"),
+    "Unicode twins": (with_row(3, "2024-01-06,calme e\u0301té,1,2"), "Unicode form"),
+    "JSON twins": ('{"market regime": "a"}\n{"market regime": "A "}', r"'A ' \(row 2\)"),
+    "NaN in JSON": ('{"x": 1}\n{"x": NaN}', "Line 2 .* NaN is not JSON"),
     "header only": (LINES[0], "has no rows"),
     "empty": ("", "has no rows"),
     "binary": (bytes(range(256)), "--encoding"),
@@ -216,6 +219,7 @@ WRITERS = {
         name, partition_by=["year", "market regime"]
     ),
     "JSON Lines": DATA.write_ndjson,
+    "JSON": DATA.write_json,
     "Arrow": DATA.write_ipc,
     "Arrow stream": DATA.write_ipc_stream,
     "Excel": write_workbook,

@@ -171,17 +171,20 @@ def report(
 ) -> None:
     """Write a report."""
     from .._report import report as write_report
+    from .._report.tables import TABLE_NAMES
 
     source = _source(target, flags)
+    source.protect(*(Path(tables, f"{name}.csv") for name in TABLE_NAMES if tables))
     options: dict[str, Any] = {"title": title} if title else {}
     path = write_report(
         source.summary(),
         target,
         baseline=baseline,
-        consecutive=consecutive,
+        consecutive=consecutive or None,
         tolerance=tolerance,
         confidence=confidence,
         tables=tables,
+        details=source.details(),
         **options,
     )
     _emit(str(path), None)
@@ -189,10 +192,17 @@ def report(
 
 def demo(target: str) -> None:
     """Run the main job on the extract inside the package."""
+    from .._report import report as write_report
+
     note("SHAP values, in minutes, of a model of departure delays from New York in 2013.")
     note("Data: nycflights13 (CC0).")
-    summary = _source(target, {"files": [str(DEMO)], "regime": ["season"]}).summary()
+    source = _source(target, {"files": [str(DEMO)], "regime": ["season"]})
+    summary = source.summary()
     analysis = analysis_of(summary)
     _show_importance(analysis, 0.95, None, None)
     found = findings.findings(analysis, analysis.pairs(consecutive=True))
     _emit("\n".join(["\nWhat changed", *(f"  {finding}" for finding in found)]), None)
+    details = source.details() | {"Data": "Departures from New York in 2013: nycflights13 (CC0)"}
+    title = "What drives flight delays in each season"
+    path = write_report(summary, target, title=title, details=details)
+    _emit(f"\nReport: {path.resolve()}", None)

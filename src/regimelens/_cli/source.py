@@ -14,7 +14,7 @@ import polars as pl
 from .._engines import open_table
 from .._engines.base import NUMERIC, TEMPORAL, Table
 from .._engines.homes import PolarsHome
-from .._errors import RegimelensError, listing, warn
+from .._errors import RegimelensError, listing, some, warn
 from .._files import dates, readers
 from .._files.convert import Part
 from .._files.options import Options
@@ -57,6 +57,19 @@ class Source:
         for target in map(Path, filter(None, targets)):
             if target.exists() and any(p.exists() and target.samefile(p) for p in self.paths):
                 raise RegimelensError(f"{str(target)!r} is an input. Write to another path.")
+
+    def details(self) -> dict[str, str]:
+        """What a report should say about the input, beyond what a summary keeps."""
+        flags = self.request
+        facts = {
+            "Files": some(path.name for path in self.paths),
+            "Regime columns": ", ".join(flags.regime),
+            "Periods": f"every {flags.every}" if flags.every else ", ".join(flags.period),
+            "Weight column": flags.weight,
+            "Groups": "; ".join(flags.group),
+            "Missing values": "read as zero" if flags.missing == "zero" else None,
+        }
+        return {heading: fact for heading, fact in facts.items() if fact}
 
     def summary(self) -> Summary:
         """Summarise the rows, and merge that with the stored summaries."""

@@ -67,7 +67,7 @@ def convert(sheet: Sheet, options: Options, copy: Path) -> Part:
     for index, name in columns.items():
         typed[name] = pl.col(f"c{index}")
         if name in keys and not options.keep_case:
-            _refuse_case_twins(sheet, stored, index)
+            refuse_twins(sheet.name, stored, typed[name])
         if index not in tried:
             continue
         numbers, texts = counts[f"x{index}"], counts[f"c{index}"]
@@ -154,19 +154,14 @@ def _refuse_totals(sheet: Sheet, stored: pl.LazyFrame, texts: list[int], tried: 
         )
 
 
-def _refuse_case_twins(sheet: Sheet, stored: pl.LazyFrame, index: int) -> None:
-    firsts = stored.group_by(label=f"c{index}").agg(pl.col("row").min()).drop_nulls()
-    twins = (
-        firsts.sort("row")
-        .group_by(pl.col("label").str.to_lowercase().alias("folded"), maintain_order=True)
-        .agg("label", "row")
-        .filter(pl.col("row").list.len() > 1)
-    )
-    if found := _one_row(twins):
-        first, second = (
-            f"{x!r} (row {row})" for x, row in zip(found["label"][:2], found["row"], strict=False)
-        )
+def refuse_twins(name: str, rows: pl.LazyFrame, label: pl.Expr) -> None:
+    """Raise for labels that a reader would take for one. `rows` numbers its rows in `row`."""
+    firsts = rows.group_by(label=label).agg(pl.col("row").min()).drop_nulls().sort("row")
+    folded = pl.col("label").str.normalize("NFKC").str.to_lowercase().str.strip_chars()
+    twins = firsts.group_by(folded=folded, maintain_order=True).agg("label", "row")
+    if found := _one_row(twins.filter(pl.col("row").list.len() > 1)):
+        first, second = (f"{found['label'][i]!r} (row {found['row'][i]})" for i in (0, 1))
         raise RegimelensError(
-            f"In {sheet.name!r}, the labels {first} and {second} differ only in letter case. Make "
-            "them the same, or pass --keep-case if they are different regimes."
+            f"In {name!r}, the labels {first} and {second} differ only in letter case, spacing or "
+            "Unicode form. Make them the same, or pass --keep-case if they are different regimes."
         )

@@ -2,6 +2,7 @@
 
 import glob
 import gzip
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -11,16 +12,20 @@ from typing import IO, Literal
 
 from .._errors import RegimelensError
 
-Format = Literal["parquet", "arrow", "arrow stream", "excel", "duckdb", "json", "text"]
+Format = Literal[
+    "parquet", "arrow", "arrow stream", "excel", "duckdb", "json lines", "json", "text"
+]
 
 _SUFFIXES = {".parquet", ".pq", ".csv", ".tsv", ".gz", ".jsonl", ".ndjson", ".json"}
 _SUFFIXES |= {".arrow", ".arrows", ".feather", ".ipc", ".xlsx"}
 _SIGNATURES: dict[bytes, Format] = {
-    b"PAR1": "parquet",
-    b"ARROW1": "arrow",
-    b"\xff\xff\xff\xff": "arrow stream",
-    b"PK\x03\x04": "excel",
-    b'{"': "json",
+    rb"PAR1": "parquet",
+    rb"ARROW1": "arrow",
+    rb"\xff{4}": "arrow stream",
+    rb"PK\x03\x04": "excel",
+    rb"(?s).{8}DUCK[^A-Za-z,; ]": "duckdb",
+    rb'(\xef\xbb\xbf)?\s*\{\s*"': "json lines",
+    rb"(\xef\xbb\xbf)?\s*\[\s*\{": "json",
 }
 
 
@@ -86,11 +91,9 @@ def _spool(source: IO[bytes] | gzip.GzipFile, target: Path) -> Path:
 
 def _head(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(12)
+        return file.read(64)
 
 
 def _format(path: Path) -> Format:
     head = _head(path)
-    if head[8:] == b"DUCK":
-        return "duckdb"
-    return next((kind for start, kind in _SIGNATURES.items() if head.startswith(start)), "text")
+    return next((kind for start, kind in _SIGNATURES.items() if re.match(start, head)), "text")

@@ -1,6 +1,7 @@
 """Open a file of any supported format as a lazy frame."""
 
 import csv
+import json
 import warnings
 import zipfile
 import zlib
@@ -14,7 +15,7 @@ import polars as pl
 
 from .._errors import RegimelensError, listing, require
 from .._summary.storage import TEXT_COLUMNS, is_stored
-from .convert import Part, convert
+from .convert import Part, convert, refuse_twins
 from .delimited import find_table
 from .options import Options, spelt_as
 from .paths import File, identify
@@ -50,21 +51,55 @@ def read(path: Path, options: Options, number: int) -> Part:
             if is_stored(list(sheet.header)):
                 options = replace(options, labels=TEXT_COLUMNS, keys=())
             part = convert(sheet, options, copy.with_suffix(".parquet"))
+        elif file.format in ("json", "json lines"):
+            part = Part(file.name, _json(file, options, copy.with_suffix(".parquet")))
         else:
-            part = Part(file.name, _typed(file, copy.with_suffix(".parquet")))
+            part = Part(file.name, _columnar(file))
         return _with_partitions(part, path)
 
 
-def _typed(file: File, copy: Path) -> pl.LazyFrame:
+def _columnar(file: File) -> pl.LazyFrame:
     if file.format == "parquet":
         return pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
     if file.format == "arrow":
         return pl.scan_ipc(file.path, glob=False, hive_partitioning=False)
-    if file.format == "arrow stream":
-        return pl.read_ipc_stream(file.path).lazy()
-    with file.path.open("rb") as lines:
-        pl.scan_ndjson(lines, infer_schema_length=None).sink_parquet(copy)
-    return pl.scan_parquet(copy, glob=False)
+    return pl.read_ipc_stream(file.path).lazy()
+
+
+def _json(file: File, options: Options, copy: Path) -> pl.LazyFrame:
+    try:
+        with file.path.open("rb") as text:
+            read_json = pl.read_json if file.format == "json" else pl.scan_ndjson
+            read_json(text, infer_schema_length=None).lazy().sink_parquet(copy)
+    except pl.exceptions.PolarsError:
+        if file.format == "json lines":
+            _refuse_bad_line(file)
+        raise
+    rows = pl.scan_parquet(copy, glob=False)
+    schema = rows.collect_schema()
+    for name in (
+        () if options.keep_case else (spelt_as(key, schema.names()) for key in options.keys)
+    ):
+        if schema.get(name) == pl.String:
+            labels = rows.select(pl.nth(schema.names().index(name)).alias("label"))
+            refuse_twins(file.name, labels.with_row_index("row", 1), pl.col("label"))
+    return rows
+
+
+def _refuse_bad_line(file: File) -> None:
+    """The fast parser does not say where."""
+
+    def refuse(word: str) -> None:
+        raise ValueError(f"{word} is not JSON; write null for a missing value")
+
+    with file.path.open(encoding="utf-8-sig", newline="\n") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                json.loads(line.strip() or "{}", parse_constant=refuse)
+            except ValueError as error:
+                raise RegimelensError(
+                    f"Line {number} of {file.name!r} is not one JSON object: {error}."
+                ) from error
 
 
 def _with_partitions(part: Part, path: Path) -> Part:
