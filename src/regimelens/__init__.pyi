@@ -1,6 +1,7 @@
 from . import layouts as layouts
 from . import plot as plot
 from . import shapley as shapley
+from . import sql as sql
 from ._errors import RegimelensError as RegimelensError
 from ._errors import RegimelensWarning as RegimelensWarning
 from ._importance import per_regime_importance as per_regime_importance

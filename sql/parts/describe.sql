@@ -1,0 +1,2 @@
+{# The names and types of a table's columns. #}
+{{ d.describe(table) }}

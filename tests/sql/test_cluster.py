@@ -1,0 +1,33 @@
+"""Spark frames work when the executors are processes of their own."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import regimelens as rl
+from tests.conftest import start_spark
+from tests.support import Engine, assert_same, by_regime, close, read, series, unavailable
+
+
+def compare_with_polars():
+    session = start_spark("local-cluster[2,1,1024]")
+    local = series(600)
+    frame = Engine("spark", session).frame(local).repartition(2)
+    found, expected = (by_regime(rl.per_regime_importance(f, regime="r")) for f in (frame, local))
+    assert found == close(expected)
+    assert_same(*(rl.summarize(f, regime="r", time="t").importance() for f in (frame, local)))
+    found, expected = (read(rl.linear_shap({"a": 2.0}, f)).sort("t") for f in (frame, local))
+    assert found["a"].to_list() == pytest.approx(expected["a"].to_list(), rel=1e-10)
+    session.stop()
+
+
+@pytest.mark.xdist_group("spark")
+def test_executors_in_separate_processes():
+    if not shutil.which("java"):
+        unavailable("Spark needs Java")
+    # A process holds one Spark session, and the other tests share a local one.
+    code = "from tests.sql.test_cluster import compare_with_polars; compare_with_polars()"
+    subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2], check=True)

@@ -1,0 +1,97 @@
+"""A summary made in the database has the intervals of one made in Python."""
+
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+import pytest
+
+import regimelens as rl
+from regimelens._summary.storage import SCHEMA
+from tests.support import assert_same, series
+
+
+def expect(db, frame, rel=1e-10, **options):
+    options = {"regime": "r"} | options
+    found, expected = db.summarize(db.store(frame), **options), rl.summarize(frame, **options)
+    assert_same(found.importance(), expected.importance(), rel=rel)
+    return found, expected
+
+
+def test_time_slices_survive_a_stray_timestamp(db):
+    frame = series(1200).select("t", "r", "a")
+    frame[5, "t"] = datetime(1971, 1, 1)
+    found, expected = expect(db, frame, time="t")
+    assert found.to_frame()["block"].to_list() == expected.to_frame()["block"].to_list()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_uneven_numeric_times(quick_db, seed):
+    times = np.random.default_rng(seed).standard_cauchy(4000) ** 3
+    expect(quick_db, series(4000).with_columns(t=times.round(seed * 2)), time="t")
+
+
+@pytest.mark.parametrize("kind", [pl.Int64, pl.String])
+def test_clusters(db, kind):
+    ids = ((pl.int_range(600) % 290 - 100) * 10**12).cast(kind)
+    found, expected = expect(db, series(600).select("r", "a", id=ids), cluster="id")
+    assert_same(found.sample_sizes(), expected.sample_sizes())
+
+
+def test_independent_rows_repeat(db):
+    table = db.store(series(200).select("r", "a"))
+    first = db.summarize(table).importance()
+    assert first["importance_low"].is_not_null().all()
+    assert_same(db.summarize(table).importance(), first, rel=1e-10)
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_a_large_mean_does_not_cancel_the_spread(db, weight):
+    step = pl.int_range(60)
+    frame = series(60).select(
+        "r", t=step // 6, x=1e4 + pl.col("a") * 2e-5, tiny=pl.col("b") * 1e-200
+    )
+    frame = frame.with_columns(w=step % 3 * 0.5)
+    expect(db, frame, rel=1e-6, time="t", weight=weight, features=["x"])
+    assert db.summarize(db.store(frame), time="t", weight=weight, features=["tiny"])
+
+
+def test_dropped_rows_are_counted(quick_db):
+    frame = series().drop("r")
+    frame[3, "a"] = None
+    years = rl.periods("t", {2: (None, "2024-01-31"), 1: ("2024-02-10", None)}, outside="drop")
+    with pytest.warns(rl.RegimelensWarning, match="Dropped"):
+        found, _ = expect(quick_db, frame, regime=years, missing="drop")
+    assert found.to_frame()["n_dropped"][0] == 9 * 24 + 1
+    assert found.sample_sizes()["regime"].to_list() == [2, 1]
+
+
+def test_the_template_has_the_columns_of_the_format(quick_db):
+    assert quick_db.run("summary", quick_db.store(series(30)), time="t").columns == list(SCHEMA)
+
+
+def test_default_features_are_questioned(quick_db):
+    frame = series(30).with_columns(id=pl.int_range(30), BiasTerm=1.0)
+    with pytest.warns(rl.RegimelensWarning, match="ids: 'id'"):
+        found = quick_db.summarize(quick_db.store(frame), time="t", backend="pandas")
+    assert sorted(found.global_importance().feature) == [*"abcd", "id"]
+    with pytest.warns(rl.RegimelensWarning, match="dates in 't'"):
+        quick_db.summarize(quick_db.store(frame.drop("id")))
+    with pytest.raises(rl.RegimelensError, match="'a' is text, but mostly"):
+        quick_db.summarize(quick_db.store(frame.cast({"a": pl.String})), time="t")
+    with pytest.raises(rl.RegimelensError, match="no column 'z'"):
+        quick_db.summarize(quick_db.store(frame), features=["z"])
+
+
+def test_select_rights_are_enough(postgres, postgres_server):
+    import psycopg
+
+    table, secret = postgres.store(series(30)), postgres.store(series(30))
+    postgres.connection.execute(f'CREATE USER reader; GRANT SELECT ON "{table}" TO reader')
+    options = {"dialect": "postgres", "regime": "r", "time": "t"}
+    with psycopg.connect(**postgres_server, user="reader") as con:
+        con.read_only = True
+        summary = rl.sql.summarize(con, f"public.{table}", **options)
+        assert summary.sample_sizes()["n_observations"].to_list() == [15, 10, 5]
+        with pytest.raises(rl.RegimelensError, match=r"(?s)permission denied.*WITH input_rows"):
+            rl.sql.summarize(con, secret, **options)
