@@ -32,7 +32,7 @@
 {%- endif %}
 {% endmacro %}
 
-{# An id as an integer below the hash's prime, or just as large as a digest. #}
+{# An id as an integer, ready for the hash. #}
 {% macro unit(column) %}
 {% set x = "src." ~ column.name | identifier %}
 {% if column.temporal %}{{ clock(column) }}

@@ -8,7 +8,7 @@
 {% macro finite_or_null(x) %}CASE WHEN {{ finite(x) }} THEN {{ x }} END{% endmacro %}
 {% macro count_if(condition) %}count(CASE WHEN {{ condition }} THEN 1 END){% endmacro %}
 
-{# The shortest text of a float reads back as that very float only if it is not a decimal literal. #}
+{# A bare 0.1 would be a decimal in most dialects. #}
 {% macro number(value) %}{{ value if value is integer else double("'%r'" % value) }}{% endmacro %}
 
 {# `value`, unless the column `problem` holds a message, with which the query then fails. #}

@@ -118,7 +118,7 @@ def _second_thoughts(
     record = analysis_of(summary).record
     if record.dropped:
         warn(f"Dropped {counted(record.dropped, 'row')}: incomplete, or outside every period.")
-    used = dict(zip(record.features, record.moments.absolute.any(axis=0), strict=True))
+    used = dict(zip(record.features, record.moments.absolute.sum(axis=0), strict=True))
     if ids := [name for name in query.suspects if used.get(name)]:
         warn(f"Taken as features, but they may be ids: {listing(ids)}. Name the features.")
     dates = [name for name, k in types.items() if k in TEMPORAL and name not in query.role_columns]

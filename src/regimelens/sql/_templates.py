@@ -1,5 +1,6 @@
 """Finding the templates and filling them in."""
 
+import re
 from collections.abc import Iterable, Sized
 from functools import cache
 from itertools import islice
@@ -75,4 +76,5 @@ def environment(quoting: Quoting) -> jinja2.Environment:
 def fill(quoting: Quoting, template: str, **values: Any) -> str:
     """Render one file."""
     text = environment(quoting).get_template(f"{template}.sql").render(**values)
-    return text.replace(_HIDDEN_BREAK, "\n")
+    # The gaps between a file's macros would otherwise show as empty lines.
+    return re.sub(r"\n{3,}", "\n", text).replace(_HIDDEN_BREAK, "\n")
