@@ -209,3 +209,10 @@ def test_a_rare_feature_is_unreliable_however_many_rows_there_are():
     assert table.reliable.tolist() == [True, False]
     typical = np.max((values**2).sum(0) / np.abs(values).sum(0))
     assert table.importance_high[1] >= table.importance[1] + 3 * typical / 5000 - 1e-15
+
+
+def test_a_block_without_weight_leaves_a_tiny_spread_intact(engine):
+    steps = np.arange(6) / 8192
+    data = {"r": ["a"] * 6, "t": [0, 0, 1, 1, 2, 2], "x": 1e4 + steps, "w": [0.0, 0, 1, 1, 1, 1]}
+    found = read(engine.summarize(data, time="t", weight="w").importance())
+    assert found["std"][0] == pytest.approx(np.std(steps[2:], ddof=1), rel=1e-6)

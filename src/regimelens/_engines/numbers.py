@@ -202,8 +202,9 @@ class QueryNumbers(Numbers):
         if request.spread:
             terms["signed"] = [weighed(x) for x in values]
             if centre:
-                by = request.by
-                offsets = [x - weighed(x).over(*by) / weight.sum().over(*by) for x in values]
+                # A group without weight has no mean, and needs none.
+                whole = weight.sum().over(*request.by)
+                offsets = [x - engine.or_zero(weighed(x).over(*request.by) / whole) for x in values]
                 frame = engine.derive(frame, {f"offset{j}": x for j, x in enumerate(offsets)})
                 values = [engine.column(f"offset{j}") for j in range(len(values))]
             terms["centred"] = [
