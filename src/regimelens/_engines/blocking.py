@@ -15,8 +15,8 @@ Blocking = Literal["rows", "time", "cluster"]
 
 ROW_BUCKETS = 128
 # A quadratic hash whose products stay within 64 bits, so that every engine computes the same.
-_PRIME = 67_108_859
-_MULTIPLIERS = (40_499, 1_234_577, 7_654_321)
+HASH_PRIME = 67_108_859
+HASH_MULTIPLIERS = (40_499, 1_234_577, 7_654_321)
 _PEEK = 2 * MAX_REGIMES
 
 
@@ -75,9 +75,9 @@ def add_blocks(
 
 def _hashed(frame: Frame) -> Frame:
     unit = nw.col("unit")
-    frame = frame.with_columns(unit=((unit % _PRIME).cast(nw.Int64) + _PRIME) % _PRIME)
-    for multiplier in _MULTIPLIERS:
-        frame = frame.with_columns(unit=(unit * (unit + multiplier) + 12_345) % _PRIME)
+    frame = frame.with_columns(unit=((unit % HASH_PRIME).cast(nw.Int64) + HASH_PRIME) % HASH_PRIME)
+    for multiplier in HASH_MULTIPLIERS:
+        frame = frame.with_columns(unit=(unit * (unit + multiplier) + 12_345) % HASH_PRIME)
     return frame
 
 

@@ -21,7 +21,7 @@ from .base import (
     as_frame,
 )
 from .homes import typed_labels
-from .sqltext import SqlEngine, as_double, bundled
+from .sqltext import SqlEngine, as_double, bundled, named
 
 _REAL_WORK = re.compile(r"(?i)join|group by|order by|aggregate|window|arrow.scan")
 _KINDS: dict[str, Kind] = {
@@ -55,15 +55,13 @@ class DuckDBEngine(SqlEngine):
         "explode": "unnest(CASE WHEN len({0}) > 0 THEN {0} ELSE [NULL] END)",
     }
 
-    def derive(self, frame: Frame, terms: Mapping[str, Term]) -> Frame:
-        relation = frame.to_native()
-        kept = [name for name in relation.columns if name not in terms]
-        return as_frame(relation.project(", ".join([*kept, *_named(terms)])))
+    def select(self, frame: Frame, items: Sequence[str]) -> Frame:
+        return as_frame(frame.to_native().project(", ".join(items)))
 
     def aggregate(
         self, frame: Frame, by: Sequence[str], terms: Mapping[str, Term], limit: int
     ) -> pl.DataFrame:
-        groups = frame.to_native().aggregate(", ".join([*by, *_named(terms)]), ", ".join(by))
+        groups = frame.to_native().aggregate(", ".join([*by, *named(terms)]), ", ".join(by))
         return _fetch(groups.limit(limit))
 
     def cheap_to_rescan(self, frame: Frame) -> bool:
@@ -71,10 +69,6 @@ class DuckDBEngine(SqlEngine):
 
     def collect(self, frame: Frame) -> pl.DataFrame:
         return _fetch(frame.to_native())
-
-
-def _named(terms: Mapping[str, Term]) -> list[str]:
-    return [f"{term} AS {alias}" for alias, term in terms.items()]
 
 
 def _fetch(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
@@ -176,5 +170,5 @@ class DuckDBTable(Table):
             columns[at] = (
                 f"(CAST({columns[at]} AS DOUBLE) - {as_double(centre)}) * {as_double(factor)}"
             )
-        named = zip(columns, self.names, strict=True)
-        return self.native.project(", ".join(f"{x} AS {_identifier(name)}" for x, name in named))
+        pairs = zip(columns, self.names, strict=True)
+        return self.native.project(", ".join(f"{x} AS {_identifier(name)}" for x, name in pairs))

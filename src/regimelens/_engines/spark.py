@@ -10,7 +10,7 @@ from pyspark.sql import functions, types
 from .._errors import require
 from .base import DAY, LABEL_COLUMNS, Frame, Home, Kind, Table, Term, Vector, as_frame
 from .homes import ArrowHome
-from .sqltext import SqlEngine, as_double, bundled
+from .sqltext import SqlEngine, as_double, bundled, named
 
 # Past this many features, compiling one aggregate for each costs more than exploding the rows.
 _MOST_WIDE = 32
@@ -48,25 +48,21 @@ class SparkEngine(SqlEngine):
         "explode": "explode_outer({})",
     }
 
-    def derive(self, frame: Frame, terms: Mapping[str, Term]) -> Frame:
-        native = frame.to_native()
-        kept = [name for name in native.columns if name not in terms]
-        named = [f"{term} AS {alias}" for alias, term in terms.items()]
-        return as_frame(native.selectExpr(*kept, *named))
+    def select(self, frame: Frame, items: Sequence[str]) -> Frame:
+        return as_frame(frame.to_native().selectExpr(*items))
 
     def aggregate(
         self, frame: Frame, by: Sequence[str], terms: Mapping[str, Term], limit: int
     ) -> pl.DataFrame:
-        named = [functions.expr(f"{term} AS {alias}") for alias, term in terms.items()]
-        return _fetch(frame.to_native().groupBy(*by).agg(*named).limit(limit))
+        aggregates = map(functions.expr, named(terms))
+        return _fetch(frame.to_native().groupBy(*by).agg(*aggregates).limit(limit))
 
     def stacked(self, frame: Frame, terms: Sequence[Term]) -> Frame | None:
         if len(terms) <= _MOST_WIDE:
             return None
         cells = f"posexplode(array({', '.join(map(str, terms))})) AS (slot, amount)"
-        native = frame.to_native()
-        kept = [name for name in native.columns if not name.startswith("bundle")]
-        return as_frame(native.selectExpr(*kept, cells))
+        kept = [name for name in frame.to_native().columns if not name.startswith("bundle")]
+        return self.select(frame, [*kept, cells])
 
     def cheap_to_rescan(self, frame: Frame) -> bool:
         return False

@@ -75,6 +75,11 @@ def as_double(value: float) -> str:
     return f"CAST('{float(value)!r}' AS DOUBLE)"
 
 
+def named(terms: Mapping[str, Term]) -> list[str]:
+    """The items of a select list."""
+    return [f"{term} AS {alias}" for alias, term in terms.items()]
+
+
 _BUNDLE = 64
 
 
@@ -94,8 +99,12 @@ class SqlEngine(Engine):
     spelling: ClassVar[Mapping[str, str]]
 
     @abstractmethod
+    def select(self, frame: Frame, items: Sequence[str]) -> Frame:
+        """Run a select list."""
+
     def derive(self, frame: Frame, terms: Mapping[str, Term]) -> Frame:
-        """Add or replace columns."""
+        kept = [name for name in frame.to_native().columns if name not in terms]
+        return self.select(frame, [*kept, *named(terms)])
 
     def _spell(self, frame: Frame, alias: str, what: str, *arguments: str) -> Frame:
         return self.derive(frame, {alias: self.spelling[what].format(*arguments)})

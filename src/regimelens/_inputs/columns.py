@@ -22,7 +22,7 @@ BIAS_NAMES = (
 )
 # What pandas leaves behind when a frame is saved with its index.
 _SAVED_INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__")
-_NUMBER = r"^\s*[-+−]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?\s*$"
+NUMBER_PATTERN = r"^\s*[-+−]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?\s*$"
 _SAMPLE_ROWS = 1000
 
 
@@ -96,7 +96,7 @@ def refuse_damaged(table: Table, positions: Iterable[int]) -> None:
         return
     for alias, position in texts.items():
         cells = sample[alias].cast(pl.String).drop_nulls()
-        if cells.str.contains(_NUMBER).sum() * 2 > len(cells):
+        if cells.str.contains(NUMBER_PATTERN).sum() * 2 > len(cells):
             raise RegimelensError(
                 f"Column {str(table.names[position])!r} is text, but mostly holds numbers"
                 f"{_first_bad_cell(table, position)}. Repair it and cast it to float, or name the "
@@ -105,7 +105,7 @@ def refuse_damaged(table: Table, positions: Iterable[int]) -> None:
 
 
 def _first_bad_cell(table: Table, position: int) -> str:
-    plain = _NUMBER.replace(",", "").replace("−", "")
+    plain = NUMBER_PATTERN.replace(",", "").replace("−", "")
     bad = table.load({"cell": position}).filter(~nw.col("cell").str.contains(plain)).head(1)
     return "".join(
         f"; the first bad cell is {cell!r}" for cell in table.engine.collect(bad)["cell"]

@@ -5,7 +5,7 @@ from typing import Any
 from .._engines import named_home
 from .._engines.base import TEMPORAL
 from .._errors import RegimelensError, counted, listing, warn
-from .._inputs.columns import _NUMBER, find
+from .._inputs.columns import NUMBER_PATTERN, find
 from .._inputs.prepare import Missing
 from .._inputs.wide import Groups
 from .._summary.summary import Summary, analysis_of
@@ -103,7 +103,7 @@ def summarize(
 def _refuse_damaged(database: Database, query: Query, types: Types) -> None:
     """Raise for a text column that was passed over although it mostly holds numbers."""
     if names := [name for name in query.left_out if types[name] == "text"]:
-        values = {"table": query.table, "names": names, "pattern": _NUMBER}
+        values = {"table": query.table, "names": names, "pattern": NUMBER_PATTERN}
         numeric = database.fetch(fill(database.quoting, "parts/text_numbers", **values)).row(0)
         if damaged := [name for name, found in zip(names, numeric, strict=True) if found]:
             raise RegimelensError(

@@ -10,7 +10,7 @@ from typing import Any
 
 import jinja2
 
-from .._engines.blocking import _MULTIPLIERS, _PRIME, ROW_BUCKETS
+from .._engines.blocking import HASH_MULTIPLIERS, HASH_PRIME, ROW_BUCKETS
 from .._inputs.columns import BIAS_NAMES
 from .._stats.blocks import BLOCKS
 from .._stats.ranks import TIE
@@ -65,8 +65,8 @@ def environment(quoting: Quoting) -> jinja2.Environment:
         bias_names=BIAS_NAMES,
         blocks=BLOCKS,
         format_version=FORMAT_VERSION,
-        multipliers=_MULTIPLIERS,
-        prime=_PRIME,
+        multipliers=HASH_MULTIPLIERS,
+        prime=HASH_PRIME,
         row_buckets=ROW_BUCKETS,
         tie=TIE,
     )
