@@ -190,6 +190,13 @@ def report(
     _emit(str(path), None)
 
 
+def sql(target: str | None, **flags: Any) -> None:
+    """Print a query."""
+    from .query import rendered
+
+    _emit(rendered(**flags), target)
+
+
 def demo(target: str) -> None:
     """Run the main job on the extract inside the package."""
     from .._report import report as write_report

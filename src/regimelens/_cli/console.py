@@ -20,6 +20,7 @@ _FLAGS = {
     "cluster=": "--cluster",
     "groups=": "--group",
     "row=": "--row",
+    "types=": "--type",
     "top_k must": "--top must",
     "layouts.top_k": "--top-k",
     "consecutive=True": "--consecutive",

@@ -65,9 +65,7 @@ _command(
 _command(
     "sizes",
     "Count the rows of each regime.",
-    options.files,
-    click.option("--threshold", type=int, default=10, help="Fewer rows are a small sample (10)."),
-    options.printed(),
+    *(options.files, options.threshold, options.printed()),
 )
 _command(
     "changes",
@@ -125,6 +123,19 @@ _command(
     ),
     click.option("--table", metavar="[SCHEMA.]NAME", required=True, help="The table to read."),
     options.rows,
+    click.option(
+        "--type",
+        "kinds",
+        metavar="COL=KIND",
+        multiple=True,
+        help="Needed for --time and --cluster: date, datetime, instant, integer, float or text.",
+    ),
+    options.threshold,
+    click.option(
+        "--coef", metavar="COL=NUMBER", multiple=True, help="A coefficient of linear_shap."
+    ),
+    click.option("--background", metavar="TABLE", help="Where linear_shap takes its means."),
+    click.option("--keep", metavar="A,B", multiple=True, help="What linear_shap passes through."),
     options.target("Write here instead of to standard output."),
 )
 _command(

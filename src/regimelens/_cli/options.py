@@ -82,6 +82,9 @@ tolerance = click.option(
     default=0.05,
     help="The share of importance that may move without counting as a change (0.05).",
 )
+threshold = click.option(
+    "--threshold", type=int, default=10, help="Fewer rows are a small sample (10)."
+)
 pairs = _all_of(
     _text("--baseline", "LABEL", "Compare this regime with each other one."),
     _flag("--consecutive", "Compare each regime with the next."),

@@ -102,12 +102,12 @@ class Request:
         def one(name: str | None) -> Any:
             return name and spelt_as(name, columns)
 
-        features = _split(self.features, columns)
+        features = split(self.features, columns)
         return replace(
             self,
             regime=[one(name) for name in self.regime],
             features=[one(name) for name in features] if self.wide else features,
-            exclude=[one(name) for name in _split(self.exclude, columns)],
+            exclude=[one(name) for name in split(self.exclude, columns)],
             long=self.long and [one(name) for name in self.long],
             **{
                 k: one(getattr(self, k))
@@ -164,7 +164,7 @@ class Request:
             if not name or not members:
                 raise RegimelensError(f"Write --group like colour=is_red,is_blue, not {given!r}.")
             groups.setdefault(name, []).extend(
-                spelt_as(x, columns) for x in _split([members], columns)
+                spelt_as(x, columns) for x in split([members], columns)
             )
         return groups or None
 
@@ -177,7 +177,7 @@ class Request:
         return "sum" if self.output == "sum" else int(self.output)
 
 
-def _split(given: Sequence[str], columns: Sequence[str]) -> list[str]:
+def split(given: Sequence[str], columns: Sequence[str]) -> list[str]:
     """A value is a list, unless it is the whole name of a column."""
     lists = ([text] if text in columns else [x.strip() for x in text.split(",")] for text in given)
     return [name for names in lists for name in names]
