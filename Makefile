@@ -1,0 +1,36 @@
+# Each target makes the environment it needs in .venv. Only Python 3.11+ and make are assumed.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+EXTRAS := ".[excel,pandas,ruptures,shap,spark]"
+
+.PHONY: demo test lint bench calibrate
+
+demo: $(VENV)/has-base
+	$(BIN)/regimelens demo
+
+test: $(VENV)/has-test
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadgroup $(ARGS)
+
+lint: $(VENV)/has-test $(VENV)/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/has-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+calibrate: $(VENV)/has-base
+	$(BIN)/python -m benchmarks.calibration $(ARGS)
+
+$(VENV)/has-base: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --upgrade pip
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/has-%: $(VENV)/has-base
+	$(INSTALL) --editable $(EXTRAS) --group $*
+	touch $@
