@@ -1,0 +1,83 @@
+"""The manual's examples run, and print what it says they print.
+
+A page's `python`, `pycon` and `console` blocks run in order, in a folder that holds the demo
+extract as shap.parquet.
+"""
+
+import doctest
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from regimelens._cli import main
+from tests.support import DEMO
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def run_session(text, names, page):
+    test = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+    test.globs = names
+    assert not doctest.DocTestRunner(optionflags=LOOSELY).run(test, clear_globs=False).failed
+
+
+def run_commands(text):
+    for line, shown in re.findall(r"^\$ regimelens (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
+        result = CliRunner().invoke(main, shlex.split(line, comments=True))
+        assert result.exit_code == ("# exits with 1" in line), result.output
+        if shown:
+            assert doctest.OutputChecker().check_output(shown, result.stdout, LOOSELY), (
+                result.stdout
+            )
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))],
+    ids=lambda page: page.name,
+)
+def test_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(DEMO, "shap.parquet")
+    names = {}
+    for language, text in BLOCK.findall(page.read_text("utf-8")):
+        if language == "python":
+            exec(compile(text, str(page), "exec"), names)
+        elif language == "pycon":
+            run_session(text, names, page)
+        else:
+            run_commands(text)
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(
+            r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+        ):
+            linked = page.parent / target if target else page
+            assert linked.exists(), (page.name, target)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
+                slugs = [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]
+                assert anchor in slugs, (page.name, target, anchor)
+
+
+def test_the_command_reference_has_every_command_and_flag():
+    reference = (ROOT / "docs/command-line.md").read_text("utf-8")
+    for name, command in main.commands.items():
+        flags = [
+            max(option.opts, key=len)
+            for option in command.params
+            if isinstance(option, click.Option)
+        ]
+        assert [
+            word for word in (f"`{name}", *flags) if not re.search(rf"{word}(?![\w-])", reference)
+        ] == []
