@@ -2,6 +2,7 @@ from . import layouts as layouts
 from . import plot as plot
 from . import shapley as shapley
 from . import sql as sql
+from ._breaks import detect_breaks as detect_breaks
 from ._errors import RegimelensError as RegimelensError
 from ._errors import RegimelensWarning as RegimelensWarning
 from ._importance import per_regime_importance as per_regime_importance
@@ -15,4 +16,3 @@ from ._summary.summary import summarize as summarize
 from .shapley._explain import Explanation as Explanation
 from .shapley._explain import explain as explain
 from .shapley._games import exact_cooperative_shapley as exact_cooperative_shapley
-from ._breaks import detect_breaks as detect_breaks
