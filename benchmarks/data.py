@@ -1,8 +1,11 @@
 """Seeded SHAP values, and the queries that a user would write by hand."""
 
 import duckdb
+import narwhals as nw
 import numpy as np
 import polars as pl
+import pyarrow as pa
+from pyarrow import compute
 
 
 def make(rows=2_000_000, features=50, regimes=8, shuffled=True, seed=0):
@@ -23,7 +26,7 @@ def in_duckdb(frame):
 
 
 def features_of(frame):
-    names = frame.collect_schema().names() if isinstance(frame, pl.LazyFrame) else frame.columns
+    names = nw.from_native(frame).collect_schema().names()
     return [name for name in names if name.startswith("f")]
 
 
@@ -35,6 +38,10 @@ def by_hand(frame):
         return frame.aggregate(f"regime, {means}", "regime").pl()
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.lazy().group_by("regime").agg(pl.col(names).abs().mean()).collect()
+    if isinstance(frame, pa.Table):
+        magnitudes = {name: compute.abs(frame[name]) for name in names}
+        groups = pa.table({"regime": frame["regime"], **magnitudes}).group_by("regime")
+        return groups.aggregate([(name, "mean") for name in names])
     return frame[names].abs().groupby(frame["regime"]).mean().reset_index()
 
 

@@ -96,7 +96,7 @@ def many_features():
         assert_agree(ours(frames[0]), expected)
         seconds = race(*(partial(ours, frame) for frame in frames), rounds=3)
         result = at_most(f"5,000 features, {engine}", *seconds, "our time for 50", 5)
-        if not result.met and engine in ("Polars", "lazy Polars", "DuckDB", "pandas"):
+        if not result.met and engine != "NumPy":
             (theirs,) = race(partial(by_hand, frames[0]), rounds=3)
             measured = (
                 f"{result.measured}; {seconds[0] / theirs:.2f}× hand-written ({theirs:.3g} s)"

@@ -78,3 +78,11 @@ def test_a_costly_lazy_plan_runs_once():
     lazy = pl.LazyFrame({"r": list("aabb"), "x": [1.0, -3.0, 4.0, 4.0]}).map_batches(spy)
     assert rl.per_regime_importance(lazy, regime="r").collect().rows() == [("x", 2, 4)]
     assert sum(seen) == 4
+
+
+def test_a_matrix_keeps_every_digit_and_has_nulls_for_nan(connection):
+    x = [0.1 + 0.2, 5e-324, 1.7e150]
+    rows = connection.from_arrow(pa.table({"r": list("aabbcc"), "x": sorted(x * 2, key=x.index)}))
+    assert rl.per_regime_importance(rows, regime="r").fetchall() == [("x", *x)]
+    matrix = rl.summarize(rows.filter("r < 'c'"), regime="r").stability_matrix()
+    assert matrix.fetchall() == [("a", None, None), ("b", None, None)]

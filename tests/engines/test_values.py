@@ -160,3 +160,30 @@ def test_arrays_larger_than_one_piece(order, regimes):
     found = rl.per_regime_importance(values, range(7), labels)
     assert list(found.columns) == list(expected.columns)
     np.testing.assert_allclose(found, expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_weighted_runs_of_one_label(order):
+    rng = np.random.default_rng(0)
+    values, weight = rng.normal(size=(150_000, 2)).copy(order), rng.uniform(size=150_000)
+    labels = np.arange(150_000) // 999 % 3
+    own = [labels == label for label in range(3)]
+    expected = [np.average(np.abs(values[rows]), 0, weight[rows]) for rows in own]
+    found = rl.per_regime_importance(values, None, labels, weight=weight)
+    np.testing.assert_allclose(found.T, expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("width", "time"), [(1, "t"), (1, None), (160, None)])
+def test_every_numeric_type_with_gaps_and_chunks(quick_engine, width, time):
+    types = [pa.int8(), pa.uint64(), pa.float32(), pa.decimal128(20, 1)]
+    cells = pa.chunked_array([[1, None], [3, 8]], pa.int8())
+    data = {"r": ["a"] * 4, "t": [0, 1, 2, 3]}
+    data |= {f"{kind} {j}": cells.cast(kind) for kind in types for j in range(width)}
+    options = {"features": list(data)[2:], "time": time}
+    with pytest.raises(rl.RegimelensError, match=r"in 'int8 0' \(1\)"):
+        quick_engine.summarize(data, **options)
+    with pytest.warns(rl.RegimelensWarning, match="1 row"):
+        dropped = quick_engine.summarize(data, missing="drop", **options)
+    zeroed = quick_engine.summarize(data, missing="zero", **options)
+    for summary, mean in ((dropped, 4), (zeroed, 3)):
+        assert read(summary.global_importance())["importance"].to_list() == [mean] * 4 * width

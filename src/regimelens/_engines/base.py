@@ -15,6 +15,9 @@ from .._stats.moments import Floats
 Frame = nw.LazyFrame[Any]
 # A Narwhals expression, or SQL text that has the same methods.
 Term = Any
+# "var" is the population variance. "count" counts the rows, whatever its term.
+Reduction = Literal["count", "sum", "min", "max", "var"]
+Aggregates = Mapping[str, tuple[Reduction, Term]]
 # "datetime" is a wall-clock time; "instant" is a point in time whatever the zone.
 Kind = Literal[
     "float",
@@ -32,6 +35,16 @@ NUMERIC = ("float", "integer")
 TEMPORAL = ("date", "datetime", "instant")
 DAY = 86_400_000_000
 
+_REDUCTIONS: dict[Reduction, Callable[[Any], nw.Expr]] = {
+    "count": lambda _: nw.len(),
+    "sum": nw.Expr.sum,
+    "min": nw.Expr.min,
+    "max": nw.Expr.max,
+    "var": lambda term: term.var(ddof=0),
+}
+# Aggregates of expressions run faster than those of bare columns, but take quadratic time to plan.
+_MOST_FUSED = 600
+
 
 def as_frame(native: Any) -> Frame:
     """Hand a native lazy frame to Narwhals."""
@@ -48,10 +61,6 @@ class Engine(ABC):
 
     #: Whether rows have an order, so that regimes can come in order of first appearance.
     ordered: ClassVar[bool]
-
-    @abstractmethod
-    def row_number(self, frame: Frame, alias: str) -> Frame:
-        """Add a number that tells rows apart, from 0 in row order where there is one."""
 
     @abstractmethod
     def microseconds(self, frame: Frame, column: str, kind: Kind) -> Frame:
@@ -94,12 +103,8 @@ class Engine(ABC):
         return nw.col(name)
 
     def number(self, index: int) -> Term:
-        """Refer to one of the `numbers` of `Table.load`."""
+        """One of the `numbers` of `Table.load`, as float64 with NaN for null."""
         return nw.col(f"x{index}")
-
-    def count(self) -> Term:
-        """The number of rows in a group."""
-        return nw.len()
 
     def or_zero(self, term: Term) -> Term:
         """Replace what is not finite with 0."""
@@ -114,10 +119,17 @@ class Engine(ABC):
         return frame.with_columns(**terms)
 
     def aggregate(
-        self, frame: Frame, by: Sequence[str], terms: Mapping[str, Term], limit: int
+        self, frame: Frame, by: Sequence[str], terms: Aggregates, limit: int
     ) -> pl.DataFrame:
         """Group, aggregate and collect at most `limit` groups."""
-        return self.collect(frame.group_by(by).agg(**terms).head(limit))
+        operands = {alias: term for alias, (how, term) in terms.items() if how != "count"}
+        if len(operands) > _MOST_FUSED:
+            frame = frame.select(*by, **operands)
+            operands = {alias: nw.col(alias) for alias in operands}
+        reduced = {
+            alias: _REDUCTIONS[how](operands.get(alias)) for alias, (how, _) in terms.items()
+        }
+        return self.collect(frame.group_by(by).agg(**reduced).head(limit))
 
     def stacked(self, frame: Frame, terms: Sequence[Term]) -> Frame | None:
         """The terms in long form (`slot`, `amount`), if so many are summed faster that way."""
@@ -144,9 +156,12 @@ class Home(ABC):
         self, corner: str, rows: Sequence[Any], labels: Sequence[Any], values: Floats
     ) -> Any:
         """Convert a matrix with named rows and one column per regime."""
-        table = pl.DataFrame(values, orient="row").fill_nan(None)
-        table.insert_column(0, pl.Series("name", [str(row) for row in rows], pl.String))
-        return self.frame(table, names=_distinct([corner, *map(str, labels)]))
+        return self.matrix([*map(str, rows)], values, _distinct([corner, *map(str, labels)]))
+
+    def matrix(self, rows: Sequence[str], values: Floats, names: Sequence[str]) -> Any:
+        """Convert a column of names and the numbers beside it, with null for NaN."""
+        table = pl.DataFrame(values, orient="row", nan_to_null=True)
+        return self.frame(table.insert_column(0, pl.Series("name", rows, pl.String)), names=names)
 
     def eager(self) -> Self:
         """The home of tables that are already computed."""
@@ -204,11 +219,18 @@ class Table(ABC):
         """What a column holds."""
 
     @abstractmethod
-    def load(self, columns: Mapping[str, int], numbers: Sequence[int] | Vector = ()) -> Frame:
-        """Select `columns` under new names, and `numbers` as float64 with NaN for null.
+    def load(
+        self,
+        columns: Mapping[str, int],
+        numbers: Sequence[int] | Vector = (),
+        *,
+        numbered: bool = False,
+    ) -> Frame:
+        """Select `columns` under new names, and `numbers` for `Engine.number` to read.
 
         A `Vector` also gives the column `length`. A column whose new name begins with `key` is
-        only grouped by, so it may come as codes, which `decoder` reads.
+        only grouped by, so it may come as codes, which `decoder` reads. `numbered` adds
+        `position`, which tells rows apart: from 0 in row order, where there is one.
         """
 
     @abstractmethod
@@ -227,8 +249,8 @@ class Table(ABC):
         """The time zone that a column of instants keeps."""
         return UTC
 
-    def arrays(self, numbers: Sequence[int] | Vector) -> Any:
-        """The columns as a sequence of NumPy arrays, if that is where they are held; else None."""
+    def arrays(self, numbers: Sequence[int] | Vector, *, in_time: bool) -> Any:
+        """The columns as a sequence of arrays, if `kernel` is the faster way to sum them."""
         return None
 
     def attach(self, values: Any, role: str) -> int:

@@ -13,11 +13,11 @@ from .base import Engine, Frame
 
 Blocking = Literal["rows", "time", "cluster"]
 
-ROW_BUCKETS = 128
+ROW_BUCKETS = 64
 # A quadratic hash whose products stay within 64 bits, so that every engine computes the same.
 HASH_PRIME = 67_108_859
 HASH_MULTIPLIERS = (40_499, 1_234_577, 7_654_321)
-_PEEK = 2 * MAX_REGIMES
+_PEEK = 4096
 
 
 def check_regimes(count: int) -> None:
@@ -27,12 +27,16 @@ def check_regimes(count: int) -> None:
 
 
 def count_regimes(engine: Engine, frame: Frame, keys: Sequence[str], *, peek: bool) -> int:
-    """Count the regimes, or those of the first rows, where that is cheap. Else assume one."""
+    """Count the regimes where that is cheap, else assume one.
+
+    With `peek`, the count of the first rows will do, unless their labels look like ids.
+    """
     labels = frame.select(*keys)
     if not engine.cheap_to_rescan(labels):
         return 1
-    distinct = (labels.head(_PEEK) if peek else labels).group_by(keys).agg(n=nw.len())
-    count = len(engine.collect(distinct.head(MAX_REGIMES + 1)))
+    if peek and (count := engine.collect(labels.head(_PEEK)).n_unique()) < _PEEK // 2:
+        return count
+    count = len(engine.collect(labels.group_by(keys).agg(n=nw.len()).head(MAX_REGIMES + 1)))
     check_regimes(count)
     return count
 
@@ -40,37 +44,40 @@ def count_regimes(engine: Engine, frame: Frame, keys: Sequence[str], *, peek: bo
 def add_blocks(
     engine: Engine,
     frame: Frame,
+    outline: Frame,
     keys: Sequence[str],
     usable: Sequence[str],
     blocking: Blocking,
     features: int,
 ) -> Frame:
-    """Add `block`, null where the time or cluster is. `usable` flags the rows that will count."""
+    """Add `block` to `frame`, null where the time or cluster is.
+
+    `outline` has the same rows, and is looked at first. `usable` flags the rows that will count.
+    """
     if blocking == "rows":
-        regimes = count_regimes(engine, frame, keys, peek=False)
+        regimes = count_regimes(engine, outline, keys, peek=False)
         buckets = min(ROW_BUCKETS, 2 * affordable_blocks(regimes, features))
         return _hashed(frame).with_columns(block=nw.col("unit") % buckets)
 
     # The fingerprint lets a value per regime go back in, whatever the types of the labels.
-    frame = engine.fingerprint(frame, keys, "fingerprint")
+    frame, outline = (engine.fingerprint(each, keys, "fingerprint") for each in (frame, outline))
+    if usable:
+        outline = outline.filter(*map(nw.col, usable))
 
     def survey(rows: Frame, by: list[str], **totals: nw.Expr) -> pl.DataFrame:
-        rows = rows.filter(*map(nw.col, usable)) if usable else rows
         groups = rows.group_by("fingerprint", *by).agg(**totals)
-        if not by:
-            groups = groups.head(MAX_REGIMES + 1)
-        found = engine.collect(groups)
+        found = engine.collect(groups if by else groups.head(MAX_REGIMES + 1))
         check_regimes(found["fingerprint"].n_unique())
         return found
 
     if blocking == "time":
-        return _time_slices(frame, survey, features)
-    frame = _hashed(frame)
-    sizes = survey(frame, [], clusters=nw.col("unit").n_unique())
+        return frame.with_columns(block=_time_slice(outline, survey, features))
+    sizes = survey(_hashed(outline), [], clusters=nw.col("unit").n_unique())
     buckets = affordable_blocks(len(sizes), features)
     folds = _per_regime({key: float(n > buckets) for key, n in sizes.iter_rows()}) > 0
     unit = nw.col("unit")
-    return frame.with_columns(block=nw.when(folds).then(unit % buckets).otherwise(unit + BLOCKS))
+    block = nw.when(folds).then(unit % buckets).otherwise(unit + BLOCKS)
+    return _hashed(frame).with_columns(block=block)
 
 
 def _hashed(frame: Frame) -> Frame:
@@ -81,7 +88,7 @@ def _hashed(frame: Frame) -> Frame:
     return frame
 
 
-def _time_slices(frame: Frame, survey: Callable[..., pl.DataFrame], features: int) -> Frame:
+def _time_slice(frame: Frame, survey: Callable[..., pl.DataFrame], features: int) -> nw.Expr:
     """Narrow each regime's slices until enough are filled, or none holds two different times."""
     time = nw.col("time")
     spans = survey(frame, [], early=time.min(), late=time.max())
@@ -94,10 +101,12 @@ def _time_slices(frame: Frame, survey: Callable[..., pl.DataFrame], features: in
             if len(own) < blocks and np.any(late > early):
                 widths[key], narrowed = finest_width(early, late, 2 * blocks), True
         width = _per_regime({key: w for key, w in widths.items() if not np.isnan(w)})
-        sliced = frame.with_columns(block=(time / width).floor())
+        block = (time / width).floor()
         if not narrowed:
-            return sliced
-        spans = survey(sliced, ["block"], early=time.min(), late=time.max())
+            return block
+        spans = survey(
+            frame.with_columns(block=block), ["block"], early=time.min(), late=time.max()
+        )
 
 
 def _per_regime(values: dict[int, float]) -> nw.Expr:

@@ -9,19 +9,20 @@ from typing import Any, ClassVar
 import duckdb
 import polars as pl
 
+from .._stats.moments import Floats
 from .base import (
     LABEL_COLUMNS,
+    Aggregates,
     Frame,
     Home,
     Kind,
     StreamConsumedError,
     Table,
-    Term,
     Vector,
     as_frame,
 )
 from .homes import typed_labels
-from .sqltext import SqlEngine, as_double, bundled, named
+from .sqltext import SqlEngine, aggregates, as_double
 
 _REAL_WORK = re.compile(r"(?i)join|group by|order by|aggregate|window|arrow.scan")
 _KINDS: dict[str, Kind] = {
@@ -42,8 +43,10 @@ _KINDS: dict[str, Kind] = {
 class DuckDBEngine(SqlEngine):
     """Queries run on the connection of the caller's relation."""
 
+    loose = 64
     spelling: ClassVar[Mapping[str, str]] = {
-        "row_number": "row_number() OVER () - 1",
+        "struct": "struct_pack({})",
+        "field": "{} := {}",
         "date_microseconds": "CASE WHEN isfinite({0}) THEN epoch_us({0}) END",
         "datetime_microseconds": "CASE WHEN isfinite({0}) THEN epoch_us({0}) END",
         "instant_microseconds": "CASE WHEN isfinite({0}) THEN epoch_us({0}) END",
@@ -59,9 +62,9 @@ class DuckDBEngine(SqlEngine):
         return as_frame(frame.to_native().project(", ".join(items)))
 
     def aggregate(
-        self, frame: Frame, by: Sequence[str], terms: Mapping[str, Term], limit: int
+        self, frame: Frame, by: Sequence[str], terms: Aggregates, limit: int
     ) -> pl.DataFrame:
-        groups = frame.to_native().aggregate(", ".join([*by, *named(terms)]), ", ".join(by))
+        groups = frame.to_native().aggregate(", ".join([*by, *aggregates(terms)]), ", ".join(by))
         return _fetch(groups.limit(limit))
 
     def cheap_to_rescan(self, frame: Frame) -> bool:
@@ -85,9 +88,10 @@ def _fetch(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
     return result.with_columns(pl.selectors.datetime(time_zone="*").dt.convert_time_zone("UTC"))
 
 
-def _identifier(name: str) -> str:
-    # DuckDB has no way to name a column with the empty string.
-    return '"' + (name or '""').replace('"', '""') + '"'
+def _renamed(columns: Sequence[str], names: Sequence[str]) -> str:
+    """A select list under users' names. DuckDB cannot name a column with the empty string."""
+    escaped = ((name or '""').replace('"', '""') for name in names)
+    return ", ".join(f'{x} AS "{name}"' for x, name in zip(columns, escaped, strict=True))
 
 
 @dataclass(frozen=True)
@@ -99,11 +103,19 @@ class DuckDBHome(Home):
     def frame(
         self, table: pl.DataFrame, labels: Sequence[Any] = (), names: Sequence[str] | None = None
     ) -> Any:
-        columns = [
-            f"{self._literal(column, labels)} AS {_identifier(name)}"
-            for column, name in zip(table, names or table.columns, strict=True)
-        ]
-        return self.origin.limit(0).aggregate("count(*)").project(", ".join(columns))
+        literals = [self._literal(column, labels) for column in table]
+        return self._select(_renamed(literals, names or table.columns))
+
+    def matrix(self, rows: Sequence[str], values: Floats, names: Sequence[str]) -> Any:
+        # One literal for all the numbers: with one a column, 1,000 regimes cost more than the scan.
+        numbers = pl.DataFrame({"v": values}).write_json()
+        lists = f"""unnest(from_json('{numbers}', '[{{"v": ["DOUBLE"]}}]')).v AS v"""
+        held = self._select(f"{self._literal(pl.Series('', rows, pl.String), ())} AS name, {lists}")
+        columns = ["#1", *(f"v[{position}]" for position in range(1, len(names)))]
+        return held.project(_renamed(columns, names))
+
+    def _select(self, items: str) -> Any:
+        return self.origin.limit(0).aggregate("count(*)").project(items)
 
     def _literal(self, column: pl.Series, labels: Sequence[Any]) -> str:
         """A whole column as one JSON string, which parses far faster than a list of literals."""
@@ -133,7 +145,7 @@ def _sql_type(dtype: Any) -> str:
 class DuckDBTable(Table):
     """A relation."""
 
-    engine = DuckDBEngine()
+    engine: DuckDBEngine = DuckDBEngine()
 
     def __init__(self, relation: duckdb.DuckDBPyRelation) -> None:
         self.native, self.names, self.types = relation, list(relation.columns), relation.types
@@ -146,19 +158,27 @@ class DuckDBTable(Table):
             return "integer"
         return _KINDS.get(name, "datetime" if name.startswith("timestamp") else "other")
 
-    def load(self, columns: Mapping[str, int], numbers: Sequence[int] | Vector = ()) -> Frame:
+    def load(
+        self,
+        columns: Mapping[str, int],
+        numbers: Sequence[int] | Vector = (),
+        *,
+        numbered: bool = False,
+    ) -> Frame:
         picked = [f"#{position + 1} AS {alias}" for alias, position in columns.items()]
+        # Only straight on a table does DuckDB number the rows on all cores.
+        picked += ["row_number() OVER () - 1 AS position"] * numbered
         relation = self.native
         if isinstance(numbers, Vector):
             vector = f"#{numbers.position + 1}"
             if str(self.types[numbers.position]).count("[") > 1:
                 vector = f"flatten(CAST({vector} AS DOUBLE[][]))"
             relation = relation.project(", ".join([*picked, f"{vector} AS vector"]))
-            picked = [*columns, "len(vector) AS length"]
+            picked = [*relation.columns[:-1], "len(vector) AS length"]
             values = [f"vector[{j + 1}]" for j in range(numbers.width)]
         else:
             values = [f"#{position + 1}" for position in numbers]
-        picked += bundled(values, "struct_pack", "{name} := {value}")
+        picked += self.engine.as_numbers(values)
         return as_frame(relation.project(", ".join(picked)))
 
     def home(self, label: int | None = None) -> Home:
@@ -170,5 +190,4 @@ class DuckDBTable(Table):
             columns[at] = (
                 f"(CAST({columns[at]} AS DOUBLE) - {as_double(centre)}) * {as_double(factor)}"
             )
-        pairs = zip(columns, self.names, strict=True)
-        return self.native.project(", ".join(f"{x} AS {_identifier(name)}" for x, name in pairs))
+        return self.native.project(_renamed(columns, self.names))

@@ -1,4 +1,4 @@
-"""Sums by group of SHAP values that lie in NumPy memory, without copying them.
+"""Sums by group of SHAP values that lie in memory, without copying them.
 
 A sparse matrix with one entry per row, at the row's group, turns each sum into a matrix product.
 Rows go through in pieces that fit the cache, on all cores.
@@ -15,13 +15,14 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from .._stats.moments import Floats, Ints, mean_of
+from .._stats.moments import Bools, Floats, Ints, mean_of
 from .base import Frame, as_frame
-from .numbers import Numbers, Recipe, Request, Sums, check_groups, from_squares
+from .numbers import Numbers, Recipe, Request, Sums, check_groups, from_squares, most_groups
 from .polars import PolarsEngine
 
 _CELLS_AT_ONCE = 400_000
 _ROWS_OF_A_COLUMN = 65_536
+_SHORTEST_RUN = 16
 _MOST_THREADS = 8
 
 
@@ -35,22 +36,23 @@ class ArrayNumbers(Numbers):
     def mark_complete(self, frame: Frame) -> Frame:
         complete = np.ones(len(self.columns[0]), dtype=bool)
         for index in self.recipe.inputs:
-            complete &= np.isfinite(self.columns[index])
+            complete &= self._finite(index)
         # The frame is materialised, since a streamed plan cannot take a column by position.
         rows = PolarsEngine().collect(frame).with_columns(complete=pl.Series(complete))
         return as_frame(rows.lazy())
 
     def count_missing(self, frame: Frame) -> dict[str, int]:
-        columns = (self.columns[index] for index in self.recipe.inputs)
-        return self.recipe.by_name(int(np.sum(~np.isfinite(column))) for column in columns)
+        return self.recipe.by_name(int(np.sum(~self._finite(j))) for j in self.recipe.inputs)
+
+    def _finite(self, index: int) -> Bools:
+        return np.isfinite(np.asarray(self.columns[index], dtype=np.float64))
 
     def reduce(self, frame: Frame, request: Request) -> Sums:
         engine = PolarsEngine()
         needed = {*request.by, *(name for _, name in request.tallies.values() if name)}
         rows = engine.collect(frame.select(*sorted(needed)))
-        groups = engine.collect(
-            as_frame(rows.lazy()).group_by(request.by).agg(**request.terms(engine))
-        )
+        limit = most_groups(len(self.recipe.parts)) + 1
+        groups = engine.aggregate(as_frame(rows.lazy()), request.by, request.terms(engine), limit)
         check_groups(len(groups), len(self.recipe.parts))
         groups = groups.sort(request.by)
         group = _group_of_each_row(rows, groups, request.by)
@@ -71,7 +73,6 @@ class ArrayNumbers(Numbers):
     ) -> Floats:
         features = len(self.recipe.parts)
         step = max(_CELLS_AT_ONCE // features, 64) if self._row_major else _ROWS_OF_A_COLUMN
-        ones, pointers = np.ones(step), np.arange(step + 1, dtype=np.int32)
 
         @np.errstate(all="ignore")
         def work(starts: range) -> Floats:
@@ -85,17 +86,14 @@ class ArrayNumbers(Numbers):
                 if groups > step // 2:
                     lines, places = np.unique(own, return_inverse=True)
                     height = len(lines)
-                entries = ones[: len(own)] if weight is None else weight[piece]
-                add = sparse.csc_array(
-                    (entries, places, pointers[: len(own) + 1]), shape=(height, len(own))
-                )
+                add = _adder(places, height, None if weight is None else weight[piece])
                 for where, x in self._panels(piece):
                     scratch = np.abs(x)
-                    sums[0, lines, where] += add @ scratch
+                    sums[0, lines, where] += add(scratch)
                     if spread:
-                        sums[1, lines, where] += add @ x
+                        sums[1, lines, where] += add(x)
                         offset = x if centres is None else x - centres[own, where]
-                        sums[2, lines, where] += add @ np.square(offset, out=scratch)
+                        sums[2, lines, where] += add(np.square(offset, out=scratch))
             return sums
 
         return _on_all_cores(work, range(0, len(group), step), copies=groups * features)
@@ -123,6 +121,27 @@ class ArrayNumbers(Numbers):
     def _floats(self, values: Any) -> Floats:
         floats = np.asarray(values, dtype=np.float64)
         return np.where(np.isfinite(floats), floats, 0) if self.recipe.zero else floats
+
+
+def _adder(group: Ints, groups: int, weight: Floats | None) -> Callable[[Floats], Any]:
+    """A function that gives the weighted sum of its argument's rows by group."""
+    rows = len(group)
+    entries = np.ones(rows) if weight is None else weight
+    pointers = np.arange(rows + 1, dtype=np.int32)
+    scatter: Any = sparse.csc_array((entries, group, pointers), shape=(groups, rows))
+    opens = group[1:] != group[:-1]
+    if np.count_nonzero(opens) > rows // _SHORTEST_RUN:
+        return lambda x: scatter @ x
+    # Adding to one place again and again stalls the processor, so runs of a group are summed first.
+    starts = np.r_[0, np.flatnonzero(opens) + 1]
+
+    def add(x: Floats) -> Any:
+        if x.ndim > 1:
+            return scatter @ x
+        runs = np.add.reduceat(x if weight is None else x * weight, starts)
+        return np.bincount(group[starts], runs, groups)
+
+    return add
 
 
 def _group_of_each_row(rows: pl.DataFrame, groups: pl.DataFrame, by: Sequence[str]) -> Ints:

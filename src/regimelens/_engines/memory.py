@@ -1,7 +1,8 @@
 """Tables whose rows are in this process: arrays, pandas, eager Polars and PyArrow.
 
 Arrow memory is lent to Polars without a copy. NumPy memory stays where it is: only the few
-columns that have a role go to Polars, and `kernel` sums the SHAP values in place.
+columns that have a role go to Polars, and `kernel` sums the SHAP values in place. It also takes
+Arrow memory where it beats a group-by: with many features, or with slices of time.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -18,6 +19,8 @@ from . import series
 from .base import Frame, Home, Kind, Table, Vector, plain_labels
 from .homes import ArrowHome, PandasHome, PolarsHome
 from .polars import LazyTable, PolarsEngine
+
+_MOST_GROUPED_BY_POLARS = 500
 
 
 class MemoryTable(Table):
@@ -125,7 +128,13 @@ class MemoryTable(Table):
             return plain_labels
         return lambda codes: [None if code is None else coded[1][code] for code in codes]
 
-    def load(self, columns: Mapping[str, int], numbers: Sequence[int] | Vector = ()) -> Frame:
+    def load(
+        self,
+        columns: Mapping[str, int],
+        numbers: Sequence[int] | Vector = (),
+        *,
+        numbered: bool = False,
+    ) -> Frame:
         held = [
             coded[0] if alias.startswith("key") and (coded := self._coded(at)) else self._series(at)
             for alias, at in columns.items()
@@ -138,14 +147,18 @@ class MemoryTable(Table):
             moved = range(len(held), len(held) + len(numbers))
             held.extend(self._series(position) for position in numbers)
         frame = pl.DataFrame([column.alias(f"c{i}") for i, column in enumerate(held)])
-        return LazyTable(frame.lazy()).load({name: i for i, name in enumerate(columns)}, moved)
+        places = {alias: place for place, alias in enumerate(columns)}
+        return LazyTable(frame.lazy()).load(places, moved, numbered=numbered)
 
     def _series(self, position: int) -> pl.Series:
         return series.to_series(self._column(position))
 
-    def arrays(self, numbers: Sequence[int] | Vector) -> Any:
-        if isinstance(numbers, Vector) or isinstance(self._column(numbers[0]), pl.Series):
+    def arrays(self, numbers: Sequence[int] | Vector, *, in_time: bool) -> Any:
+        if isinstance(numbers, Vector):
             return None
+        if isinstance(self._column(numbers[0]), pl.Series):
+            faster = in_time or len(numbers) > _MOST_GROUPED_BY_POLARS
+            return [self._column(position) for position in numbers] if faster else None
         first, stop = numbers[0], numbers[0] + len(numbers)
         if isinstance(self.native, np.ndarray) and list(numbers) == list(range(first, stop)):
             return self.native[:, first:stop].T

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,10 @@ from scipy import sparse
 from .._errors import RegimelensError
 from .._stats.blocks import MAX_CELLS
 from .._stats.moments import Floats, Ints, mean_of
-from .base import Engine, Frame, Term
+from .base import Aggregates, Engine, Frame, Reduction, Term
 
 T = TypeVar("T")
-Tally = tuple[Literal["count", "sum", "min", "max"], str]
+Tally = tuple[Reduction, str]
 
 
 def total(terms: Sequence[T]) -> T:
@@ -77,12 +77,9 @@ class Request:
     weighted: bool
     spread: bool
 
-    def terms(self, engine: Engine) -> dict[str, Term]:
+    def terms(self, engine: Engine) -> Aggregates:
         """The tallies as aggregates."""
-        return {
-            alias: engine.count() if how == "count" else getattr(engine.column(name), how)()
-            for alias, (how, name) in self.tallies.items()
-        }
+        return {alias: (how, engine.column(name)) for alias, (how, name) in self.tallies.items()}
 
 
 @dataclass(frozen=True)
@@ -196,24 +193,31 @@ class QueryNumbers(Numbers):
         weight = engine.column("weight")
 
         def weighed(term: Term) -> Term:
-            return (term * weight if request.weighted else term).sum()
+            return term * weight if request.weighted else term
 
+        def as_columns(stem: str, terms: list[Term]) -> tuple[Frame, list[Term]]:
+            named = {f"{stem}{j}": term for j, term in enumerate(terms)}
+            return engine.derive(frame, named), [engine.column(name) for name in named]
+
+        if self.recipe.zero:
+            # DuckDB takes minutes to plan a few thousand CASE expressions inside aggregates.
+            frame, values = as_columns("filled", values)
         terms = {"absolute": [weighed(x.abs()) for x in values]}
         if request.spread:
             terms["signed"] = [weighed(x) for x in values]
             if centre:
                 # A group without weight has no mean, and needs none.
                 whole = weight.sum().over(*request.by)
-                offsets = [x - engine.or_zero(weighed(x).over(*request.by) / whole) for x in values]
-                frame = engine.derive(frame, {f"offset{j}": x for j, x in enumerate(offsets)})
-                values = [engine.column(f"offset{j}") for j in range(len(values))]
-            terms["centred"] = [
-                weighed(x * x) if request.weighted else x.var(ddof=0) * engine.count()
-                for x in values
-            ]
-        named = {f"{name}{j}": term for name, each in terms.items() for j, term in enumerate(each)}
-        limit = most_groups(len(values)) + 1
-        result = engine.aggregate(frame, request.by, request.terms(engine) | named, limit)
+                means = (engine.or_zero(weighed(x).sum().over(*request.by) / whole) for x in values)
+                offsets = [x - mean for x, mean in zip(values, means, strict=True)]
+                frame, values = as_columns("offset", offsets)
+            terms["centred"] = [weighed(x * x) for x in values] if request.weighted else values
+        by_variance = request.spread and not request.weighted
+        aggregates = dict(request.terms(engine))
+        for name, each in terms.items():
+            how: Reduction = "var" if by_variance and name == "centred" else "sum"
+            aggregates |= {f"{name}{j}": (how, term) for j, term in enumerate(each)}
+        result = engine.aggregate(frame, request.by, aggregates, most_groups(len(values)) + 1)
         check_groups(len(result), len(values))
         matrices = {
             name: result.select([f"{name}{j}" for j in range(len(values))])
@@ -221,6 +225,8 @@ class QueryNumbers(Numbers):
             .to_numpy(order="c", writable=True)
             for name in terms
         }
+        if by_variance:
+            matrices["centred"] *= result["n_rows"].to_numpy()[:, None]
         return Sums(result.select(*request.by, *request.tallies), matrices)
 
 

@@ -13,8 +13,6 @@ from .base import DAY, Engine, Frame, Home, Kind, Table, Vector, as_frame
 from .homes import PolarsHome
 
 _REAL_WORK = re.compile(r"JOIN|AGGREGATE|SORT|UNIQUE|\.over\(|(?i:python|opaque)")
-# The streaming engine's set-up grows faster than the number of aggregates.
-_MOST_STREAMED_COLUMNS = 2500
 
 
 def _with(frame: Frame, column: pl.Expr) -> Frame:
@@ -25,9 +23,6 @@ class PolarsEngine(Engine):
     """Runs on the streaming engine, so that files need not fit in memory."""
 
     ordered = True
-
-    def row_number(self, frame: Frame, alias: str) -> Frame:
-        return as_frame(frame.to_native().with_row_index(alias))
 
     def microseconds(self, frame: Frame, column: str, kind: Kind) -> Frame:
         if kind == "date":
@@ -63,9 +58,7 @@ class PolarsEngine(Engine):
 
     def collect(self, frame: Frame) -> pl.DataFrame:
         native: pl.LazyFrame = frame.to_native()
-        wide = len(native.collect_schema()) > _MOST_STREAMED_COLUMNS
-        in_memory = wide and "SCAN" not in native.explain(optimized=False)
-        return native.collect(engine="in-memory" if in_memory else "streaming")
+        return native.collect(engine="streaming")
 
 
 def _digest(texts: pl.Series) -> pl.Series:
@@ -120,19 +113,23 @@ class LazyTable(Table):
     def zone(self, position: int) -> tzinfo:
         return ZoneInfo(getattr(self.dtypes[position], "time_zone", None) or "UTC")
 
-    def load(self, columns: Mapping[str, int], numbers: Sequence[int] | Vector = ()) -> Frame:
+    def load(
+        self,
+        columns: Mapping[str, int],
+        numbers: Sequence[int] | Vector = (),
+        *,
+        numbered: bool = False,
+    ) -> Frame:
         picked = {alias: pl.nth(position) for alias, position in columns.items()}
-        if not isinstance(numbers, Vector):
-            picked |= {f"x{j}": _as_number(pl.nth(position)) for j, position in enumerate(numbers)}
-            return as_frame(self.native.select(**picked))
-        picked["vector"] = _as_list(pl.nth(numbers.position), self.dtypes[numbers.position])
-        vector = pl.col("vector").list
-        elements = {
-            f"x{j}": _as_number(vector.get(j, null_on_oob=True)) for j in range(numbers.width)
-        }
-        return as_frame(
-            self.native.select(**picked).select(*columns, length=vector.len(), **elements)
-        )
+        if isinstance(numbers, Vector):
+            picked["vector"] = _as_list(pl.nth(numbers.position), self.dtypes[numbers.position])
+            frame, vector = self.native.select(**picked), pl.col("vector").list
+            picked = {alias: pl.col(alias) for alias in columns} | {"length": vector.len()}
+            values = [vector.get(j, null_on_oob=True) for j in range(numbers.width)]
+        else:
+            frame, values = self.native, [pl.nth(position) for position in numbers]
+        frame = frame.select(**picked, **{f"x{j}": _as_number(x) for j, x in enumerate(values)})
+        return as_frame(frame.with_row_index("position") if numbered else frame)
 
     def home(self, label: int | None = None) -> Home:
         return PolarsHome(None if label is None else self.dtypes[label], lazy=True)

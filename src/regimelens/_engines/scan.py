@@ -49,6 +49,7 @@ class Rows:
         engine: Where the frame is.
         frame: Has `key0`, `key1`, ... and, where they apply, `time` (a float), `unit` (an integer
             that rows of one block share), `weight`, `position` and `length`.
+        outline: The same without the SHAP values, which is quicker to plan for.
         keys: One for each key column.
         numbers: The SHAP values; None to count rows only.
         features: Their names, if they are known before the scan.
@@ -60,6 +61,7 @@ class Rows:
 
     engine: Engine
     frame: Frame
+    outline: Frame
     keys: Sequence[Key]
     numbers: Numbers | None
     features: Sequence[Any]
@@ -135,9 +137,10 @@ def _plan(rows: Rows) -> tuple[Frame, Request]:
         }
     by = [*keys, *flags]
     if rows.blocking is None:
-        count_regimes(rows.engine, rows.frame, keys, peek=True)
+        count_regimes(rows.engine, rows.outline, keys, peek=True)
     else:
-        frame = add_blocks(rows.engine, frame, keys, flags, rows.blocking, len(rows.features))
+        outline, features = frame if flags else rows.outline, len(rows.features)
+        frame = add_blocks(rows.engine, frame, outline, keys, flags, rows.blocking, features)
         by.append("block")
     return frame, Request(by, tallies, weighted, spread=rows.blocking is not None)
 

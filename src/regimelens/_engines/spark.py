@@ -8,9 +8,9 @@ import polars as pl
 from pyspark.sql import functions, types
 
 from .._errors import require
-from .base import DAY, LABEL_COLUMNS, Frame, Home, Kind, Table, Term, Vector, as_frame
+from .base import DAY, LABEL_COLUMNS, Aggregates, Frame, Home, Kind, Table, Term, Vector, as_frame
 from .homes import ArrowHome
-from .sqltext import SqlEngine, as_double, bundled, named
+from .sqltext import SqlEngine, aggregates, as_double
 
 # Past this many features, compiling one aggregate for each costs more than exploding the rows.
 _MOST_WIDE = 32
@@ -30,8 +30,10 @@ _KINDS: dict[str, Kind] = {
 class SparkEngine(SqlEngine):
     """Queries run in the session of the caller's frame."""
 
+    loose = 0
     spelling: ClassVar[Mapping[str, str]] = {
-        "row_number": "monotonically_increasing_id()",
+        "struct": "struct({})",
+        "field": "{1} AS {0}",
         "date_microseconds": f"unix_date({{}}) * {DAY}",
         # By its fields: a cast would pass through the session's zone and its missing hours.
         "datetime_microseconds": (
@@ -52,10 +54,10 @@ class SparkEngine(SqlEngine):
         return as_frame(frame.to_native().selectExpr(*items))
 
     def aggregate(
-        self, frame: Frame, by: Sequence[str], terms: Mapping[str, Term], limit: int
+        self, frame: Frame, by: Sequence[str], terms: Aggregates, limit: int
     ) -> pl.DataFrame:
-        aggregates = map(functions.expr, named(terms))
-        return _fetch(frame.to_native().groupBy(*by).agg(*aggregates).limit(limit))
+        groups = frame.to_native().groupBy(*by).agg(*map(functions.expr, aggregates(terms)))
+        return _fetch(groups.limit(limit))
 
     def stacked(self, frame: Frame, terms: Sequence[Term]) -> Frame | None:
         if len(terms) <= _MOST_WIDE:
@@ -101,7 +103,7 @@ class SparkHome(Home):
 class SparkTable(Table):
     """A PySpark DataFrame."""
 
-    engine = SparkEngine()
+    engine: SparkEngine = SparkEngine()
 
     def __init__(self, native: Any) -> None:
         self.names, self.types = list(native.columns), [field.dataType for field in native.schema]
@@ -113,8 +115,15 @@ class SparkTable(Table):
             return "integer"
         return _KINDS.get(dtype.typeName(), "other")
 
-    def load(self, columns: Mapping[str, int], numbers: Sequence[int] | Vector = ()) -> Frame:
+    def load(
+        self,
+        columns: Mapping[str, int],
+        numbers: Sequence[int] | Vector = (),
+        *,
+        numbered: bool = False,
+    ) -> Frame:
         picked = [f"c{position} AS {alias}" for alias, position in columns.items()]
+        picked += ["monotonically_increasing_id() AS position"] * numbered
         native = self.native
         if isinstance(numbers, Vector):
             vector = _flat(functions.col(f"c{numbers.position}"), self.types[numbers.position])
@@ -123,7 +132,7 @@ class SparkTable(Table):
             values = [f"get(vector, {j})" for j in range(numbers.width)]
         else:
             values = [f"c{position}" for position in numbers]
-        picked += bundled(values, "struct", "{value} AS {name}")
+        picked += self.engine.as_numbers(values)
         return as_frame(native.selectExpr(*picked))
 
     def home(self, label: int | None = None) -> Home:

@@ -9,7 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-from .base import Engine, Frame, Kind, Term
+from .base import Aggregates, Engine, Frame, Kind, Term
+
+_BUNDLE = 64
 
 
 @dataclass(frozen=True)
@@ -48,26 +50,9 @@ class Sql:
         """Mirror Narwhals."""
         return self._in("sum({})")
 
-    def min(self) -> Self:
-        """Mirror Narwhals."""
-        return self._in("min({})")
-
-    def max(self) -> Self:
-        """Mirror Narwhals."""
-        return self._in("max({})")
-
-    def var(self, *, ddof: int) -> Self:
-        """Mirror Narwhals."""
-        return self._in("var_samp({})" if ddof else "var_pop({})")
-
     def over(self, *columns: str) -> Self:
         """Mirror Narwhals."""
         return self._in(f"{{}} OVER (PARTITION BY {', '.join(columns)})")
-
-
-def as_number(text: str) -> str:
-    """Cast to float64, with NaN for null so that a sum cannot skip it."""
-    return f"coalesce(CAST({text} AS DOUBLE), CAST('NaN' AS DOUBLE))"
 
 
 def as_double(value: float) -> str:
@@ -75,20 +60,12 @@ def as_double(value: float) -> str:
     return f"CAST('{float(value)!r}' AS DOUBLE)"
 
 
-def named(terms: Mapping[str, Term]) -> list[str]:
-    """The items of a select list."""
-    return [f"{term} AS {alias}" for alias, term in terms.items()]
-
-
-_BUNDLE = 64
-
-
-def bundled(numbers: Sequence[str], struct: str, field: str) -> list[str]:
-    """Select the numbers in structs, which keep a wide frame narrow for Narwhals' bookkeeping."""
-    fields = [field.format(name=f"x{j}", value=as_number(x)) for j, x in enumerate(numbers)]
+def aggregates(terms: Aggregates) -> list[str]:
+    """Spell aggregates as the items of a select list."""
+    special = {"count": "count(*)", "var": "var_pop({})"}
     return [
-        f"{struct}({', '.join(fields[start : start + _BUNDLE])}) AS bundle{start // _BUNDLE}"
-        for start in range(0, len(fields), _BUNDLE)
+        f"{special.get(how, how + '({})').format(term)} AS {alias}"
+        for alias, (how, term) in terms.items()
     ]
 
 
@@ -97,6 +74,9 @@ class SqlEngine(Engine):
 
     ordered = False
     spelling: ClassVar[Mapping[str, str]]
+    #: How many numbers stay columns of their own. Structs hold the rest, which keeps a wide frame
+    #: narrow for Narwhals' bookkeeping but slows the scan a little.
+    loose: ClassVar[int]
 
     @abstractmethod
     def select(self, frame: Frame, items: Sequence[str]) -> Frame:
@@ -104,13 +84,19 @@ class SqlEngine(Engine):
 
     def derive(self, frame: Frame, terms: Mapping[str, Term]) -> Frame:
         kept = [name for name in frame.to_native().columns if name not in terms]
-        return self.select(frame, [*kept, *named(terms)])
+        return self.select(frame, [*kept, *(f"{x} AS {alias}" for alias, x in terms.items())])
+
+    def as_numbers(self, values: Sequence[str]) -> list[str]:
+        """The items of a select list that puts values where `number` finds them."""
+        items = [f"{value} AS x{j}" for j, value in enumerate(values[: self.loose])]
+        for start in range(self.loose, len(values), _BUNDLE):
+            bundle = enumerate(values[start : start + _BUNDLE], start)
+            fields = ", ".join(self.spelling["field"].format(f"x{j}", x) for j, x in bundle)
+            items.append(f"{self.spelling['struct'].format(fields)} AS bundle{start // _BUNDLE}")
+        return items
 
     def _spell(self, frame: Frame, alias: str, what: str, *arguments: str) -> Frame:
         return self.derive(frame, {alias: self.spelling[what].format(*arguments)})
-
-    def row_number(self, frame: Frame, alias: str) -> Frame:
-        return self._spell(frame, alias, "row_number")
 
     def microseconds(self, frame: Frame, column: str, kind: Kind) -> Frame:
         return self._spell(frame, column, f"{kind}_microseconds", column)
@@ -137,13 +123,12 @@ class SqlEngine(Engine):
         return Sql(name)
 
     def number(self, index: int) -> Term:
-        return Sql(f"bundle{index // _BUNDLE}.x{index}")
-
-    def count(self) -> Term:
-        return Sql("count(*)")
+        name = f"x{index}" if index < self.loose else f"bundle{index // _BUNDLE}.x{index}"
+        # NaN for null, so that a sum cannot skip it.
+        return Sql(f"coalesce(CAST({name} AS DOUBLE), CAST('NaN' AS DOUBLE))")
 
     def or_zero(self, term: Term) -> Term:
         return Sql(f"CASE WHEN {term.is_finite()} THEN {term} ELSE 0 END")
 
     def not_finite(self, term: Term) -> Term:
-        return Sql(f"CASE WHEN {term.is_finite()} THEN 0 ELSE 1 END")
+        return Sql(f"CAST(NOT {term.is_finite()} AS INT)")

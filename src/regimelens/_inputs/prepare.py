@@ -1,6 +1,8 @@
 """The door: from a call's arguments to the sums of one scan."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import narwhals.stable.v2 as nw
@@ -12,7 +14,7 @@ from .._engines.blocking import Blocking
 from .._engines.kernel import ArrayNumbers
 from .._engines.memory import MemoryTable
 from .._engines.numbers import Numbers, QueryNumbers, Recipe
-from .._engines.scan import Rows, Scan, scan
+from .._engines.scan import Key, Rows, Scan, scan
 from .._errors import RegimelensError, listing, some, warn
 from . import roles, tall, wide
 from .columns import check_features, own_positions, refuse_damaged, require_numeric
@@ -79,13 +81,10 @@ def run(call: Call, need: Need) -> Scanned:
     elif values is None and (need != "rows" or layout is not None):
         values = _wide(table, call, set(columns.values()))
 
-    arrays = None if values is None else table.arrays(values.numbers)
-    frame = table.load(columns, values.numbers if values and arrays is None else ())
-    frame = _finish_roles(table, frame, columns, blocking, numbered=isinstance(layout, TopK))
-    decoders = []
-    for index, key in enumerate(keys):
-        frame, decoder = roles.as_key(table, frame, index, key)
-        decoders.append(decoder)
+    arrays = None if values is None else table.arrays(values.numbers, in_time=blocking == "time")
+    load = partial(_load, table, columns, keys, blocking, numbered=isinstance(layout, TopK))
+    outline, decoders = load(())
+    frame = load(values.numbers)[0] if values and arrays is None else outline
 
     numbers: Numbers | None = None
     features: list[Any] = []
@@ -103,6 +102,7 @@ def run(call: Call, need: Need) -> Scanned:
         Rows(
             engine=table.engine,
             frame=frame,
+            outline=outline,
             keys=decoders,
             numbers=numbers,
             features=features,
@@ -200,25 +200,31 @@ def _wide(table: Table, call: Call, taken: set[int]) -> Wide:
     return wide.from_table(table, call.features, taken, call.output)
 
 
-def _finish_roles(
+def _load(
     table: Table,
-    frame: Frame,
     columns: dict[str, int],
+    keys: list[roles.KeyColumn],
     blocking: Blocking | None,
+    numbers: Sequence[int] | Vector,
     *,
     numbered: bool,
-) -> Frame:
-    """Bring `time`, `unit`, `weight` and `position` into the form that the scan expects."""
+) -> tuple[Frame, list[Key]]:
+    """The frame, with keys, `time`, `unit`, `weight` and `position` as the scan expects them."""
     by_row_number = blocking == "rows" and "unit" not in columns
-    if table.engine.ordered or by_row_number or numbered:
-        frame = table.engine.row_number(frame, "position")
+    frame = table.load(columns, numbers, numbered=table.engine.ordered or by_row_number or numbered)
     if by_row_number:
         frame = frame.with_columns(unit=nw.col("position"))
     elif "unit" in columns:
         frame = roles.as_unit(table, frame, columns["unit"])
     if "time" in columns:
         frame = roles.as_time(table, frame, "time", columns["time"])
-    return roles.finite_or_null(frame, "weight") if "weight" in columns else frame
+    if "weight" in columns:
+        frame = roles.finite_or_null(frame, "weight")
+    decoders = []
+    for index, key in enumerate(keys):
+        frame, decoder = roles.as_key(table, frame, index, key)
+        decoders.append(decoder)
+    return frame, decoders
 
 
 def _numbers(table: Table, values: Wide, arrays: Any, call: Call) -> tuple[list[Any], Numbers]:
