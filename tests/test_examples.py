@@ -28,7 +28,7 @@ def test_the_tour_goes_from_the_runway_to_regimes(tmp_path):
     assert max(map(float, residuals)) < 1e-9
     assert "overcharges the helicopter by 60" in printed
     assert "add up to the predictions: True" in printed
-    assert re.search(r"2022 → 2023: changed.*moved: spreads", printed)
+    assert re.search(r"2022 → 2023: changed.*moved \(.*?\): spreads", printed)
     assert "2021 → 2022: changed" not in printed
 
 
