@@ -32,7 +32,7 @@ def test_one_missing_value_is_never_skipped(engine, gap):
 def test_dropping_takes_whole_rows_and_says_how_many(engine):
     with pytest.warns(rl.RegimelensWarning, match="Dropped 5 rows") as caught:
         assert engine.importance(GAPS, missing="drop") == {"a": {"x": 2, "y": 3, "z": 1}}
-    assert "tests" in caught[0].filename
+    assert "tests" in caught.pop(rl.RegimelensWarning).filename
 
 
 def test_zero_reads_missing_values_as_zero(engine):

@@ -172,7 +172,7 @@ def test_unused_slots_and_rows_without_attributions(engine):
         assert engine.importance(data, rl.layouts.top_k(), missing="drop") == {
             "a": {"x": 3, "y": 0.5}
         }
-    assert len(caught) == 2
+    assert [each.category for each in caught].count(rl.RegimelensWarning) == 2
 
 
 def test_a_vectors_bias_is_no_feature(engine):
