@@ -17,6 +17,13 @@ from scipy import signal
 import regimelens as rl
 
 DEMO = Path(rl.__file__).parent / "_cli" / "demo.parquet"
+# Long tables: one in which two rows are all zero, and one whose lines each have their own time.
+ONLY_BIAS = pl.DataFrame(
+    {"r": "a", "id": [1, 1, 2, 2, 3, 4], "feature": ["x", "bias"] * 2 + ["bias"] * 2}
+).with_columns(value=pl.Series([1.0, 9, 3, 9, 9, None]))
+TORN = pl.DataFrame(
+    {"r": "a", "id": [1, 1, 2, 2, 3, 3], "t": range(1, 7), "feature": ["x", "y"] * 3}
+).with_columns(value=pl.Series([1.0, 9, 3, 9, 8, 9]))
 
 
 def unavailable(reason):

@@ -110,17 +110,13 @@ WITH input_rows AS {{ d.inlined }}(
         src.{{ q.long.row | identifier }} AS row_id
         {%- endif %},
         {{ v.text("src." ~ q.long.feature | identifier) }} AS item,
+        {{ v.is_bias(v.text("src." ~ q.long.feature | identifier)) | indent(8) }} AS is_bias,
         {{ shap_value(q.long.value) }} AS x
         {%- endif %}
         {% for columns in q.features.values() %},
         {{ shap_sum(columns) | indent(8) }} AS x_{{ loop.index }}
         {%- endfor +%}
     FROM {{ q.table }} AS src
-    {% if q.long %}
-    WHERE lower(coalesce({{ v.text("src." ~ q.long.feature | identifier) }}, '')) NOT IN (
-        {{ bias_names | map("literal") | listed | trim }}
-    )
-    {% endif %}
 ),
 
 {% if not q.plain %}
@@ -150,7 +146,7 @@ keyed_rows AS {{ d.inlined }}(
         {% if q.missing == "drop" %}
         {% if q.refuses_outside %}NOT ({{ outside("raise") }}) AND {% endif %}({{ lacking }}
             {%- for x in "x" | numbered(q.features) or (["x"] if q.long else []) +%}
-            OR NOT {{ v.finite(x) }}
+            OR NOT {{ "is_bias AND NOT " if q.long }}{{ v.finite(x) }}
             {%- endfor %}) AS dropped,
         {% elif q.drops %}
         {{ outside("drop") }} AS dropped,

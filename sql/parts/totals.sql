@@ -38,9 +38,22 @@ shap_cells AS (
 ),
 
 {% if q.long %}
+{% if not q.long.row %}
+-- The bias is no feature, but its lines show how many rows there are.
+counted_totals AS (
+    SELECT *, max(n_lines) OVER () AS most_lines
+    FROM (SELECT *, sum(n_rows) OVER (PARTITION BY feature) AS n_lines FROM long_totals) AS counted
+),
+
+{% endif %}
 totals AS (
     SELECT *, dense_rank() OVER (ORDER BY feature{{ d.by_code_point }}) AS feature_order
+    {% if q.long.row %}
     FROM long_totals
+    {% else %}
+    FROM counted_totals
+    WHERE NOT {{ v.is_bias("feature") | indent }}
+    {% endif %}
 ),
 
 {% elif q.features and not q.tall %}
@@ -69,6 +82,9 @@ checked_totals AS (
                 THEN 'regimelens: some values have no feature name. Fill in or remove those lines.'
             WHEN count(*) OVER (PARTITION BY {{ groups | join(", ") }}) < max(feature_order) OVER ()
                 OR n_rows < max(n_rows) OVER (PARTITION BY {{ groups | join(", ") }})
+                {% if not q.long.row %}
+                OR n_lines < most_lines
+                {% endif %}
                 THEN 'regimelens: some rows lack some features. If those are zero, give a row id and set missing to zero.'
             {% endif %}
             {% if strict %}
@@ -76,7 +92,7 @@ checked_totals AS (
                 THEN 'regimelens: some rows have a missing label{{ ", or a missing or negative weight" if q.weight }}. Repair or drop them.'
             {% if slots %}
             WHEN NOT {{ v.finite("sum_abs") }}
-                THEN 'regimelens: missing values (null, NaN or infinite{{ ", or lines absent or repeated" if q.long and q.long.row }}) in ' || feature
+                THEN 'regimelens: missing values (null, NaN or infinite{{ ", or lines that differ within a row, are absent or are repeated" if q.long and q.long.row }}) in ' || feature
                     || '. Repair them, or set missing to drop or zero.'
             {% endif %}
             {% endif %}

@@ -8,6 +8,12 @@
 {% macro finite_or_null(x) %}CASE WHEN {{ finite(x) }} THEN {{ x }} END{% endmacro %}
 {% macro count_if(condition) %}count(CASE WHEN {{ condition }} THEN 1 END){% endmacro %}
 
+{% macro is_bias(name) %}
+lower(coalesce({{ name }}, '')) IN (
+    {{ bias_names | map("literal") | listed | replace('    ', '  ') | trim }}
+)
+{%- endmacro %}
+
 {# A bare 0.1 would be a decimal in most dialects. #}
 {% macro number(value) %}{{ value if value is integer else double("'%r'" % value) }}{% endmacro %}
 

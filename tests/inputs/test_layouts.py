@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import regimelens as rl
-from tests.support import DEMO, assert_same, by_regime, close, read
+from tests.support import DEMO, ONLY_BIAS, TORN, assert_same, by_regime, close, read
 
 WIDE = pl.read_parquet(DEMO).gather_every(8).rename({"season": "r", "departure": "t"})
 NAMES = WIDE.columns[2:]
@@ -122,6 +122,35 @@ def test_a_feature_with_fewer_rows_is_an_error(engine, row, options):
 def test_broken_long_tables_are_refused(engine, change, message):
     with pytest.raises(rl.RegimelensError, match=message):
         engine.importance(LINES | change, rl.layouts.long(row="id"), missing="zero")
+
+
+@pytest.mark.parametrize("groups", [None, {"x": ["x"]}])
+def test_a_row_with_only_a_bias_line_still_counts(engine, groups):
+    layout = rl.layouts.long(row="id")
+    assert engine.importance(ONLY_BIAS, layout, missing="zero", groups=groups) == {"a": {"x": 1}}
+    assert engine.sizes(ONLY_BIAS, features=layout, missing="zero") == {"a": 4}
+    for row in ("id", None):
+        with pytest.raises(rl.RegimelensError, match="Some rows lack some features"):
+            engine.importance(ONLY_BIAS, rl.layouts.long(row=row))
+
+
+def test_a_bias_line_of_no_row_is_left_out(engine):
+    lines = {"r": ["a", "a", "a", None], "id": [1, 2, None, None], "value": [1.0, 3, 9, 9]}
+    lines["feature"] = ["x", "x", "bias", "bias"]
+    for row in ("id", None):
+        assert engine.importance(lines, rl.layouts.long(row=row), missing="zero") == {"a": {"x": 2}}
+    with pytest.raises(rl.RegimelensError, match="every line holds the model's bias"):
+        engine.importance(lines | {"feature": ["bias"] * 4}, rl.layouts.long())
+
+
+@pytest.mark.parametrize("role", ["time", "cluster", "weight"])
+@pytest.mark.parametrize("missing", ["raise", "zero"])
+def test_a_row_whose_lines_disagree_is_not_taken_for_two(engine, role, missing):
+    options = {"features": rl.layouts.long(row="id"), "missing": missing, role: "t"}
+    with pytest.raises(rl.RegimelensError, match="lines that differ in time, cluster or weight"):
+        engine.summarize(TORN, **options)
+    panel = engine.summarize(TORN.with_columns(id=1, t="id"), **options)
+    assert read(panel.sample_sizes())["n_observations"].to_list() == [3]
 
 
 def test_a_missing_value_takes_its_whole_row_from_a_long_table(engine):

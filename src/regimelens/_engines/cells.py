@@ -42,6 +42,9 @@ class CellNumbers(Numbers):
         top_k: Whether an absent value was cut for being smaller than those of its row.
         names: All the features in order, if they are known.
         group_of: The feature to which each item is added within its row, if items are grouped.
+        bias: Items, in lower case, that count towards the rows but are no features. The column
+            `is_feature` is false on their lines.
+        traits: The columns of `identity` that should follow from the others.
     """
 
     engine: Engine
@@ -50,6 +53,8 @@ class CellNumbers(Numbers):
     top_k: bool = False
     names: Sequence[str] | None = None
     group_of: Mapping[str, str] | None = None
+    bias: Sequence[str] = ()
+    traits: Sequence[str] = ()
 
     def mark_complete(self, frame: Frame) -> Frame:
         gaps, values = (each.sum().over(*self.identity) for each in (_GAP, _flag(_FINITE)))
@@ -80,7 +85,11 @@ class CellNumbers(Numbers):
         """Work out what needs a row's other lines, and the tallies that carry it out."""
         row = self.identity
         frame = frame.with_columns(width=nw.len().over(*row), copies=nw.len().over(*row, "item"))
-        tallies: dict[str, Tally] = {"narrowest": ("min", "width"), "repeats": ("max", "copies")}
+        tallies: dict[str, Tally] = {"repeats": ("max", "copies")}
+        if self.traits:
+            whole = nw.len().over(*(name for name in row if name not in self.traits))
+            frame = frame.with_columns(elsewhere=whole - nw.col("width"))
+            tallies["torn"] = ("max", "elsewhere")
         additive = {"n_rows": nw.lit(1.0)} | {
             alias: nw.col(name) for alias, (how, name) in request.tallies.items() if how == "sum"
         }
@@ -94,14 +103,17 @@ class CellNumbers(Numbers):
         frame = self._filled(frame)
         lines = nw.col("width")
         if self.group_of:
+            frame = frame.with_columns(members=_flag(nw.col("is_feature")).sum().over(*row))
+            tallies["narrowest"] = ("min", "members")
             frame, lines = self._grouped(frame, self.group_of), nw.len().over(*row)
         # Each line carries its fraction of the row, so that the fractions add up to whole rows.
         frame = frame.with_columns(**{f"part_{k}": x / lines for k, x in additive.items()})
         return frame, tallies | {f"row_{k}": ("sum", f"part_{k}") for k in additive}
 
     def _grouped(self, frame: Frame, group_of: Mapping[str, str]) -> Frame:
-        renamed = {item: group for item, group in group_of.items() if item != group}
-        team = _ITEM.replace_strict(renamed, default=_ITEM, return_dtype=nw.String)
+        team = _ITEM
+        if renamed := {item: group for item, group in group_of.items() if item != group}:
+            team = _ITEM.replace_strict(renamed, default=_ITEM, return_dtype=nw.String)
         within = [*self.identity, "team"]
         return (
             frame.with_columns(team=team)
@@ -121,6 +133,11 @@ class CellNumbers(Numbers):
                 "Some values have no feature name. Fill in or remove those lines."
             )
         groups = self._groups(lines, request)
+        named = (
+            named & ~lines["item"].str.to_lowercase().is_in(self.bias).fill_null(False).to_numpy()
+        )
+        if not named.any() and self.bias:
+            raise RegimelensError("There are no features: every line holds the model's bias.")
         features = self._features(lines.filter(named))
         check_groups(len(groups), len(features))
         place = lines["item"].filter(named).replace_strict(features, range(len(features)))
@@ -134,7 +151,7 @@ class CellNumbers(Numbers):
         result = Sums(groups, matrices, features)
         present = spread_out(lines["n_rows"].to_numpy())
         absent = present < groups["n_rows"].to_numpy()[:, None]
-        self._check(lines, features, present, bool(absent.any()))
+        self._check(lines.filter(named), features, present, bool(absent.any()))
         if request.spread:
             # The absent values are zeros, which spread about the mean too.
             own, whole = spread_out(cells.weight), result.weight[:, None]
@@ -182,7 +199,14 @@ class CellNumbers(Numbers):
                     f"Some rows have more than one value for {listing(repeated)}. Remove the "
                     "duplicates, keep one class, or use a row id that is unique within a regime."
                 )
-            short |= (lines["narrowest"] < len(self.group_of or ())).any()
+        if self.group_of:
+            short |= (lines["narrowest"] < len(self.group_of)).any()
+        # Parts that each hold every feature are rows of their own, as in a panel.
+        if short and self.traits and (lines["torn"] > 0).any():
+            raise RegimelensError(
+                "Some rows have lines that differ in time, cluster or weight. Give all the lines "
+                "of a row the same, and use a row id that is unique within a regime."
+            )
         if short and not self.top_k and not (self.zero and self.identity):
             counts = sorted(zip(present.sum(axis=0), features, strict=True))
             raise RegimelensError(

@@ -87,7 +87,7 @@ def long(*, feature: str = "feature", value: str = "value", row: str | None = No
     """One line per row and feature.
 
     Args:
-        feature: The column of feature names. Lines of a known bias name are left out.
+        feature: The column of feature names. A line of a known bias name is no feature.
         value: The column of SHAP values.
         row: The column that identifies a row within its regime. It is needed to read absent
             values as zero, to drop rows, for `groups`, and for intervals without time or cluster.

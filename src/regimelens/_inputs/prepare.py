@@ -91,9 +91,8 @@ def run(call: Call, need: Need) -> Scanned:
     if values is not None:
         features, numbers = _numbers(table, values, arrays, call)
     elif isinstance(layout, Long | TopK):
-        shared = [
-            name for name in frame.columns if name.startswith(("key", "time", "unit", "weight"))
-        ]
+        stems = ("key", "time", "weight", *["unit"] * (blocking == "cluster"))
+        shared = [name for name in frame.columns if name.startswith(stems)]
         frame, numbers = tall.to_cells(table, frame, layout, shared, call.missing, call.groups)
 
     role = {"time": "time", "cluster": "unit"}.get(blocking or "")
@@ -218,6 +217,8 @@ def _load(
         frame = roles.as_unit(table, frame, columns["unit"])
     if "time" in columns:
         frame = roles.as_time(table, frame, "time", columns["time"])
+    if "line_id" in columns and table.kind(columns["line_id"]) == "float":
+        frame = roles.finite_or_null(frame, "line_id")
     if "weight" in columns:
         frame = roles.finite_or_null(frame, "weight")
     decoders = []

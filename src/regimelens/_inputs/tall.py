@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import narwhals.stable.v2 as nw
 
@@ -63,21 +64,28 @@ def to_cells(
         return cells, CellNumbers(engine, ["position"], zero, top_k=True, names=layout.names)
 
     frame = frame.with_columns(nw.col("item").cast(nw.String), nw.col("amount").cast(nw.Float64))
-    frame = frame.filter(~nw.col("item").str.to_lowercase().is_in(BIAS_NAMES).fill_null(False))
+    # A bias line shows that its row exists, which in a sparse table no other line may do.
+    bias = nw.col("item").str.to_lowercase().is_in(BIAS_NAMES).fill_null(False)
+    identity = [*roles] if layout.row is None else ["line_id", *roles]
+    rowless = nw.any_horizontal(nw.col(identity).is_null(), ignore_nulls=True)
+    frame = frame.filter(~(bias & rowless)).with_columns(
+        is_feature=~bias, amount=nw.when(bias).then(0.0).otherwise("amount")
+    )
     if layout.row is None:
         if groups or missing == "drop":
             what = "groups=" if groups else "missing='drop'"
             raise RegimelensError(f"{what} works on whole rows, so the long layout needs row=.")
-        return frame, CellNumbers(engine, [], zero)
-    identity = ["line_id", *roles]
+        return frame, CellNumbers(engine, [], zero, bias=BIAS_NAMES)
+    traits = [role for role in roles if not role.startswith("key")]
+    numbers = CellNumbers(engine, identity, zero, bias=BIAS_NAMES, traits=traits)
     if not groups:
-        return frame, CellNumbers(engine, identity, zero)
+        return frame, numbers
     first = nw.col("position" if engine.ordered else "item").min().alias("appears")
-    found = engine.collect(frame.group_by("item").agg(first)).drop_nulls().sort("appears")
-    items = found["item"].to_list()
+    found = engine.collect(frame.filter(~bias).group_by("item").agg(first))
+    items = found.drop_nulls().sort("appears")["item"].to_list()
     members = group_members(items, groups)
     group_of = {items[place]: str(name) for name, places in members.items() for place in places}
-    return frame, CellNumbers(engine, identity, zero, names=[*map(str, members)], group_of=group_of)
+    return frame, replace(numbers, names=[*map(str, members)], group_of=group_of)
 
 
 def _exploded(table: Table, frame: Frame, layout: TopK) -> Frame:

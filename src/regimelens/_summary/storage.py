@@ -171,7 +171,8 @@ def _check_complete(lines: pl.DataFrame) -> None:
         raise RegimelensError(
             f"Missing values (null, NaN or infinite) in {found}, or in those rows' label, time, "
             "cluster or weight, where a negative weight counts too. Repair them, or pass "
-            "missing='drop' or missing='zero'."
+            "missing='drop' or missing='zero'. In a long table, also look for repeated lines, and "
+            "for lines of one row that differ in time, cluster or weight."
         )
     for name in SCHEMA.keys() - {"regime"}:
         column = lines[name]
