@@ -68,6 +68,12 @@ def test_a_stream_that_must_be_read_twice_says_so(connection):
         rl.per_regime_importance(stream(connection, note=list("wxyz")), regime="r")
 
 
+def test_an_interval_is_refused_as_a_label(connection):
+    rows = connection.sql(ROWS.format(a="INTERVAL 1 DAY", b="INTERVAL 2 DAY"))
+    with pytest.raises(rl.RegimelensError, match="INTERVAL cannot be a label"):
+        rl.summarize(rows, regime="r")
+
+
 def test_a_costly_lazy_plan_runs_once():
     seen = []
 

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -187,3 +188,9 @@ def test_every_numeric_type_with_gaps_and_chunks(quick_engine, width, time):
     zeroed = quick_engine.summarize(data, missing="zero", **options)
     for summary, mean in ((dropped, 4), (zeroed, 3)):
         assert read(summary.global_importance())["importance"].to_list() == [mean] * 4 * width
+
+
+@pytest.mark.parametrize("dtype", [pl.Int128, pl.UInt8, pl.Decimal(9, 2)])
+def test_any_numeric_type_serves_with_time(dtype):
+    rows = pl.DataFrame({"r": "a", "t": [1, 2, 3], "x": pl.Series([1, 2, 6]).cast(dtype)})
+    assert rl.summarize(rows, regime="r", time="t").importance()["importance"].to_list() == [3]

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import duckdb
 import polars as pl
 
+from .._errors import RegimelensError
 from .._stats.moments import Floats
 from .base import (
     LABEL_COLUMNS,
@@ -78,6 +79,8 @@ def _fetch(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
     try:
         result = pl.DataFrame(relation)
     except Exception as error:
+        if "month_day_nano_interval" in str(error):
+            raise RegimelensError("An INTERVAL cannot be a label. Cast it to text.") from error
         if "already been consumed" not in str(error):
             raise
         raise StreamConsumedError(

@@ -158,7 +158,10 @@ class MemoryTable(Table):
             return None
         if isinstance(self._column(numbers[0]), pl.Series):
             faster = in_time or len(numbers) > _MOST_GROUPED_BY_POLARS
-            return [self._column(position) for position in numbers] if faster else None
+            if not faster:
+                return None
+            held = map(self._series, numbers)
+            return [x if x.dtype.is_float() else x.cast(pl.Float64) for x in held]
         first, stop = numbers[0], numbers[0] + len(numbers)
         if isinstance(self.native, np.ndarray) and list(numbers) == list(range(first, stop)):
             return self.native[:, first:stop].T
