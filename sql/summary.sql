@@ -64,5 +64,6 @@ SELECT
     sum_squares AS sum_centred_squares,
     n_rows AS n_reported,
     {{ v.double(0) }} AS sum_slack,
-    {{ v.integer("n_rows - n_present") }} AS n_missing
+    {{ v.integer("n_rows - n_present") }} AS n_missing,
+    {{ "regime_start" if q.time else v.double("NULL") ~ " AS regime_start" }}
 FROM kept_totals

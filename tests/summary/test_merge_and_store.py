@@ -33,6 +33,27 @@ def test_merged_partitions_give_the_whole_tables_intervals(options, cuts, shuffl
     )
 
 
+@pytest.mark.parametrize("options", [{"cluster": "id"}, {"time": False}])
+def test_periods_stay_in_order_of_time_when_an_early_one_comes_late(engine, options):
+    rows = DATA.drop("r").with_columns(t=pl.int_range(pl.len()))
+    regime = rl.periods("t", {"spring": (0, 99), "summer": (100, 199), "autumn": (200, None)})
+    late, early = (
+        rl.summarize(engine.frame(part), regime=regime, features=FEATURES, **options).to_frame()
+        for part in (rows[200:], rows[:200])
+    )
+    merged = rl.Summary.from_frame(late).merge(rl.Summary.from_frame(early))
+    assert read(merged.sample_sizes())["regime"].to_list() == ["spring", "summer", "autumn"]
+
+
+def test_many_small_parts_of_independent_rows_still_give_intervals():
+    rows = pl.DataFrame({"r": "a", "x": np.random.default_rng(0).normal(size=600)})
+    parts = [rl.summarize(part, regime="r") for part in rows.iter_slices(2)]
+    found = reduce(rl.Summary.merge, parts).importance().row(0, named=True)
+    half_width = 1.96 * rows["x"].abs().std() / 600**0.5
+    assert found["reliable"]
+    assert found["importance_high"] - found["importance"] == pytest.approx(half_width, rel=0.4)
+
+
 def test_merging_matches_features_by_name(engine):
     old = engine.summarize(DATA[:1000], features=FEATURES, time=False)
     new = engine.summarize(DATA[1000:], features=FEATURES[::-1], time=False)

@@ -8,12 +8,11 @@ import numpy as np
 import polars as pl
 
 from .._limits import MAX_REGIMES, check_limit
-from .._stats.blocks import BLOCKS, affordable_blocks, finest_width
+from .._stats.blocks import BLOCKS, affordable_blocks, finest_width, row_buckets
 from .base import Engine, Frame
 
 Blocking = Literal["rows", "time", "cluster"]
 
-ROW_BUCKETS = 64
 # A quadratic hash whose products stay within 64 bits, so that every engine computes the same.
 HASH_PRIME = 67_108_859
 HASH_MULTIPLIERS = (40_499, 1_234_577, 7_654_321)
@@ -56,7 +55,7 @@ def add_blocks(
     """
     if blocking == "rows":
         regimes = count_regimes(engine, outline, keys, peek=False)
-        buckets = min(ROW_BUCKETS, 2 * affordable_blocks(regimes, features))
+        buckets = row_buckets(regimes, features)
         return _hashed(frame).with_columns(block=nw.col("unit") % buckets)
 
     # The fingerprint lets a value per regime go back in, whatever the types of the labels.

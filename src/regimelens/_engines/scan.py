@@ -11,7 +11,7 @@ import polars as pl
 
 from .._errors import RegimelensError, counted, listing, some, warn
 from .._limits import MAX_REGIMES
-from .._stats.moments import Ints, Moments
+from .._stats.moments import Floats, Ints, Moments
 from .base import Engine, Frame, StreamConsumedError
 from .blocking import Blocking, add_blocks, check_regimes, count_regimes
 from .numbers import Numbers, Request, Sums, Tally, number_groups
@@ -86,6 +86,8 @@ class Scan:
     dropped: int
     #: False if the labels are simply in their own order.
     by_appearance: bool
+    #: Each regime's first time, if rows have one.
+    starts: Floats | None
 
 
 def scan(rows: Rows) -> Scan:
@@ -109,7 +111,10 @@ def scan(rows: Rows) -> Scan:
         labels[i] for i in np.flatnonzero(np.bincount(moments.regime, moments.weight) == 0)
     ]:
         raise RegimelensError(f"The weights of {listing(idle)} are all zero. Leave those rows out.")
-    return Scan(labels, features, moments, dropped, "earliest" in request.tallies)
+    starts = None
+    if "time" in rows.frame.columns:
+        starts = _earliest(sums.groups, regime, len(labels))
+    return Scan(labels, features, moments, dropped, "earliest" in request.tallies, starts)
 
 
 def _plan(rows: Rows) -> tuple[Frame, Request]:
@@ -167,15 +172,21 @@ def _regimes(rows: Rows, groups: pl.DataFrame) -> tuple[list[Any], Ints, int]:
             kept &= ~lost
     _report(+excluded, any_left=bool(kept.any()))
 
-    earliest = np.full(len(found), np.inf)
-    if "earliest" in groups:
-        first = groups["earliest"].cast(pl.Float64).to_numpy()
-        np.fmin.at(earliest, combination[kept], first[kept])
+    earliest = _earliest(groups, np.where(kept, combination, -1), len(found))
     used = np.unique(combination[kept])
     ordered = dict.fromkeys(found[i] for i in in_order(used.tolist(), earliest, found))
     place = {parts: position for position, parts in enumerate(ordered)}
     regime = np.array([place.get(parts, -1) for parts in found])[combination]
     return _joined(list(ordered)), np.where(kept, regime, -1), excluded.total()
+
+
+def _earliest(groups: pl.DataFrame, owner: Ints, owners: int) -> Floats:
+    """The first time or position among each owner's groups. An owner of −1 is none."""
+    earliest = np.full(owners, np.inf)
+    if "earliest" in groups:
+        first = groups["earliest"].cast(pl.Float64).to_numpy()
+        np.fmin.at(earliest, owner[owner >= 0], first[owner >= 0])
+    return earliest
 
 
 def in_order(indices: list[int], earliest: Any, labels: Sequence[Any]) -> list[int]:

@@ -11,6 +11,7 @@ import numpy as np
 from .moments import Floats, Moments
 
 BLOCKS = 256
+ROW_BUCKETS = 64
 FEWEST_BLOCKS = 8
 MAX_CELLS = 30_000_000
 
@@ -21,6 +22,11 @@ def affordable_blocks(regimes: int, features: int) -> int:
     while blocks > FEWEST_BLOCKS and 2 * blocks * regimes * features > MAX_CELLS:
         blocks //= 2
     return blocks
+
+
+def row_buckets(regimes: int, features: int) -> int:
+    """How many buckets each regime's independent rows are dealt into."""
+    return min(ROW_BUCKETS, 2 * affordable_blocks(regimes, features))
 
 
 def _coarsest_width(times: Floats, blocks: int) -> float | None:

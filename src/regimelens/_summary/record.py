@@ -12,7 +12,7 @@ from .._engines.numbers import check_groups
 from .._engines.scan import in_order
 from .._errors import RegimelensError, listing, warn
 from .._inputs.prepare import Basis
-from .._stats.blocks import settle_buckets, settle_slices
+from .._stats.blocks import row_buckets, settle_buckets, settle_slices
 from .._stats.moments import Floats, Moments
 
 _BASES = {
@@ -38,6 +38,7 @@ class Record:
         signed: False if the classes' magnitudes were added, which leaves no sign.
         dropped: The number of rows that were left out.
         by_appearance: Whether regimes keep the order given, rather than that of time or label.
+        starts: Each regime's first time, if known. It orders periods whose blocks are not of time.
     """
 
     labels: Sequence[Any]
@@ -49,6 +50,7 @@ class Record:
     signed: bool
     dropped: int
     by_appearance: bool
+    starts: Floats | None
 
     @property
     def in_time(self) -> bool:
@@ -69,9 +71,11 @@ class Record:
             moments = (settle_slices if self.in_time else settle_buckets)(moments)
         check_groups(len(moments.rows), len(self.features))
         record = replace(self, moments=moments)
-        if self.by_appearance and not self.in_time:
-            return record
-        return record.sorted(moments.pooled().block * self.in_time)
+        if self.in_time:
+            record = replace(record, starts=moments.pooled().block)
+        if record.starts is not None:
+            return record.sorted(record.starts)
+        return record if self.by_appearance else record.sorted(np.zeros(len(self.labels)))
 
     def sorted(self, places: Floats) -> Self:
         """Order the regimes by one number each, then by label."""
@@ -80,7 +84,18 @@ class Record:
             return self
         moments = replace(self.moments, regime=np.argsort(order)[self.moments.regime])
         labels = [self.labels[index] for index in order]
-        return replace(self, labels=labels, moments=moments.pooled(moments.block))
+        starts = None if self.starts is None else self.starts[order]
+        return replace(self, labels=labels, moments=moments.pooled(moments.block), starts=starts)
+
+    def relabelled(self, labels: Sequence[Any]) -> Self:
+        """Give each regime a new label. Regimes that then share one are pooled."""
+        place = {label: i for i, label in enumerate(dict.fromkeys(labels))}
+        target, starts = np.array([place[label] for label in labels]), None
+        if self.starts is not None:
+            starts = np.full(len(place), np.inf)
+            np.minimum.at(starts, target, self.starts)
+        moments = replace(self.moments, regime=target[self.moments.regime])
+        return replace(self, labels=list(place), moments=moments, starts=starts).settled()
 
     def with_coverage(self) -> Moments:
         """The sums with `reported` and `slack` filled in, even where nothing was cut."""
@@ -99,15 +114,20 @@ class Record:
         place = {label: i for i, label in enumerate(dict.fromkeys([*self.labels, *other.labels]))}
         column = {name: index for index, name in enumerate(other.features)}
         theirs = theirs.with_features([column[name] for name in self.features])
-        theirs = replace(theirs, regime=np.array([place[x] for x in other.labels])[theirs.regime])
-        if _repeats(ours, theirs):
+        regime = np.array([place[label] for label in other.labels])[theirs.regime]
+        if _repeats(ours, replace(theirs, regime=regime)):
             warn("These summaries have blocks with identical sums: rows may be counted twice.")
-        return replace(
-            self,
-            labels=list(place),
-            moments=ours.joined(theirs),
-            dropped=self.dropped + other.dropped,
-        ).settled()
+        if self.basis == "rows":
+            # Every part numbers its rows from 0, so small parts would all fill the same buckets.
+            turn = np.bincount(ours.regime, ours.rows, len(place))[regime]
+            buckets = row_buckets(len(place), len(self.features))
+            theirs = replace(theirs, block=(theirs.block + turn) % buckets)
+        starts = None
+        if self.starts is not None and other.starts is not None:
+            starts = np.r_[self.starts, other.starts]
+        moments = ours.joined(replace(theirs, regime=theirs.regime + len(self.labels)))
+        both = replace(self, moments=moments, dropped=self.dropped + other.dropped, starts=starts)
+        return both.relabelled([*self.labels, *other.labels])
 
     def _check_fit(self, other: Self) -> None:
         problem = None

@@ -48,7 +48,9 @@ SCHEMA = {
         name: pl.Int64 if name.startswith("n_") else pl.Float64
         for name in (*_PER_BLOCK, *_PER_FEATURE, "n_missing")
     },
+    "regime_start": pl.Float64,
 }
+_OPTIONAL = {"regime_start"}
 
 
 TEXT_COLUMNS = ("regime", "feature", "basis", "block_column", "weighted", "signed")
@@ -78,6 +80,7 @@ def to_table(record: Record) -> pl.DataFrame:
         signed=record.signed,
         n_dropped=record.dropped,
         n_missing=0,
+        regime_start=pl.lit(None) if record.starts is None else pl.Series(record.starts[regime]),
     )
     return lines.select(pl.col(name).cast(dtype) for name, dtype in SCHEMA.items())
 
@@ -120,12 +123,14 @@ def from_table(frame: Any) -> tuple[Record, Home]:
         raise _damaged("the blocks of a regime do not add up to its regime_rows")
     if np.any(np.bincount(moments.regime, moments.weight) == 0):
         raise RegimelensError("The weights of a regime are all zero. Leave those rows out.")
+    starts = regimes["regime_start"].to_numpy()
     record = Record(
         labels=labels,
         features=features,
         moments=moments,
         dropped=whole[0]["n_dropped"],
         by_appearance=bool(regimes["regime_order"].max()),
+        starts=starts if np.isfinite(starts).all() else None,
         **{name: whole[0][name] for name in ("basis", "block_column", "weighted", "signed")},
     )
     ordered = record.sorted(regimes["regime_order"].to_numpy())
@@ -147,8 +152,9 @@ def _read(table: Table, place: dict[str, int]) -> pl.DataFrame:
             f"This table has format_version {some(map(str, versions))}, but "
             f"this release reads {FORMAT_VERSION}. If it is newer, upgrade regimelens."
         )
-    if lacking := [name for name in SCHEMA if name not in place]:
+    if lacking := [name for name in SCHEMA if name not in {*place, *_OPTIONAL}]:
         raise _damaged(f"it lacks the columns {listing(lacking)}")
+    lines = lines.with_columns(**dict.fromkeys(_OPTIONAL - place.keys()))
     types = {name: dtype for name, dtype in SCHEMA.items() if name != "regime"}
     lines = lines.with_columns(
         _flag(name) if dtype == pl.Boolean else pl.col(name).cast(dtype, strict=False)
@@ -174,7 +180,7 @@ def _check_complete(lines: pl.DataFrame) -> None:
             "missing='drop' or missing='zero'. In a long table, also look for repeated lines, and "
             "for lines of one row that differ in time, cluster or weight."
         )
-    for name in SCHEMA.keys() - {"regime"}:
+    for name in SCHEMA.keys() - {"regime", *_OPTIONAL}:
         column = lines[name]
         if column.has_nulls() or (column.dtype == pl.Float64 and not column.is_finite().all()):
             raise _damaged(f"{name} has missing or unreadable values")

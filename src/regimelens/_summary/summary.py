@@ -205,5 +205,6 @@ def summarize(
         signed=scanned.signed,
         dropped=scanned.scan.dropped,
         by_appearance=scanned.scan.by_appearance,
+        starts=scanned.scan.starts,
     )
     return Summary(record.settled(), scanned.home)

@@ -10,9 +10,9 @@ from typing import Any
 
 import jinja2
 
-from .._engines.blocking import HASH_MULTIPLIERS, HASH_PRIME, ROW_BUCKETS
+from .._engines.blocking import HASH_MULTIPLIERS, HASH_PRIME
 from .._inputs.columns import BIAS_NAMES
-from .._stats.blocks import BLOCKS
+from .._stats.blocks import BLOCKS, ROW_BUCKETS
 from .._stats.ranks import TIE
 from .._summary.storage import FORMAT_VERSION
 from ._quoting import Quoting
