@@ -187,6 +187,44 @@ def test_check_exits_2_on_broken_input(run):
     run(line, code=2)
 
 
+@pytest.mark.parametrize("command", ["sizes", "importance"])
+@pytest.mark.parametrize("first", ["a.parquet", "stored.parquet"])
+@pytest.mark.parametrize(("typed", "text"), [(True, "TRUE"), (1.0, "1"), (1, "1.0")])
+def test_a_label_is_one_regime_in_every_format(run, command, first, typed, text):
+    pl.DataFrame({"r": typed, "x": [1.0, 2.0]}).write_parquet("a.parquet")
+    pl.DataFrame({"r": text, "x": [3.5, 5.5]}).write_csv("b.csv")
+    run("summarize a.parquet --regime r -o stored.parquet")
+    found = table(run(f"{command} {first} b.csv --regime r --format csv"))
+    column, expected = {"sizes": ("n_observations", 4), "importance": ("importance", 3)}[command]
+    assert found[column].to_list() == [expected]
+
+
+def test_labels_that_look_alike_across_files_are_questioned(run):
+    for name, label in {"a": "Calm", "b": "calm", "c": "1.1", "d": "1.10"}.items():
+        pl.DataFrame({"r": label, "x": [1.5, 2.5]}).write_csv(f"{name}.csv")
+    assert "'Calm', 'calm' differ only" in run("sizes a.csv b.csv --regime r", code=2).stderr
+    assert len(table(run("sizes a.csv b.csv --regime r --keep-case --format csv"))) == 2
+    versions = run("sizes c.csv d.csv --regime r --format csv")
+    assert "count as different regimes" in versions.stderr
+    assert len(table(versions)) == 2
+
+
+@pytest.mark.parametrize("kind", [pl.Int64, pl.String])
+def test_cluster_ids_mean_the_same_in_every_format(run, kind):
+    rows = series().drop("t").with_columns(id=(pl.int_range(pl.len()) % 700).cast(kind))
+    rl.summarize(rows[:900], regime="r", cluster="id").to_frame().write_parquet("old.parquet")
+    rows[900:].write_csv("new.csv")
+    found = table(run("importance old.parquet new.csv --regime r --cluster id --format csv"))
+    expected = rl.summarize(rows, regime="r", cluster="id").importance()
+    assert found["share_high"].to_list() == pytest.approx(expected["share_high"].to_list())
+
+
+@pytest.mark.parametrize("flag", ["--regime r", "--cluster c", "--missing zero", "--prefix s"])
+def test_a_flag_that_a_stored_summary_cannot_obey_is_refused(run, flag):
+    rl.summarize(series(), regime="r", time="t").to_frame().write_parquet("stored.parquet")
+    assert f"{flag.split()[0]} cannot apply" in run(f"sizes stored.parquet {flag}", code=2).stderr
+
+
 def test_stored_summaries_stand_for_their_rows(run):
     for name, part in (("1", DATA[:700]), ("2", DATA[700:1600]), ("3", DATA[1600:])):
         part.write_csv(f"{name}.csv")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,6 +26,7 @@ from .._inputs.wide import affixed
 from .._summary.storage import is_stored
 from .._summary.summary import Summary, analysis_of, summarize
 from .console import note, progress
+from .labels import reconciled, with_integer_ids
 from .request import Request
 
 _TIME_NAME = re.compile(r"(?i)(^|[\W_])(date|datetime|timestamp)$")
@@ -81,18 +82,19 @@ class Source:
         with self._opened() as (stored, rows):
             if stored or rows is None:
                 sizes = self._merged(stored, rows).sample_sizes(threshold).drop("n_effective")
-            else:
-                frame, request, layout = self._prepare(rows, counting=True)
-                sizes = regime_sample_sizes(
-                    frame,
-                    regime=request.keys(),
-                    small_sample_threshold=threshold,
-                    features=layout,
-                    missing=request.missing,
-                    backend="polars",
-                )
-        labels = pl.Series("regime", [str(label) for label in sizes["regime"]])
-        return pl.DataFrame(sizes).with_columns(labels)
+                return pl.DataFrame(sizes).with_columns(regime=pl.Series(map(str, sizes["regime"])))
+            frame, request, layout = self._prepare(rows, counting=True)
+            keys, missing = request.keys(), request.missing
+            sizes = regime_sample_sizes(
+                frame, regime=keys, features=layout, missing=missing, backend="polars"
+            )
+        labels = pl.Series("regime", self._reconciled([str(label) for label in sizes["regime"]]))
+        count = pl.col("n_observations").sum()
+        pooled = pl.DataFrame(sizes).group_by(labels, maintain_order=True)
+        return pooled.agg(count, small_sample=count < threshold)
+
+    def _reconciled(self, labels: Sequence[str]) -> Sequence[str]:
+        return labels if len(self.paths) == 1 or self.reading["keep_case"] else reconciled(labels)
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[list[Summary], Part | None]]:
@@ -108,17 +110,27 @@ class Source:
         if rows is None and (unused := _needing_rows(flags)):
             raise RegimelensError(
                 f"A stored summary has its regimes and features fixed, so {unused} cannot apply. "
-                "Summarise the rows again."
+                "Leave that out, or summarise the rows again."
             )
-        summaries = stored if rows is None else [*stored, self._summarize(rows)]
+        summaries = stored if rows is None else [*stored, self._summarize(rows, stored)]
         if len({type(analysis_of(each).record.labels[0]) for each in summaries}) > 1:
             # The label 2024 is a number in Parquet and text in CSV.
             analyses = map(analysis_of, summaries)
             summaries = [Summary(replace(a.record, labels=a.names), PolarsHome()) for a in analyses]
-        return reduce(Summary.merge, summaries)
+        whole = analysis_of(merged := reduce(Summary.merge, summaries))
+        if (labels := self._reconciled(whole.names)) != whole.names:
+            return Summary(whole.record.relabelled(labels), PolarsHome())
+        return merged
 
-    def _summarize(self, rows: Part) -> Summary:
+    def _summarize(self, rows: Part, stored: list[Summary]) -> Summary:
         frame, request, layout = self._prepare(rows, counting=False)
+        if request.cluster not in (None, *request.regime) and isinstance(frame, pl.LazyFrame):
+            table = _table(frame)
+            position = table.names.index(request.cluster)
+            if any(analysis_of(each).record.basis == "text_clusters" for each in stored):
+                frame = frame.with_columns(pl.nth(position).cast(pl.String))
+            elif table.kind(position) == "text":
+                frame = with_integer_ids(frame, position)
         independent = request.no_time or request.time is None
         return summarize(
             frame,
@@ -217,8 +229,8 @@ def _read_all(
 
 def _needing_rows(flags: Request) -> str:
     """The flags that would change the result if there were rows to apply them to."""
-    names = ("features", "exclude", "group", "weight", "every", "period", "no_time")
-    return ", ".join(f"--{name.replace('_', '-')}" for name in names if getattr(flags, name))
+    names = [each.name for each in fields(flags) if getattr(flags, each.name) != each.default]
+    return ", ".join("--" + name.replace("_", "-").replace("output", "class") for name in names)
 
 
 def _account_for_columns(rows: Part, table: Table, request: Request, layout: Any) -> list[str]:
