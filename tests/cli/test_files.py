@@ -137,7 +137,7 @@ REFUSED = {
     "ambiguous commas": ("market regime;x\na;1,234\na;2,345\n", "--decimal"),
     "duplicate header": (text(header=["day", "market regime", "x", "x"]), "Duplicate column names"),
     "unknown column": (text(header="abcd"), "The columns are: 'a', 'b', 'c', 'd'"),
-    "Unicode twins": (with_row(3, "2024-01-06,calme e\u0301té,1,2"), "Unicode form"),
+    "Unicode twins": (with_row(3, "2024-01-06,\uff43alme été,1,2"), "Unicode form"),
     "JSON twins": ('{"market regime": "a"}\n{"market regime": "A "}', r"'A ' \(row 2\)"),
     "NaN in JSON": ('{"x": 1}\n{"x": NaN}', "Line 2 .* NaN is not JSON"),
     "header only": (LINES[0], "has no rows"),
@@ -180,6 +180,13 @@ def test_labels_stay_as_typed(run):
         line["regime"] for line in json.loads(run("sizes --regime r --format json", name).stdout)
     ] == labels
     assert "Features (2): '0', '1'" in run("importance --regime r", name).stderr
+
+
+@pytest.mark.parametrize(("head", "line"), [("r,x\n", "%s,1.5\n"), ("", '{"r": "%s", "x": 1.5}\n')])
+def test_an_accent_is_the_same_however_it_is_encoded(run, head, line):
+    name = save(head + line % "été" + line % "e\u0301te\u0301")
+    (found,) = json.loads(run("sizes --regime r --format json", name).stdout)
+    assert (found["regime"], found["n_observations"]) == ("été", 2)
 
 
 def test_a_fraction_after_many_zeros_is_read(run):

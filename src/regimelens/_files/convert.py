@@ -67,6 +67,7 @@ def convert(sheet: Sheet, options: Options, copy: Path) -> Part:
     for index, name in columns.items():
         typed[name] = pl.col(f"c{index}")
         if name in keys and not options.keep_case:
+            typed[name] = typed[name].str.normalize("NFC")
             refuse_twins(sheet.name, stored, typed[name])
         if index not in tried:
             continue

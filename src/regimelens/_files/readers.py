@@ -81,7 +81,9 @@ def _json(file: File, options: Options, copy: Path) -> pl.LazyFrame:
         () if options.keep_case else (spelt_as(key, schema.names()) for key in options.keys)
     ):
         if schema.get(name) == pl.String:
-            labels = rows.select(pl.nth(schema.names().index(name)).alias("label"))
+            column = pl.nth(schema.names().index(name))
+            rows = rows.with_columns(column.str.normalize("NFC"))
+            labels = rows.select(column.alias("label"))
             refuse_twins(file.name, labels.with_row_index("row", 1), pl.col("label"))
     return rows
 
