@@ -59,7 +59,7 @@ def test_the_finding_comes_first_then_figures_tables_assumptions_and_data(write)
     ("summary", "sentence"),
     [
         (lambda: noise(20_000, 2), "held steady: less than 5% of the importance moved."),
-        (lambda: noise(100, 3), "cannot be ruled out in all 3 comparisons"),
+        (lambda: noise(100, 3), "one is still possible in all 3 comparisons"),
         (lambda: noise(300, 2), "more rows."),
         (lambda: noise(300, 2), "Rows are taken as independent."),
         (alone, "only one regime"),

@@ -51,7 +51,7 @@ def headline(found: Sequence[Finding], tolerance: float) -> str:
         rest = f" In {still_open:,} more, it cannot be told yet." if still_open else ""
         return f"What drives the model changed{where('changed')}.{rest}"
     if tally["inconclusive"]:
-        return f"No change is established, but one cannot be ruled out{where('inconclusive')}."
+        return f"No change is established, but one is still possible{where('inconclusive')}."
     return (
         f"What drives the model held steady: less than {level(tolerance)} of the importance "
         f"moved{where('unchanged')}."
