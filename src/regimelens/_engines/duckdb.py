@@ -76,11 +76,11 @@ class DuckDBEngine(SqlEngine):
 
 
 def _fetch(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    if any(column.id == "interval" for column in relation.types):
+        raise RegimelensError("An INTERVAL cannot be a label. Cast it to text.")
     try:
         result = pl.DataFrame(relation)
     except Exception as error:
-        if "month_day_nano_interval" in str(error):
-            raise RegimelensError("An INTERVAL cannot be a label. Cast it to text.") from error
         if "already been consumed" not in str(error):
             raise
         raise StreamConsumedError(
