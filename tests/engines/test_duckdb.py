@@ -68,8 +68,10 @@ def test_a_stream_that_must_be_read_twice_says_so(connection):
         rl.per_regime_importance(stream(connection, note=list("wxyz")), regime="r")
 
 
-def test_an_interval_is_refused_as_a_label(connection):
-    rows = connection.sql(ROWS.format(a="INTERVAL 1 DAY", b="INTERVAL 2 DAY"))
+@pytest.mark.parametrize("held", ["{}", "[{}]", "array_value({})", "struct_pack(lag := [{}])"])
+def test_an_interval_is_refused_as_a_label(connection, held):
+    a, b = (held.format(f"INTERVAL {days} DAY") for days in (1, 2))
+    rows = connection.sql(ROWS.format(a=a, b=b))
     with pytest.raises(rl.RegimelensError, match="INTERVAL cannot be a label"):
         rl.summarize(rows, regime="r")
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import duckdb
 import polars as pl
+from duckdb.sqltypes import DuckDBPyType
 
 from .._errors import RegimelensError
 from .._stats.moments import Floats
@@ -75,8 +76,16 @@ class DuckDBEngine(SqlEngine):
         return _fetch(frame.to_native())
 
 
+def _holds_interval(dtype: DuckDBPyType) -> bool:
+    """Polars cannot import an interval at any depth, and some versions panic on one."""
+    if dtype.id in {"list", "array", "struct", "map", "union"}:
+        inner = (child for _, child in dtype.children if isinstance(child, DuckDBPyType))
+        return any(map(_holds_interval, inner))
+    return dtype.id == "interval"
+
+
 def _fetch(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
-    if any(column.id == "interval" for column in relation.types):
+    if any(map(_holds_interval, relation.types)):
         raise RegimelensError("An INTERVAL cannot be a label. Cast it to text.")
     try:
         result = pl.DataFrame(relation)
