@@ -19,7 +19,7 @@ from .._files import dates, readers
 from .._files.convert import Part
 from .._files.options import Options
 from .._files.paths import expand
-from .._importance import regime_sample_sizes
+from .._importance import regime_sample_sizes, sizes_table
 from .._inputs.columns import find
 from .._inputs.layouts import Columns
 from .._inputs.wide import affixed
@@ -89,9 +89,9 @@ class Source:
                 frame, regime=keys, features=layout, missing=missing, backend="polars"
             )
         labels = pl.Series("regime", self._reconciled([str(label) for label in sizes["regime"]]))
-        count = pl.col("n_observations").sum()
-        pooled = pl.DataFrame(sizes).group_by(labels, maintain_order=True)
-        return pooled.agg(count, small_sample=count < threshold)
+        groups = pl.DataFrame(sizes).group_by(labels, maintain_order=True)
+        regimes, counts = groups.agg(pl.col("n_observations").sum())
+        return sizes_table(counts.to_numpy(), threshold).with_columns(regimes)
 
     def _reconciled(self, labels: Sequence[str]) -> Sequence[str]:
         return labels if len(self.paths) == 1 or self.reading["keep_case"] else reconciled(labels)
