@@ -66,6 +66,16 @@ def test_dropped_rows_are_counted(quick_db):
     assert found.sample_sizes()["regime"].to_list() == [2, 1]
 
 
+def test_periods_stay_in_order_of_time_when_an_early_one_comes_late(quick_db):
+    rows = series(90).select("a", t=pl.int_range(90), id=pl.int_range(90) % 9)
+    regime = rl.periods("t", {"spring": (0, 29), "summer": (30, 59), "autumn": (60, None)})
+    late, early = (
+        quick_db.summarize(quick_db.store(part), regime=regime, features=["a"], cluster="id")
+        for part in (rows[60:], rows[:60])
+    )
+    assert late.merge(early).sample_sizes()["regime"].to_list() == ["spring", "summer", "autumn"]
+
+
 def test_the_template_has_the_columns_of_the_format(quick_db):
     assert quick_db.run("summary", quick_db.store(series(30)), time="t").columns == list(SCHEMA)
 

@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import regimelens as rl
-from tests.support import assert_same, series
+from tests.support import ONLY_BIAS, TORN, assert_same, series
 
 NAMES = ["it's", 'a"b', "a`b", "a\\b\\", "5%% %s", "a$1 $$x", "{{ x }}", "a -- b", "a;\nb", "x_1"]
 
@@ -155,6 +155,31 @@ def test_long_tables_with_absent_repeated_and_missing_lines(quick_db):
     frame[0, "value"] = None
     options = {"features": rl.layouts.long(row="id"), "missing": "drop"}
     expect(quick_db, quick_db.store(frame), frame, ["importance", "sample_sizes"], **options)
+
+
+def test_a_row_with_only_a_bias_line_still_counts(db):
+    table = db.store(ONLY_BIAS)
+    options = {"features": rl.layouts.long(row="id"), "missing": "zero"}
+    assert db.run("importance", table, **options).rows() == [("a", "x", 1)]
+    assert db.run("sample_sizes", table, **options)["n_observations"].to_list() == [4]
+
+
+@pytest.mark.parametrize(("row", "message"), [(None, "lack some features"), ("id", "are absent")])
+def test_a_row_with_only_a_bias_line_is_not_silently_zero(quick_db, row, message):
+    with pytest.raises(rl.RegimelensError) as caught:
+        quick_db.run("importance", quick_db.store(ONLY_BIAS), features=rl.layouts.long(row=row))
+    assert pytest.RaisesExc(match=message).matches(caught.value.__cause__)
+
+
+@pytest.mark.parametrize("role", ["time", "cluster", "weight"])
+@pytest.mark.parametrize("missing", ["raise", "zero"])
+def test_a_row_whose_lines_disagree_is_not_taken_for_two(quick_db, role, missing):
+    options = {"features": rl.layouts.long(row="id"), "missing": missing, role: "t"}
+    with pytest.raises(rl.RegimelensError, match="lines of one row that differ"):
+        quick_db.summarize(quick_db.store(TORN), **options)
+    one_unit = TORN.with_columns(id=pl.lit(1, pl.Int64), t="id")
+    panel = quick_db.summarize(quick_db.store(one_unit), **options)
+    assert panel.sample_sizes()["n_observations"].to_list() == [3]
 
 
 def test_linear_shap(db):
