@@ -6,6 +6,7 @@ SELECT
 {% if has_weights %}
     sum(CASE WHEN NOT faulty THEN least(w, 1e290) END) AS total_weight,
 {% endif %}
+    count(*) - count(t) AS gaps,
     min(t) AS early,
     max(t) AS late
 FROM {{ previous }}

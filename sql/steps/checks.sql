@@ -8,6 +8,11 @@ checked_totals AS (
                 THEN 'regimelens: some rows have a time outside every period. Widen the periods, or set outside.'
             WHEN min(least_split) OVER (PARTITION BY {{ regime }}) <> max(most_split) OVER (PARTITION BY {{ regime }})
                 THEN 'regimelens: different regimes share the label ' || CAST(regime AS VARCHAR) || '. Combine the keys yourself.'
+{% if drops_missing %}
+            WHEN min(CASE WHEN emptied THEN 0 ELSE 1 END) OVER () = 0
+                THEN 'regimelens: every row of ' || min(CASE WHEN emptied THEN CAST(regime AS VARCHAR) END) OVER ()
+                    || ' has something missing, so dropping would leave the whole regime out. Repair those rows, or filter them out.'
+{% endif %}
 {% if has_weights %}
             WHEN total_weight > 0 AND n_faulty = 0
                 AND sum(abs(total_weight)) OVER (PARTITION BY {{ regime }}, dropped, feature_order) NOT BETWEEN {{ weight_bounds }}
@@ -15,7 +20,14 @@ checked_totals AS (
 {% endif %}
             ELSE {{ layout_problem }}
         END AS problem
+{% if drops_missing %}
+    FROM (
+        SELECT *, regime IS NOT NULL AND min(CASE WHEN dropped THEN 1 ELSE 0 END) OVER (PARTITION BY {{ regime }}) = 1 AS emptied
+        FROM {{ previous }}
+    ) AS marked_totals
+{% else %}
     FROM {{ previous }}
+{% endif %}
 ),
 
 kept_totals AS (

@@ -23,6 +23,10 @@ class NoRowsError(RegimelensError):
     """The input is empty, which for a nightly job is a result and no fault."""
 
 
+class RereadError(RegimelensError):
+    """The engine could not read the rows, which happens at the second scan of a stream."""
+
+
 class EachOutputError(RegimelensError):
     """`output="all"` was asked of one scan. A caller that can make several tries each output."""
 
@@ -50,10 +54,13 @@ def warn(message: str) -> None:
     warnings.warn(message, RegimelensWarning, stacklevel=level)
 
 
-def option(name: str, value: object = ..., *, flag: str | None = None) -> str:
-    """Spell an option as the reader of a message would type it: `missing='drop'` or its flag."""
+def option(name: str, value: object = ..., *, flag: str | None = None, code: str = "") -> str:
+    """Spell an option as the reader of a message would type it: `missing='drop'` or its flag.
+
+    `code` is a value in Python that has no short `repr`.
+    """
     if not ON_COMMAND_LINE.get():
-        return f"{name}={'' if value is ... else repr(value)}"
+        return f"{name}={code if value is ... else repr(value)}"
     return flag or f"--{name.replace('_', '-')}{'' if value is ... else f' {value}'}"
 
 

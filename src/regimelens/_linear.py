@@ -6,7 +6,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ._errors import RegimelensError, listing, warn
+from ._errors import RegimelensError, listing
 from ._frames import open_table
 from ._frames.protocol import Aggregate
 from ._frames.series import is_pandas
@@ -34,7 +34,7 @@ def linear_shap(coef: Any, X: Any, *, background: Any = None, prefix: str = "") 
 
     Returns:
         X's kind of frame or array, with each feature replaced by its SHAP values. Other columns
-        pass through, with a warning for floats, which would be taken for SHAP values too. A lazy
+        pass through, but floats only with `prefix`: they would be taken for SHAP values too. A lazy
         frame stays lazy, and a missing input gives a missing value.
 
     Examples:
@@ -70,7 +70,7 @@ def linear_shap(coef: Any, X: Any, *, background: Any = None, prefix: str = "") 
     if prefix:
         table, positions = _with_copies(table, positions, [f"{prefix}{name}" for name in names])
     else:
-        _question_others(table, positions)
+        _refuse_others(table, positions)
     return table.with_linear(dict(zip(positions, map(Linear, means, factors), strict=True)))
 
 
@@ -81,14 +81,13 @@ def _with_copies(table: Table, inputs: list[int], names: list[str]) -> tuple[Tab
     return wider, wider.own[-len(names) :]
 
 
-def _question_others(table: Table, inputs: Sequence[int]) -> None:
+def _refuse_others(table: Table, inputs: Sequence[int]) -> None:
     """Once the inputs are replaced, nothing tells SHAP values from other floats."""
     others = affixed(table, Columns(), set(inputs))
     if floats := [name for position, name in others.items() if table.kind(position) == "float"]:
-        warn(
-            f"{listing(floats)} passed through unchanged, and would be ranked beside the SHAP "
-            "values. To keep them apart, pass prefix='shap_' here, and "
-            "features=layouts.columns(prefix='shap_') later."
+        raise RegimelensError(
+            f"{listing(floats)} would pass through unchanged, and be ranked beside the SHAP "
+            "values. To keep them apart, pass prefix='shap_'."
         )
 
 

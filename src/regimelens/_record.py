@@ -83,6 +83,7 @@ class Record:
         weighted: Whether rows had weights.
         signed: False if the classes' magnitudes were added, which leaves no sign.
         dropped: The number of rows that were left out.
+        dropped_why: Those rows by their reasons, in words. This is not stored.
         by_appearance: Whether regimes keep the order given, rather than that of time or label.
         starts: Each regime's first time, if known. It orders periods whose blocks are not of time.
         about: How the values were made.
@@ -107,6 +108,7 @@ class Record:
     partial: Mapping[str, Mapping[str, Partial]] = field(default_factory=dict)
     models: Sequence[str | None] | None = None
     weight_factor: float = 1.0
+    dropped_why: str = ""
 
     @property
     def present(self) -> Bools:

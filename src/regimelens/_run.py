@@ -1,19 +1,25 @@
 """The one road from a call's data and arguments to its sums."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
-from ._errors import EachOutputError, RegimelensError
+from ._errors import EachOutputError, RegimelensError, RereadError
 from ._frames import named_library, open_table
 from ._frames.cohorts import Cohorts, as_cohorts
 from ._frames.ibis import IbisLibrary, as_query, is_ibis
 from ._frames.libraries import Library
 from ._frames.memory import MemoryTable
+from ._frames.table import Table
 from ._plan.plan import Arguments, Need, Plan, make_plan
 from ._plan.review import review_features
+from ._plan.times import date_columns, refuse_unused_dates
 from ._record import Record
-from ._scan.scan import scan
+from ._scan.results import warn_of_dropped
+from ._scan.scan import course_of_time, scan
+from ._schema import TEMPORAL
 
 
 class Result(NamedTuple):
@@ -37,11 +43,23 @@ def run(data: Any, arguments: Arguments, need: Need, backend: str | None = None)
     elif table is None:
         only_labels = need == "rows" and data is None
         table = MemoryTable(None, [], [], None) if only_labels else MemoryTable.of_array(data)
-    plan = make_plan(arguments, table, need)
+    plan = plan_for(arguments, table, need)
     record = scan(plan, table)
     if need != "rows":
-        review_features(plan, table, record)
+        review_features(plan, table, record, lambda: scan(replace(plan, spread=True), table))
+    if plan.unseen_dates:
+        keys = {key.column.position for key in plan.keys}
+        with suppress(RereadError):
+            refuse_unused_dates(
+                [x for x in date_columns(table, keys, by_cells=True) if x.kind not in TEMPORAL]
+            )
+    warn_of_dropped(record)
     return Result(record, plan, library or table.library(plan.label_position))
+
+
+def plan_for(arguments: Arguments, table: Table, need: Need) -> Plan:
+    """Make the plan for a frame, with its time if one is needed and none is named."""
+    return make_plan(arguments, table, need, partial(course_of_time, table))
 
 
 def _in_database(table: Any, arguments: Arguments, need: Need) -> tuple[Record, Plan]:

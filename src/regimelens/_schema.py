@@ -1,4 +1,4 @@
-"""What can be known of a table without scanning it. A plan is made from this alone."""
+"""What can be known of a table without scanning it: its columns and its first cells."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from ._errors import RegimelensError
+from ._stats.glance import Glance
 
 # "datetime" is a wall-clock time, and "instant" a point in time whatever the zone. A query that
 # is rendered without a database may name columns of "unknown" kind.
@@ -27,6 +28,7 @@ NUMERIC = ("float", "integer")
 TEMPORAL = ("date", "datetime", "instant")
 DAY = 86_400_000_000
 NUMBER_PATTERN = r"^\s*[-+−]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?\s*$"
+ISO_TIME = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2}.*)?)?$"
 _EXPRESSIONS = {
     ("polars", "Expr"),
     ("narwhals", "Expr"),
@@ -73,6 +75,8 @@ class Schema:
     #: If the table is an explanation, the names of its features and how it was made.
     explained: Sequence[Any] | None = None
     about: Mapping[str, Any] = MappingProxyType({})
+    #: Whether a look at the first rows might use them up.
+    may_be_stream = False
 
     @property
     def own(self) -> list[int]:
@@ -101,14 +105,18 @@ class Schema:
             "the frame, and pass its name."
         )
 
-    def constants(self, numbers: Sequence[int] | Vector, places: Sequence[int]) -> dict[int, float]:
-        """Those places among the numbers whose first cells all hold one value, and that value."""
-        return {}
+    def glance(self, numbers: Sequence[int] | Vector) -> Glance | None:
+        """What the first rows of some numbers look like; None if they cannot be read."""
+        return None
 
     def vector_length(self, position: int) -> int:
         """The length of the first list in a column, with nested lists flattened."""
         return 0
 
-    def numbers_as_text(self, positions: Sequence[int]) -> Mapping[int, str | None]:
-        """Those text columns whose first cells are mostly numbers, with a cell that is not."""
-        return {}
+    def matching(self, positions: Sequence[int], pattern: str) -> list[int]:
+        """Those text columns of whose first cells most match a regular expression."""
+        return []
+
+    def first_non_number(self, position: int) -> str | None:
+        """A text column's first cell that is no plain number, if it may be shown."""
+        return None

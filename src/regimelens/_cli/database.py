@@ -21,10 +21,10 @@ from .._sql.lookup import StoredSchema
 from .._stored.storage import is_stored
 from .._summary.summary import Summary
 from .console import note
-from .features import chosen_layout
+from .features import chosen_layout, knowing, spelt_like
 from .flags import ColumnFlags
 from .inputs import protect
-from .roles import with_time
+from .roles import free_positions, note_time, with_clock
 from .source import Scanned, Source, refuse_needing_rows
 from .urls import duckdb_file, opened, shown
 
@@ -82,7 +82,7 @@ class DatabaseSource(Source):
     def unless_empty(self, like: Sequence[Record]) -> Scanned | None:
         """The same; None if there is no row."""
         try:
-            return self._scanned("blocks")
+            return self._scanned("blocks", like)
         except NoRowsError:
             return None
 
@@ -105,24 +105,22 @@ class DatabaseSource(Source):
             rows = sql.Source.of(database.quoting, self.reading["table"], self.query, self.where)
             yield StoredSchema(database, rows)
 
-    def _scanned(self, need: Need) -> Scanned:
+    def _scanned(self, need: Need, like: Sequence[Record] = ()) -> Scanned:
         if self.columns.model:
             self.rows()
         with self._schema() as schema:
             if is_stored(schema.names):
                 refuse_needing_rows(self.columns)
                 return Scanned(self.regrouped(Summary(stored_record(schema), PolarsLibrary())))
-            columns = with_time(
-                self.columns.matched(schema.names),
-                schema,
-                lambda position: schema.kind(position) in TEMPORAL,
-                counting=need == "rows",
-            )
+            columns = knowing(self.columns.matched(schema.names), like)
+            dated = [at for at in free_positions(columns, schema) if schema.kind(at) in TEMPORAL]
+            columns = with_clock(columns, schema, dated)
             record, plan = execute(schema, _arguments(columns, schema, need), need)
         if need != "rows":
+            note_time(columns, record)
             note(f"Features ({len(record.features)}): {listing(record.features, most=30)}")
         zones = (str(key.zone) for key in plan.keys if key.periods and key.column.kind == "instant")
-        return Scanned(Summary(record, PolarsLibrary()), next(zones, None))
+        return Scanned(Summary(spelt_like(record, like), PolarsLibrary()), next(zones, None))
 
 
 def _arguments(columns: ColumnFlags, schema: StoredSchema, need: Need) -> Arguments:
@@ -134,7 +132,7 @@ def _arguments(columns: ColumnFlags, schema: StoredSchema, need: Need) -> Argume
     dependence = columns.dependence()
     return replace(
         arguments,
-        time=dependence["time"] or False,
+        time=dependence["time"],
         cluster=dependence["cluster"],
         weight=columns.weight,
         groups=columns.groups(() if columns.prefix or columns.suffix else schema.names),

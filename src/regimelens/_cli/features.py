@@ -1,18 +1,20 @@
 """Which columns of the files are SHAP values, saying what was used and what was left out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from .._errors import RegimelensError, listing, warn
-from .._files.part import Part
+from .._errors import listing
+from .._files.options import spelt_as
 from .._frames.table import Table
-from .._plan.affixes import affixed, with_own_prefix
-from .._plan.columns import find
+from .._plan.affixes import affixed, spellings, with_found_affix
+from .._plan.columns import ID_NAME, find, is_companion
 from .._plan.layouts import Columns
+from .._record import Record
 from .._schema import NUMERIC, Schema
 from .console import note
 from .flags import ColumnFlags
-from .roles import ReadyRows, like_times, serial_dates, table_of
+from .roles import ReadyRows, table_of
 
 
 def layout_of(ready: ReadyRows, *, counting: bool) -> Any:
@@ -21,47 +23,59 @@ def layout_of(ready: ReadyRows, *, counting: bool) -> Any:
     if columns.model or (counting and columns.wide and columns.missing != "drop"):
         return None
     layout = chosen_layout(columns, table, rows.partitions)
-    used = _account_for_columns(rows, table, columns, layout)
-    return None if counting and columns.wide and not used else layout
+    wanted = _value_columns(table, columns, layout)
+    rows.check_values([*wanted, columns.weight, columns.long[1] if columns.long else None])
+    return None if counting and columns.wide and not _numeric(table, wanted) else layout
 
 
 def chosen_layout(columns: ColumnFlags, schema: Schema, partitions: Sequence[str] = ()) -> Any:
     """The layout that the flags give; without one, the columns that have no other part to play."""
-    if (layout := columns.layout()) != Columns(exclude=tuple(columns.exclude)):
+    layout = columns.layout()
+    if not isinstance(layout, Columns) or layout.prefix or layout.suffix:
         return layout
-    rest = Columns(exclude=(*columns.exclude, *partitions, *columns.roles))
-    return with_own_prefix(schema, rest, ())
+    rest = replace(layout, exclude=(*columns.exclude, *partitions, *columns.roles))
+    return with_found_affix(schema, rest, ())
 
 
-def _account_for_columns(rows: Part, table: Table, columns: ColumnFlags, layout: Any) -> list[str]:
-    """Refuse damaged columns that would be used, and say which columns are."""
+def _value_columns(table: Table, columns: ColumnFlags, layout: Any) -> list[str]:
     if isinstance(layout, Columns):
-        wanted = [
-            table.names[position] for position in affixed(table, layout, find(table, columns.roles))
-        ]
-    elif columns.top_k_columns:
-        wanted = [name for name in table.names if name.lower().endswith("_strength")]
-    else:
-        wanted = layout if columns.wide else []
-    rows.check_values([*wanted, columns.weight, columns.long[1] if columns.long else None])
-    if not columns.wide:
-        return []
-    kinds = dict(zip(wanted, map(table.kind, find(table, wanted)), strict=True))
-    used = [name for name in wanted if kinds[name] in NUMERIC]
-    for name in serial_dates(table, used) if isinstance(layout, Columns) else ():
-        raise RegimelensError(
-            f"Column {name!r} seems to hold dates as numbers, and would count as a feature. "
-            f"Pass --time {name} or --exclude {name}, or name the --features."
-        )
-    # Integers get the library's own warning.
-    floats = [x for x in used if kinds[x] == "float"] if isinstance(layout, Columns) else []
-    if doubtful := like_times(table, floats):
-        warn(
-            f"Taken as features, but they look like times that a spreadsheet saved as numbers: "
-            f"{listing(doubtful)}. Pass --time or --exclude, or confirm them with --features."
-        )
-    spoken_for = {*used, *columns.roles}
+        return [table.names[at] for at in affixed(table, layout, find(table, columns.roles))]
+    if columns.top_k_columns:
+        return [name for name in table.names if name.lower().endswith("_strength")]
+    return layout if columns.wide else []
+
+
+def _numeric(table: Table, names: Sequence[str]) -> list[str]:
+    return [table.names[at] for at in find(table, names) if table.kind(at) in NUMERIC]
+
+
+def note_columns(ready: ReadyRows, layout: Any, time: str = "") -> None:
+    """Say which columns were the features, and which played no part."""
+    columns, table = ready.columns, table_of(ready.rows.rows)
+    if layout is None or not columns.wide:
+        return
+    used = [x for x in _numeric(table, _value_columns(table, columns, layout)) if x != time]
     note(f"Features ({len(used)}): {listing(used, most=30)}")
+    spoken_for = {*used, *columns.roles, time}
     if left := [name for name in table.names if name not in spoken_for]:
         note(f"Left out: {listing(left, most=30)}")
-    return used
+
+
+def knowing(columns: ColumnFlags, like: Sequence[Record]) -> ColumnFlags:
+    """The features of stored summaries are features tonight too, even if one is stuck."""
+    stored = {name for record in like for name in record.features}
+    known = [name for name in stored if not (is_companion(name) or ID_NAME.fullmatch(name))]
+    return replace(columns, confirm=[*columns.confirm, *(x for k in known for x in spellings(k))])
+
+
+def spelt_like(record: Record, like: Sequence[Record]) -> Record:
+    """A feature is the same one in a file that writes its name in capitals, or with a mark."""
+    known = {name for each in like for name in each.features}
+    lacking = sorted(known - {*record.features})
+
+    def as_stored(name: str) -> str:
+        readings = (spelt_as(each, lacking) for each in spellings(name))
+        return next((reading for reading in readings if reading in lacking), name)
+
+    names = [name if name in known else as_stored(name) for name in record.features]
+    return replace(record, features=names) if len({*names}) == len(names) else record

@@ -30,6 +30,7 @@ class ColumnFlags:
     long: Sequence[str] | None = None
     row: str | None = None
     exclude: Sequence[str] = ()
+    confirm: Sequence[str] = ()
     prefix: str = ""
     suffix: str = ""
     no_time: bool = False
@@ -125,6 +126,7 @@ class ColumnFlags:
             regime=[one(name) for name in self.regime],
             features=[one(name) for name in features] if self.wide else features,
             exclude=[one(name) for name in split(self.exclude, columns)],
+            confirm=[one(name) for name in split(self.confirm, columns)],
             categorical=[one(name) for name in split(self.categorical, columns)],
             long=self.long and [one(name) for name in self.long],
             cluster=[one(name) for name in self.cluster],
@@ -134,14 +136,18 @@ class ColumnFlags:
     def layout(self) -> Any:
         """The library's `features`."""
         if self.long:
-            return layouts.long(feature=self.long[0], value=self.long[1], row=self.row)
+            return layouts.long(
+                feature=self.long[0], value=self.long[1], row=self.row, confirmed=self.confirm
+            )
         if self.vector:
-            return layouts.vector(self.vector, self.features, self.bias)
+            return layouts.vector(self.vector, self.features, self.bias, confirmed=self.confirm)
         if not self.wide:
             return layouts.top_k(self.top_k, names=self.features or None)
         if self.features:
             return [name for name in self.features if name not in self.exclude]
-        return layouts.columns(prefix=self.prefix, suffix=self.suffix, exclude=self.exclude)
+        return layouts.columns(
+            prefix=self.prefix, suffix=self.suffix, exclude=self.exclude, confirmed=self.confirm
+        )
 
     def keys(self) -> list[Any]:
         """The library's `regime`. Periods take the place of the time column, or come last."""
@@ -179,7 +185,7 @@ class ColumnFlags:
     def dependence(self) -> dict[str, Any]:
         """The library's `time` and `cluster`. Periods need a time, so there it says no more."""
         in_time = not self.no_time and (self.panel or not (self.cluster and self.by_period))
-        return {"time": self.time if in_time else None, "cluster": list(self.cluster) or None}
+        return {"time": self.time if in_time else False, "cluster": list(self.cluster) or None}
 
     def groups(self, columns: Sequence[str] = ()) -> dict[str, list[str]] | None:
         """The library's `groups`."""

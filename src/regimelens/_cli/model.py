@@ -13,6 +13,7 @@ from .._files.part import Part
 from .._files.paths import expand
 from .._files.stacking import stack
 from .._plan.columns import find
+from .._schema import TEMPORAL
 from ..shapley._estimators import read_model
 from ..shapley._explainer import input_names
 from ..shapley._load import load_model
@@ -49,7 +50,10 @@ def model_inputs(model: Any, rows: Part, columns: ColumnFlags, reading: Options)
     inputs = input_names(model, wanted)
     if inputs is None:
         inputs = list(columns.features) or [
-            name for name in wanted if name not in (*columns.roles, *rows.partitions)
+            name
+            for name in wanted
+            if name not in (*columns.roles, *rows.partitions)
+            and table.kind(names.index(name)) not in TEMPORAL
         ]
         note("The model does not know its inputs' names, so it takes them in this order.")
     note(f"Inputs ({len(inputs)}): {listing(inputs, most=30)}")

@@ -77,6 +77,9 @@ reading = _all_of(
 columns = _all_of(
     rows,
     _text("--exclude", "A,B", "Columns that are not features.", multiple=True),
+    _text(
+        "--confirm", "A,B", "Features that look like a base value, an id or a total.", multiple=True
+    ),
     _text("--prefix", "TEXT", "Features are the columns that begin with this.", default=""),
     _text("--suffix", "TEXT", "Features are the columns that end with this.", default=""),
     _flag("--no-time", "Take rows as independent although there is a date column."),

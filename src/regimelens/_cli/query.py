@@ -49,7 +49,7 @@ def _query(
     known = [*types, *factors]
     regimeless = template == "linear_shap" and not (columns.regime or columns.by_period)
     dependence = columns.dependence()
-    if columns.by_period and not columns.panel:
+    if dependence["time"] is False or (columns.by_period and not columns.panel):
         dependence["time"] = None
     return render(
         template,

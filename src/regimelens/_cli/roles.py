@@ -1,13 +1,12 @@
 """The columns of files that are not SHAP values: finding the time, and reading what is text."""
 
-import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from .._errors import RegimelensError, listing, warn
+from .._errors import RegimelensError
 from .._files import dates
 from .._files.options import Options
 from .._files.part import Part
@@ -16,15 +15,12 @@ from .._frames import open_table
 from .._frames.table import Table
 from .._plan.columns import find
 from .._record import Record
-from .._schema import NUMERIC, TEMPORAL, Schema
+from .._schema import TEMPORAL, Schema
 from .._stored.spellings import family
 from .console import note
 from .flags import ColumnFlags
 from .labels import with_integer_ids
 
-_TIME_NAME = re.compile(r"(?i)(^|[\W_])(date|datetime|timestamp)$")
-# These name features too, whose SHAP values are hardly ever whole numbers.
-_LOOSE_TIME_NAME = re.compile(r"(?i)(^|[\W_])(day|week|month|period|time|dt|ts|as_?of)$")
 _JSON_TYPES = {
     "vector": pl.List(pl.Float64),
     "top_k": pl.List(pl.Struct({"feature": pl.String, "attribution": pl.Float64})),
@@ -67,13 +63,13 @@ def with_roles(
     """
     frame, table, date_format = rows.rows, table_of(rows.rows), reading.date_format
 
-    def is_dated(position: int) -> bool:
-        return table.kind(position) in TEMPORAL or _spells_dates(
-            frame, table, position, date_format
-        )
-
-    timed = _needs_time(flags, counting=counting)
-    columns = with_time(flags.matched(table.names), table, is_dated, counting=counting)
+    columns, timed, spelt = flags.matched(table.names), _needs_time(flags, counting=counting), []
+    if timed and columns.time is None:
+        free = free_positions(columns, table)
+        spelt = [at for at in free if _spells_dates(frame, table, at, date_format)]
+        dated = sorted({*spelt, *(at for at in free if table.kind(at) in TEMPORAL)})
+        columns = with_clock(columns, table, dated)
+    find(table, columns.roles)
     rows.refuse_clashes(x for x in columns.roles if timed or x != flags.time or x in columns.labels)
     if not isinstance(frame, pl.LazyFrame):
         return ReadyRows(rows, columns)
@@ -81,6 +77,9 @@ def with_roles(
     if timed and columns.time is not None:
         (position,) = find(table, [columns.time])
         if table.kind(position) == "text" or (table.kind(position) == "integer" and date_format):
+            rows = with_times(rows, position, reading)
+    elif not columns.by_period:
+        for position in spelt:
             rows = with_times(rows, position, reading)
     if len(columns.regime) == 1 and any(family(x.labels[0]) in TEMPORAL for x in like):
         (position,) = find(table, columns.regime)
@@ -104,69 +103,40 @@ def _needs_time(columns: ColumnFlags, *, counting: bool) -> bool:
     return columns.by_period or not (counting or columns.no_time or only_clusters)
 
 
-def with_time(
-    columns: ColumnFlags, schema: Schema, is_dated: Callable[[int], bool], *, counting: bool
-) -> ColumnFlags:
-    """The flags, with the only column of dates as the time if one is needed and none is named."""
+def with_clock(columns: ColumnFlags, schema: Schema, dated: Sequence[int]) -> ColumnFlags:
+    """The flags, with the only column of dates as the time if periods or a panel need one."""
     find(schema, columns.roles)
-    if not _needs_time(columns, counting=counting) or columns.time is not None:
+    if columns.time is not None or not (columns.by_period or columns.panel):
         return columns
-    if (time := _only_date(schema, columns, is_dated)) is None and columns.panel:
+    names = [schema.names[position] for position in dated]
+    names = [name for name in names if name in columns.regime] or names
+    if len(names) == 1:
+        note(f"Time: {names[0]!r}, the only date column.")
+        return replace(columns, time=names[0])
+    if columns.panel:
         raise RegimelensError("--panel needs a time. Name its column with --time.")
-    return replace(columns, time=time)
+    return columns
+
+
+def free_positions(columns: ColumnFlags, schema: Schema) -> list[int]:
+    """The columns among which a time may be sought."""
+    spoken_for = {
+        *columns.exclude,
+        *columns.features,
+        *(() if columns.by_period else columns.roles),
+    }
+    return [position for position, name in enumerate(schema.names) if name not in spoken_for]
+
+
+def note_time(columns: ColumnFlags, record: Record) -> None:
+    """Say which time the library found, if none was named."""
+    if columns.time is None and record.margins[0].in_time:
+        note(
+            f"Time: {record.margins[0].column!r}, the only date column that varies. Pass --no-time "
+            "if rows are independent."
+        )
 
 
 def _spells_dates(frame: Any, table: Table, position: int, date_format: str | None) -> bool:
     text = table.kind(position) == "text" and isinstance(frame, pl.LazyFrame)
     return text and dates.holds_dates(frame, position, date_format)
-
-
-def _only_date(schema: Schema, columns: ColumnFlags, is_dated: Callable[[int], bool]) -> str | None:
-    dated: list[str] = [
-        name
-        for position, name in enumerate(schema.names)
-        if name not in (*columns.exclude, *columns.features)
-        and (columns.by_period or name not in columns.roles)
-        and is_dated(position)
-    ]
-    dated = [name for name in dated if name in columns.regime] or dated
-    if len(dated) == 1:
-        other = "" if columns.by_period else " Pass --no-time if rows are independent."
-        note(f"Time: {dated[0]!r}, the only date column.{other}")
-        return dated[0]
-    if dated and not columns.by_period:
-        warn(
-            f"There are several date columns ({listing(dated)}), so rows count as independent. "
-            "If they are a time series, the intervals are far too narrow: pass --time."
-        )
-    unused = {*schema.names} - {*columns.exclude, *columns.features, *columns.roles}
-    if not dated and isinstance(schema, Table) and (serial := serial_dates(schema, unused)):
-        warn(
-            f"Column {serial[0]!r} seems to hold dates as numbers, and is not taken for the time. "
-            f"If rows are a time series, the intervals are far too narrow: pass --time {serial[0]}."
-        )
-    return None
-
-
-def serial_dates(table: Table, names: Collection[str]) -> list[str]:
-    """Those named for a time whose numbers are large and close: spreadsheet days, Unix times."""
-
-    def is_named(position: int, name: str) -> bool:
-        loosely = table.kind(position) == "integer" and _LOOSE_TIME_NAME.search(name)
-        return bool(loosely or _TIME_NAME.search(name))
-
-    wanted = {*names}
-    return like_times(
-        table, [x for at, x in enumerate(table.names) if x in wanted and is_named(at, x)]
-    )
-
-
-def like_times(table: Table, names: Sequence[str]) -> list[str]:
-    """The numeric columns whose first numbers are all large and close together."""
-    places = dict(zip(names, find(table, names), strict=True))
-    if not (numeric := {x: at for x, at in places.items() if table.kind(at) in NUMERIC}):
-        return []
-    first = table.engine.collect(table.load({f"c{at}": at for at in numeric.values()}).head(100))
-    cell = pl.all().cast(pl.Float64)
-    close = first.select(((cell > 10_000) & (cell < 2 * cell.min())).all() & (cell.count() > 0))
-    return [name for name, at in numeric.items() if close[f"c{at}"].item()]

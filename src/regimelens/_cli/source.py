@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property, reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from .._errors import RegimelensError, some
-from .._files.options import Options, spelt_as
+from .._files.options import Options
 from .._files.part import Part
 from .._files.paths import expand
 from .._frames.libraries import PolarsLibrary
@@ -22,12 +22,12 @@ from .._stored import spellings
 from .._summary.calendar import calendar_of
 from .._summary.summarize import summarize
 from .._summary.summary import Summary, analysis_of
-from .features import layout_of
+from .features import knowing, layout_of, note_columns, spelt_like
 from .flags import ColumnFlags
 from .inputs import Opened, protect, read_all, refuse_counting_twice
 from .labels import reconciled
 from .model import ModelInputs, model_inputs, model_of, reading_for, sample_size
-from .roles import table_of, with_roles
+from .roles import note_time, table_of, with_roles
 
 _READING = ("table", "encoding", "decimal", "keep_case", "date_format")
 
@@ -130,6 +130,7 @@ class Source:
             ready = with_roles(opened.rows, self.columns, opened.reading, counting=True)
             frame, columns, layout = ready.rows.rows, ready.columns, layout_of(ready, counting=True)
             keys, missing = columns.keys(), columns.missing
+            note_columns(ready, layout)
             sizes = regime_sample_sizes(
                 frame, regime=keys, features=layout, missing=missing, backend="polars"
             )
@@ -178,7 +179,7 @@ class Source:
         return merged
 
     def _summarize(self, part: Part, like: Sequence[Record], reading: Options) -> Scanned:
-        rows, columns = ready = with_roles(part, self.columns, reading, like=like)
+        rows, columns = ready = with_roles(part, knowing(self.columns, like), reading, like=like)
         frame, layout = rows.rows, layout_of(ready, counting=False)
         dependence = columns.dependence()
         if columns.model:
@@ -194,25 +195,17 @@ class Source:
         summary = summarize(
             frame,
             regime=columns.keys(),
-            time=dependence["time"] or False,
+            time=dependence["time"],
             cluster=dependence["cluster"],
             missing=columns.missing,
             weight=columns.weight,
             backend="polars",
             **values,
         )
-        return Scanned(_spelt_like(summary, like), ready.zone)
-
-
-def _spelt_like(summary: Summary, like: Sequence[Record]) -> Summary:
-    """A feature is the same one in a file that writes its name in capitals."""
-    record = analysis_of(summary).record
-    known = {name for each in like for name in each.features}
-    lacking = sorted(known - {*record.features})
-    names = [name if name in known else spelt_as(name, lacking) for name in record.features]
-    if names == record.features or len({*names}) < len(names):
-        return summary
-    return Summary(replace(record, features=names), PolarsLibrary())
+        record = analysis_of(summary).record
+        note_time(columns, record)
+        note_columns(ready, layout, record.margins[0].column)
+        return Scanned(Summary(spelt_like(record, like), PolarsLibrary()), ready.zone)
 
 
 def _of_one_family(records: Sequence[Record]) -> list[Record]:

@@ -11,7 +11,7 @@ from .._errors import RegimelensError, listing, warn
 from .._files.part import Part
 from .._frames.libraries import PolarsLibrary
 from .._limits import MAX_REGIMES
-from .._plan.affixes import with_own_prefix
+from .._plan.affixes import with_found_affix
 from .._plan.columns import find
 from .._plan.inputs import pair_columns
 from .._plan.layouts import Columns
@@ -47,7 +47,7 @@ def diagnosis(
             frame,
             regime=columns.keys(),
             baseline=list(baseline),
-            time=dependence["time"] or False,
+            time=dependence["time"],
             cluster=dependence["cluster"],
             missing=columns.missing,
             weight=columns.weight,
@@ -93,7 +93,7 @@ def _labels(frame: Any, columns: ColumnFlags) -> list[str]:
 def _paired(rows: Part, columns: ColumnFlags) -> dict[Any, Any]:
     """Each input's SHAP column. Both must be undamaged."""
     table = table_of(rows.rows)
-    affixes = with_own_prefix(table, Columns(columns.prefix, columns.suffix), ())
+    affixes = with_found_affix(table, Columns(columns.prefix, columns.suffix), ())
     prefix = affixes.prefix or "shap_" * (not affixes.suffix)
     pairs = pair_columns(table, columns.features or None, prefix, affixes.suffix, columns.exclude)
     rows.check_inputs([*pairs.inputs, *pairs.values, columns.weight])

@@ -11,10 +11,12 @@ from .._errors import RegimelensError, listing, option
 from .._frames import named_library
 from .._plan.columns import Column
 from .._plan.inputs import with_inputs
-from .._plan.plan import Arguments, Missing, Plan, make_plan
+from .._plan.plan import Arguments, Missing, Plan
 from .._plan.wide import WideValues
+from .._run import plan_for
 from .._scan.binned import scan_bins
 from .._scan.inputs import alias, choose_bins, sample_rows
+from .._scan.results import warn_of_dropped
 from .._scan.weights import with_usable_weights
 from .._schema import NUMERIC, Vector
 from .._summary.analysis import Analysis, fraction
@@ -100,10 +102,11 @@ def diagnose(
         background=background,
     )
     given = read(data, asked, baseline, prefix, suffix)
-    plan = make_plan(given.arguments, given.table, "blocks")
+    plan = plan_for(given.arguments, given.table, "blocks")
     plan, inputs = with_inputs(plan, given.table, given.pairs)
     cuts = _cuts(bins, inputs)
     study = with_usable_weights(plan, lambda each: _study(given, each, inputs, cuts, confidence))
+    warn_of_dropped(study.analysis.record)
     return Diagnosis(study, baseline, library or given.table.library(plan.label_position))
 
 

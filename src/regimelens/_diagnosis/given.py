@@ -1,13 +1,12 @@
 """What `diagnose` is given, made regular: a table that holds inputs beside their SHAP values."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
 
-from .._errors import RegimelensError, RegimelensWarning, listing, option
+from .._errors import RegimelensError, listing, option
 from .._frames import open_table
 from .._frames.cohorts import as_cohorts
 from .._frames.memory import MemoryTable
@@ -111,8 +110,7 @@ def _explained(table: Table, asked: Arguments, baseline: Any) -> Given:
 def _check_regimes(table: Table, asked: Arguments, baseline: Any) -> None:
     """The model is the costly part, so the regimes are counted and found before it runs."""
     labels = Arguments(regime=asked.regime, missing=asked.missing)
-    with warnings.catch_warnings(action="ignore", category=RegimelensWarning):
-        analysis = Analysis(scan(make_plan(labels, table, "rows"), table))
+    analysis = Analysis(scan(make_plan(labels, table, "rows"), table))
     check_regimes(len(analysis.names))
     for label in listed(baseline) or [baseline]:
         analysis.position(label)

@@ -12,13 +12,13 @@ import polars as pl
 from duckdb.sqltypes import DuckDBPyType
 
 from .._dialect import dialect
-from .._errors import RegimelensError
+from .._errors import RegimelensError, RereadError
 from .._limits import TooManyGroupsError
 from .._schema import TEMPORAL, Kind, Vector
 from .._stats.moments import Floats
 from .duckdb_map import mapped
 from .libraries import LABEL_COLUMNS, Library, typed_labels
-from .protocol import Aggregate, BatchFunction, Frame, RereadError, Term, as_frame
+from .protocol import Aggregate, BatchFunction, Frame, Term, as_frame
 from .sqltext import SqlEngine, aggregates, type_in_sql
 from .table import GROUPED, TIMED, Linear, Table
 from .vectors import STORED, has_stored_fields
@@ -94,11 +94,15 @@ class DuckDBEngine(SqlEngine):
         return _fetch(frame.to_native())
 
 
-def _is_stored(relation: duckdb.DuckDBPyRelation) -> bool:
+def _operators(relation: duckdb.DuckDBPyRelation) -> set[str]:
     operators = json.loads(relation.explain(format="json"))
     for operator in operators:
         operators.extend(operator["children"])
-    return {operator["name"] for operator in operators} <= _PLAIN_OPERATORS
+    return {operator["name"] for operator in operators}
+
+
+def _is_stored(relation: duckdb.DuckDBPyRelation) -> bool:
+    return _operators(relation) <= _PLAIN_OPERATORS
 
 
 def _holds_interval(dtype: DuckDBPyType) -> bool:
@@ -201,6 +205,10 @@ class DuckDBTable(Table):
     @cached_property
     def rereadable(self) -> bool:  # type: ignore[override]
         return _is_stored(self.native.project("#1"))
+
+    @cached_property
+    def may_be_stream(self) -> bool:  # type: ignore[override]
+        return any("ARROW" in name for name in _operators(self.native.project("#1")))
 
     def kind(self, position: int) -> Kind:
         dtype = self.types[position]

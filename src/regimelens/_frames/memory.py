@@ -4,7 +4,7 @@ The SHAP values stay where they are, for a kernel to sum in place. Only the few 
 a role go to Polars, to which Arrow memory is lent without a copy.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
 from typing import Any, Self
 
@@ -14,12 +14,13 @@ import polars as pl
 
 from .._errors import RegimelensError
 from .._schema import Kind, Selection, Vector
+from .._stats.glance import FIRST_ROWS, Glance
 from .._stats.moments import Floats
 from . import series
 from .libraries import ArrowLibrary, Library, PandasLibrary, PolarsLibrary
 from .polars import LazyTable, PolarsEngine
 from .protocol import BatchFunction, Frame
-from .table import SAMPLE_ROWS, Linear, Table, constant_among
+from .table import SAMPLE_ROWS, Linear, Table
 
 
 class MemoryTable(Table):
@@ -104,11 +105,15 @@ class MemoryTable(Table):
         named = zip(computed, lazy.names[self.native.width :], strict=True)
         return found._replace(positions=[self.attach(*each) for each in named])
 
-    def constants(self, numbers: Sequence[int] | Vector, places: Sequence[int]) -> dict[int, float]:
+    def glance(self, numbers: Sequence[int] | Vector) -> Glance | None:
         if isinstance(numbers, Vector):
-            return super().constants(numbers, places)
-        columns = self.arrays([numbers[place] for place in places])
-        return constant_among(places, (np.asarray(x[:SAMPLE_ROWS]) for x in columns))
+            return super().glance(numbers)
+        columns = [np.asarray(column[:FIRST_ROWS], float) for column in self.arrays(numbers)]
+        return Glance.of(np.transpose(columns))
+
+    def _first_texts(self, positions: Sequence[int]) -> Iterable[pl.Series]:
+        columns = (getattr(x, "iloc", x)[:SAMPLE_ROWS] for x in map(self._column, positions))
+        return [series.to_series(column).cast(pl.String) for column in columns]
 
     def _align(self, index: Any, role: str) -> None:
         if self._index is None:

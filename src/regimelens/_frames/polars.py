@@ -30,6 +30,10 @@ _FUNCTIONS: dict[Function, Callable[..., pl.Expr]] = {
     "finite_or_zero": lambda x: pl.when(x.is_finite()).then(x).otherwise(0.0),
     "is_gap": lambda x: (~x.is_finite()).cast(pl.Int64),
     "microseconds": lambda name: pl.col(name).dt.epoch("us"),
+    "time_of_text": lambda name: pl.coalesce(
+        pl.col(name).str.slice(0, 19).str.replace("T", " ").str.to_datetime(form, strict=False)
+        for form in ("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d")
+    ),
     "day": lambda name, zone: (
         pl.col(name).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone).dt.date()
     ),

@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple, Protocol
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from .._errors import RegimelensError
 from .._stats.moments import Floats
 
 Frame = nw.LazyFrame[Any]
@@ -20,6 +19,7 @@ Function = Literal[
     "finite_or_zero",  # (x)
     "is_gap",  # (x): 1 for what is not finite, else 0.
     "microseconds",  # (date or time): since 1970, whatever the session's zone.
+    "time_of_text",  # (ISO 8601): without its zone, to the second; null if it cannot be read.
     "day",  # (microseconds, zone): the date that a calendar in that zone shows.
     "fingerprint",  # (*columns): an integer hash that holds only within one call.
     "digest",  # (text): the first 28 bits of its MD5, which are the same everywhere, for good.
@@ -36,10 +36,6 @@ class Aggregate(NamedTuple):
 
 
 as_frame: Callable[[Any], Frame] = nw.from_native
-
-
-class RereadError(RegimelensError):
-    """The engine could not read the rows, which happens at the second scan of a stream."""
 
 
 class Engine(Protocol):

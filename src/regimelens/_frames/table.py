@@ -6,14 +6,14 @@ from datetime import timezone
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
-import numpy as np
 import polars as pl
 
-from .._errors import RegimelensError, listing, warn
+from .._errors import RegimelensError, RereadError
 from .._schema import NUMBER_PATTERN, Schema, Vector
+from .._stats.glance import FIRST_ROWS, Glance
 from .._stats.moments import Floats
 from .libraries import Library
-from .protocol import BatchFunction, Engine, Frame, RereadError
+from .protocol import BatchFunction, Engine, Frame
 
 SAMPLE_ROWS = 1000
 # A date or time that is loaded under a name that begins like this is counted in microseconds.
@@ -94,36 +94,31 @@ class Table(Schema, ABC):
         lengths = self.load({}, Vector(position, 0)).select("length").drop_nulls().head(1)
         return int(self.engine.collect(lengths)["length"].sum())
 
-    def constants(self, numbers: Sequence[int] | Vector, places: Sequence[int]) -> dict[int, float]:
-        cells = {f"cell{place}": self.engine.term("number", place) for place in places}
-        head = self.load({}, numbers).head(SAMPLE_ROWS)
+    def glance(self, numbers: Sequence[int] | Vector) -> Glance | None:
+        count = numbers.width if isinstance(numbers, Vector) else len(numbers)
+        cells = {f"cell{place}": self.engine.term("number", place) for place in range(count)}
+        head = self.load({}, numbers).head(FIRST_ROWS)
         try:
-            sample = self.engine.collect(self.engine.derive(head, cells).select(*cells))
+            rows = self.engine.collect(self.engine.derive(head, cells).select(*cells))
         except RereadError:
-            return {}
-        return constant_among(places, (column.to_numpy() for column in sample))
+            return None
+        return Glance.of(rows.to_numpy())
 
-    def numbers_as_text(self, positions: Sequence[int]) -> Mapping[int, str | None]:
+    def matching(self, positions: Sequence[int], pattern: str) -> list[int]:
+        columns = zip(positions, self._first_texts(positions), strict=True)
+        return [
+            at for at, cells in columns if 2 * cells.str.contains(pattern).sum() > cells.count()
+        ]
+
+    def _first_texts(self, positions: Sequence[int]) -> Iterable[pl.Series]:
         texts = {f"text{position}": position for position in positions}
-        try:
-            sample = self.engine.collect(self.load(texts).head(SAMPLE_ROWS))
-        except RereadError:
-            names = listing(self.names[position] for position in positions)
-            warn(f"Left out as text, unchecked since a stream is read only once: {names}.")
-            return {}
+        return self.engine.collect(self.load(texts).head(SAMPLE_ROWS)).cast(pl.String)
+
+    def first_non_number(self, position: int) -> str | None:
         plain = NUMBER_PATTERN.replace(",", "").replace("−", "")
-        for position, cells in zip(positions, sample.cast(pl.String), strict=True):
-            if cells.str.contains(NUMBER_PATTERN).sum() * 2 > cells.count():
-                bad = self.load({"cell": position}).filter(~nw.col("cell").str.contains(plain))
-                return {position: next(iter(self.engine.collect(bad.head(1))["cell"]), None)}
-        return {}
+        bad = self.load({"cell": position}).filter(~nw.col("cell").str.contains(plain))
+        return next(iter(self.engine.collect(bad.head(1))["cell"]), None)
 
     def like(self, features: Sequence[Any] | None, values: Floats) -> Any:
         """This table of features by regimes, with other values."""
         return self.library().by_regime(self.names[0], features or (), self.names[1:], values)
-
-
-def constant_among(places: Sequence[int], columns: Iterable[Floats]) -> dict[int, float]:
-    """The places whose columns hold just one finite value, and that value."""
-    distinct = (np.unique(column[np.isfinite(column)]) for column in columns)
-    return {at: float(own[0]) for at, own in zip(places, distinct, strict=True) if len(own) == 1}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import EachOutputError, RegimelensError, listing, option, warn
+from .._errors import EachOutputError, RegimelensError, listing, option
 from .._schema import Schema
 from .columns import check_features
 from .layouts import Contributions, Layout, as_names
@@ -57,9 +57,9 @@ def in_array(schema: Schema, layout: Any, output: Any) -> tuple[Sequence[Any], C
     interactions = _as_interactions(shape)
     classes = pick_classes(_classes(shape, layout), output, interactions=interactions)
     if schema.symmetric:
-        warn(
-            "Each row's matrix is symmetric, like interaction values and unlike classes, but is "
-            f"read as classes. {interactions}"
+        raise RegimelensError(
+            "Each row's matrix is symmetric, like interaction values and unlike classes. "
+            f"{interactions} If they are classes, pass one of them as values[:, :, k]."
         )
     return layout.names, classes
 

@@ -7,15 +7,24 @@ from typing import Any, NamedTuple, NoReturn
 
 from .._errors import RegimelensError, listing, option
 from .._limits import MAX_FEATURES, check_limit
-from .._schema import NUMERIC, TEMPORAL, Kind, Schema, is_expression
+from .._schema import ISO_TIME, NUMBER_PATTERN, NUMERIC, TEMPORAL, Kind, Schema, is_expression
 
 _TWO_WORDS = ("base value", "base values", "expected value", "expected values", "bias term")
 # The names of a base value, in lower case. They are listed, not matched, so that SQL can use IN.
 BIAS_NAMES = (
     *(name.replace(" ", joint) for name in _TWO_WORDS for joint in ("_", " ", ".", "")),
-    *("bias", "<bias>", "(intercept)", "baseline_prediction_value"),
+    *("bias", "<bias>", "intercept", "(intercept)", "baseline_prediction_value"),
     *("shap_base_value", "shap_base_values", "shap_expected_value"),
 )
+_TOTAL_NAMES = (
+    *("prediction", "predictions", "predicted", "pred", "y_pred", "prediction_value"),
+    *("predicted_value", "model_output", "predicted_probability"),
+    *("shap_sum", "shap_remaining_total"),
+)
+# What tools put beside SHAP values: the base value, and what the values add up to.
+COMPANION_NAMES = (*BIAS_NAMES, *_TOTAL_NAMES)
+# The name of a column of integers that number rows or entities.
+ID_NAME = re.compile(r"(?i)id|index|row|row_number|.*_id")
 # What pandas leaves behind when a frame is saved with its index.
 SAVED_INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__")
 
@@ -28,9 +37,9 @@ class Column(NamedTuple):
     kind: Kind
 
 
-def is_bias(name: Any) -> bool:
-    """Whether this is a known name of the base value."""
-    return str(name).lower() in BIAS_NAMES
+def is_companion(name: Any) -> bool:
+    """Whether this is a known name of the base value or of the prediction."""
+    return str(name).lower() in COMPANION_NAMES
 
 
 def find(schema: Schema, names: Iterable[Hashable]) -> list[int]:
@@ -72,7 +81,8 @@ def pick(schema: Schema, given: Sequence[Any], taken: Collection[int]) -> list[i
         )
         for position in positions:
             name = schema.names[position]
-            if not (pattern and (name in roles or is_bias(name) or SAVED_INDEX.fullmatch(name))):
+            passed_over = name in roles or is_companion(name) or SAVED_INDEX.fullmatch(name)
+            if not (pattern and passed_over):
                 picked.append(position)
     return picked
 
@@ -116,7 +126,8 @@ def _in_role(schema: Schema, position: int, role: str) -> Column:
             f"The SQL for the {role} depends on the type of {column.name!r}. Pass "
             f"{option('types', flag='--type')} with its kind, or check the name."
         )
-    if role == "time" and column.kind not in (*TEMPORAL, *NUMERIC):
+    spelt = role == "time" and column.kind == "text" and schema.matching([position], ISO_TIME)
+    if role == "time" and column.kind not in (*TEMPORAL, *NUMERIC) and not spelt:
         raise RegimelensError(
             f"Time must be dates, timestamps or numbers, but {column.name!r} is not. "
             "Convert it first."
@@ -182,7 +193,8 @@ def require_numeric(schema: Schema, positions: Iterable[int], role: str = "Featu
 def refuse_damaged(schema: Schema, positions: Collection[int]) -> None:
     """Raise for a text column whose first cells are mostly numbers: it was meant as a feature."""
     texts = [position for position in positions if schema.kind(position) == "text"]
-    for position, cell in schema.numbers_as_text(texts).items() if texts else ():
+    for position in schema.matching(texts, NUMBER_PATTERN) if texts else ():
+        cell = schema.first_non_number(position)
         raise RegimelensError(
             f"Column {str(schema.names[position])!r} is text, but mostly holds numbers"
             f"{'' if cell is None else f'; the first bad cell is {cell!r}'}. Repair it and cast it "

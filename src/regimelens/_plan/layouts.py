@@ -12,11 +12,13 @@ Bias = Literal["first", "last"] | None
 
 @dataclass(frozen=True)
 class Columns:
-    """The result of `columns`."""
+    """The result of `columns`. Unless it `strips` them, features keep their affixes."""
 
     prefix: str = ""
     suffix: str = ""
     exclude: tuple[Any, ...] = ()
+    confirmed: tuple[Any, ...] = ()
+    strips: bool = True
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Long:
     feature: str
     value: str
     row: str | None
+    confirmed: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Vectors:
     column: str
     names: tuple[Any, ...]
     bias: Bias
+    confirmed: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -67,13 +71,20 @@ def as_names(names: Any) -> tuple[Any, ...]:
     return tuple(names.tolist() if hasattr(names, "tolist") else names)
 
 
-def columns(*, prefix: str = "", suffix: str = "", exclude: Sequence[str] = ()) -> Columns:
+def columns(
+    *,
+    prefix: str = "",
+    suffix: str = "",
+    exclude: Sequence[str] = (),
+    confirmed: Sequence[str] = (),
+) -> Columns:
     """One column per feature, picked by an affix that is then stripped from its name.
 
     Args:
         prefix: Such as "shap_". It matches in any letter case, as does `suffix`.
         suffix: Such as Snowflake's "_explanation".
         exclude: Columns to leave out, named with or without the affix.
+        confirmed: Features to take although they look like a base value, an id or a total.
 
     Examples:
         >>> import polars as pl, regimelens as rl
@@ -81,17 +92,25 @@ def columns(*, prefix: str = "", suffix: str = "", exclude: Sequence[str] = ()) 
         >>> rl.per_regime_importance(frame, rl.layouts.columns(prefix="shap_"), regime="r").rows()
         [('age', 2.0)]
     """
-    return Columns(prefix, suffix, as_names(exclude))
+    return Columns(prefix, suffix, as_names(exclude), as_names(confirmed))
 
 
-def long(*, feature: str = "feature", value: str = "value", row: str | None = None) -> Long:
+def long(
+    *,
+    feature: str = "feature",
+    value: str = "value",
+    row: str | None = None,
+    confirmed: Sequence[str] = (),
+) -> Long:
     """One line per row and feature.
 
     Args:
-        feature: The column of feature names. A line of a known bias name is no feature.
+        feature: The column of feature names. A known name of the base value or the prediction
+            is no feature.
         value: The column of SHAP values.
         row: The column that identifies a row within its regime. It is needed to read absent
             values as zero, to drop rows, for `groups`, and for intervals without time or cluster.
+        confirmed: Features to take although their values look like a base value or a total.
 
     Examples:
         >>> import polars as pl, regimelens as rl
@@ -99,10 +118,12 @@ def long(*, feature: str = "feature", value: str = "value", row: str | None = No
         >>> rl.per_regime_importance(frame, rl.layouts.long(), regime="r").rows()
         [('x', 2.0)]
     """
-    return Long(feature, value, row)
+    return Long(feature, value, row, as_names(confirmed))
 
 
-def vector(column: str, names: Sequence[str], bias: Bias = None) -> Vectors:
+def vector(
+    column: str, names: Sequence[str], bias: Bias = None, *, confirmed: Sequence[str] = ()
+) -> Vectors:
     """One list, array or Spark ML vector per row.
 
     Several classes may follow one another, flat or as a list of vectors; `output=` then picks one.
@@ -111,6 +132,7 @@ def vector(column: str, names: Sequence[str], bias: Bias = None) -> Vectors:
         column: The column of vectors.
         names: The features, in the vector's order.
         bias: Where each class has one extra value that is not a feature: "first", "last" or None.
+        confirmed: Features to take although they are constant, like a bias.
 
     Examples:
         >>> import polars as pl, regimelens as rl
@@ -121,7 +143,7 @@ def vector(column: str, names: Sequence[str], bias: Bias = None) -> Vectors:
     """
     if bias not in (None, "first", "last"):
         raise RegimelensError(f"bias must be None, 'first' or 'last', not {bias!r}.")
-    return Vectors(column, as_names(names), bias)
+    return Vectors(column, as_names(names), bias, as_names(confirmed))
 
 
 def top_k(

@@ -1,18 +1,19 @@
 """The plan of a scan. Every check and warning that needs no rows is raised in making it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, date, tzinfo
 from typing import Any, Literal, NamedTuple
 
-from .._errors import RegimelensError, listing, option, warn
+from .._errors import RegimelensError, option, warn
 from .._record import About, Basis
 from .._schema import NUMERIC, TEMPORAL, Schema
 from .columns import Column, locate, locate_all, locate_several
-from .layouts import Long, TopK
+from .layouts import Columns, Long, TopK
 from .model import ModelValues, Sample, model_values
 from .periods import Periods, regular_zone
 from .tall import LongValues, TopValues, long_values, top_values
+from .times import Course, date_columns, only_time
 from .wide import Groups, WideValues, wide_values
 
 Missing = Literal["raise", "drop", "zero"]
@@ -74,6 +75,8 @@ class Plan:
         values: Where the SHAP values are; None to count rows only.
         missing: What becomes of a row with something missing.
         about: How the values were made.
+        spread: Whether the signed sums and their spread are wanted, beside the magnitudes.
+        unseen_dates: Whether text or numbers may hold the time, but could not be looked at first.
         weight_factor: What the weights are multiplied by, once a scan has found them extreme.
     """
 
@@ -85,6 +88,8 @@ class Plan:
     values: Values | None
     missing: Missing
     about: About
+    spread: bool = False
+    unseen_dates: bool = False
     weight_factor: float = 1.0
 
     @property
@@ -105,8 +110,16 @@ class Plan:
         return self.missing == "drop" or "drop" in outside
 
 
-def make_plan(arguments: Arguments, schema: Schema, need: Need) -> Plan:
-    """Check the arguments against a table's columns."""
+def make_plan(
+    arguments: Arguments,
+    schema: Schema,
+    need: Need,
+    survey: Callable[[Plan], Course] | None = None,
+) -> Plan:
+    """Check the arguments against a table's columns.
+
+    `survey` looks at the time of a plan that has nothing to sum. Without it, none is sought.
+    """
     given = arguments
     if given.missing not in ("raise", "drop", "zero"):
         raise RegimelensError(f"missing must be 'raise', 'drop' or 'zero', not {given.missing!r}.")
@@ -120,6 +133,23 @@ def make_plan(arguments: Arguments, schema: Schema, need: Need) -> Plan:
     clusters = [column for each in ids for column in locate_all(schema, each, "cluster")]
     roles = [*(key.column for key in keys), weight, time, *clusters]
     taken = {column.position for column in roles if column}
+    seeks_time = need == "blocks" and given.time is None and not (time or clusters)
+    if seeks_time and survey:
+        bare = Plan(
+            keys=keys,
+            time=None,
+            weight=None,
+            slices=None,
+            buckets=None,
+            values=None,
+            missing="raise",
+            about=About(),
+        )
+        dates = date_columns(
+            schema, taken | _excluded(given, schema), by_cells=not schema.may_be_stream
+        )
+        time = only_time(dates, lambda column: survey(replace(bare, time=column)))
+        taken |= {column.position for column in dates}
     values = _values(given, schema, taken) if need != "rows" or given.features is not None else None
 
     slices = buckets = None
@@ -131,12 +161,12 @@ def make_plan(arguments: Arguments, schema: Schema, need: Need) -> Plan:
             )
         # Periods imply a time series, unless the caller says how else rows depend on each other.
         if time and (timed or (given.time is None and not clusters)):
-            slices = Blocking("timestamps" if time.kind in TEMPORAL else "numbers", [time])
+            slices = Blocking("numbers" if time.kind in NUMERIC else "timestamps", [time])
         if clusters:
             counts = all(column.kind in (*NUMERIC, *TEMPORAL) for column in clusters)
             buckets = Blocking("integer_clusters" if counts else "text_clusters", clusters)
         elif not slices:
-            buckets = _independent_rows(given, schema, taken, values)
+            buckets = _independent_rows(values)
     about = {**schema.about, **({} if given.output is None else {"output": given.output})}
     return Plan(
         keys=keys,
@@ -147,7 +177,19 @@ def make_plan(arguments: Arguments, schema: Schema, need: Need) -> Plan:
         values=values,
         missing=given.missing,
         about=About.of(about, given.about),
+        spread=need == "blocks" or isinstance(values, LongValues),
+        unseen_dates=seeks_time and not time and schema.may_be_stream,
     )
+
+
+def _excluded(given: Arguments, schema: Schema) -> set[int]:
+    """The columns that the caller names as features, or as nothing at all."""
+    layout = given.features
+    names = layout.exclude if isinstance(layout, Columns) else layout
+    if not isinstance(names, list | tuple):
+        return set()
+    named = {name for name in names if isinstance(name, str)}
+    return {position for position, name in enumerate(schema.names) if name in named}
 
 
 def _keys(given: Arguments, schema: Schema) -> list[RegimeKey]:
@@ -172,6 +214,8 @@ def _keys(given: Arguments, schema: Schema) -> list[RegimeKey]:
 
 def _period_key(periods: Periods, schema: Schema) -> RegimeKey:
     clock = locate(schema, periods.column, "time")
+    if clock.kind == "text":
+        raise RegimelensError(f"Periods need dates, but {clock.name!r} is text. Convert it first.")
     temporal, dated = clock.kind in TEMPORAL, all(isinstance(end, date) for end in periods.bounds)
     if temporal != dated and (periods.bounds or periods.every):
         held, needed = ("dates", "numbers") if temporal else ("numbers", "dates")
@@ -206,15 +250,7 @@ def _values(given: Arguments, schema: Schema, taken: set[int]) -> Values:
     return top_values(schema, layout, given.groups)
 
 
-def _independent_rows(given: Arguments, schema: Schema, taken: set[int], values: Any) -> Blocking:
-    free = (position for position in range(len(schema.names)) if position not in taken)
-    dates = [schema.names[position] for position in free if schema.kind(position) in TEMPORAL]
-    if dates and given.time is not False:
-        warn(
-            f"Rows are taken as independent, although there are dates in {listing(dates)}. If they "
-            f"are a time series, the intervals are far too narrow: pass {option('time')}. "
-            f"Else pass {option('time', False, flag='--no-time')}."
-        )
+def _independent_rows(values: Any) -> Blocking:
     if not isinstance(values, LongValues):
         return Blocking("rows")
     if values.row is None:

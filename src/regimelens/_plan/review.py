@@ -1,97 +1,183 @@
-"""What only the sums can tell about the plan's choice of features."""
+"""Refusing what was taken for a feature, but by its values is none.
+
+Such a column takes most of the share, and so hides any change. This comes after the scan, since a
+stream can be read only once.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
 
 import numpy as np
 
-from .._errors import listing, option, some, warn
+from .._errors import RegimelensError, RereadError, listing, option, some, warn
 from .._record import Record
 from .._schema import Schema, Vector
-from .._stats.moments import Bools, Floats, mean_of
+from .._stats.glance import Glance
+from .._stats.moments import Bools, Moments, mean_of
 from .columns import check_features, refuse_damaged
 from .plan import Plan
 from .tall import LongValues
+from .times import like_times
 from .wide import WideValues
 
-# Equal values in fewer rows than this may be chance. Regimes of one or two rows do not count.
-_TELLING_ROWS = 10
+# A pattern in fewer rows or values than this may be chance.
+_TELLING = 10
 # The relative spread that float32, or rounding in a sum, leaves in a constant.
 _ROUNDING = 1e-6
+# Rounding in a file leaves the rank correlation of a total with its parts a little under 1.
+_EXACTLY = 0.999
 
 
-def review_features(plan: Plan, schema: Schema, record: Record) -> None:
-    """Refuse or question the features. This comes last, since a stream can be read only once."""
+def review_features(
+    plan: Plan, schema: Schema, record: Record, with_spread: Callable[[], Record]
+) -> None:
+    """Check the features. `with_spread` scans again, for a record that lacks the spread."""
+    values = plan.values
+    if not isinstance(values, WideValues):
+        check_features(record.features)
+    if isinstance(values, WideValues):
+        _review_columns(values, schema, record, with_spread)
+    elif isinstance(values, LongValues):
+        _refuse_constants(values, schema, record, values.confirmed)
+        _refuse_totals_in_blocks(values, schema, record, values.confirmed)
+    elif record.moments.cut_bound.any():
+        _warn_of_cut(record)
+
+
+def _review_columns(
+    values: WideValues, schema: Schema, record: Record, with_spread: Callable[[], Record]
+) -> None:
+    try:
+        refuse_damaged(schema, values.left_out)
+    except RereadError as error:
+        texts = listing(schema.names[position] for position in values.left_out)
+        raise RegimelensError(
+            f"A stream is read only once, so nothing tells whether {texts} are damaged SHAP "
+            f"values. Name the {option('features')}."
+        ) from error
+    if len(values.trusted) == len(values.features) or len(values.names) < 2:
+        return
+    _refuse_integers(values, schema, record)
+    has_spread = bool(record.moments.centred.size)
+    glance = schema.glance(values.numbers) if values.unasked or not has_spread else None
+    if not has_spread and glance and _may_be_constant(values, glance, record):
+        record = with_spread()
+    _refuse_constants(values, schema, record, values.trusted)
+    if values.unasked and glance:
+        _refuse_by_first_rows(values, schema, glance)
+    elif values.unasked:
+        _refuse_totals_in_blocks(values, schema, record, values.trusted)
+
+
+def _refuse(
+    names: Sequence[Any], why: str, values: WideValues | LongValues, schema: Schema
+) -> NoReturn:
+    confirming = option("confirmed", [*map(str, names[:3])], flag=f"--confirm {names[0]}")
+    if isinstance(values, LongValues):
+        remedy = f"Filter out its lines, or if it is a feature, give the layout {confirming}"
+    elif schema.shape is not None:
+        remedy = (
+            "Leave it out, or use a layout that says where the bias is. If it is a feature, pass "
+            "layouts.shap(names)"
+        )
+    elif isinstance(values.numbers, Vector):
+        remedy = f"Say where the bias is, or if it is a feature, give the layout {confirming}"
+    else:
+        remedy = f"Name the others with {option('features')}, or if it is a feature, name them all"
+    raise RegimelensError(
+        f"{listing(names)} would be ranked, but may be no SHAP value: {why}. {remedy}."
+    )
+
+
+def _refuse_integers(values: WideValues, schema: Schema, record: Record) -> None:
+    if isinstance(values.numbers, Vector):
+        return
+    kinds = [schema.kind(position) for position in values.numbers]
+    sums = zip(values.features.values(), record.moments.absolute.sum(axis=0), strict=True)
+    used = {place for classes, total in sums if total for place in classes[0]}
+    integers = [place for place in values.unasked if kinds[place] == "integer" and place in used]
+    if integers and "float" in kinds:
+        names = [values.names[place] for place in integers]
+        _refuse(names, "it holds integers beside floats, like an id or a count", values, schema)
+
+
+def _may_be_constant(values: WideValues, glance: Glance, record: Record) -> bool:
+    """Whether a column's first cells are no more varied than the regimes, and equal some mean."""
+    importance = record.moments.pooled().importance
+    for feature, (name, classes) in enumerate(values.features.items()):
+        first = np.abs(glance.least[classes[0][0]])
+        few = glance.distinct[classes[0][0]] <= len(record.labels) and first > 0
+        equal = few and np.isclose(first, importance[:, feature], _ROUNDING, 0).any()
+        if equal and name not in values.trusted:
+            return True
+    return False
+
+
+def _refuse_constants(
+    values: WideValues | LongValues, schema: Schema, record: Record, trusted: Any
+) -> None:
+    whole = record.moments.pooled()
+    # Regimes of one or two rows do not count.
+    if not whole.centred.size or whole.rows[whole.rows > 2].sum() < _TELLING:
+        return
+    spread = np.sqrt(mean_of(whole.centred, whole.weight))
+    constant = np.all(spread <= _ROUNDING * whole.importance, axis=0)
+    used = whole.importance.any(axis=0)
+    if (used & ~constant).any() and (names := _untrusted(record, used & constant, trusted)):
+        _refuse(names, "it is constant within each regime, like a base value", values, schema)
+
+
+def _untrusted(record: Record, among: Bools, trusted: Any) -> list[Any]:
+    known = {*map(str, trusted)}
+    names = (record.features[feature] for feature in np.flatnonzero(among).tolist())
+    return [name for name in names if str(name) not in known]
+
+
+def _refuse_by_first_rows(values: WideValues, schema: Schema, glance: Glance) -> None:
+    whole = (glance.fractions == 0) & (glance.least >= 0) & (glance.distinct > 1)
+    beside_real_values = np.any((glance.fractions > 0) & (glance.distinct >= _TELLING))
+    counts = whole & (glance.nonzero >= _TELLING) & beside_real_values
+    signs = {
+        "it holds whole numbers, like an id or a count": counts,
+        "it looks like times that were saved as numbers": like_times(glance),
+        _TOTAL: _totals(glance),
+    }
+    for why, found in signs.items():
+        if names := [values.names[place] for place in values.unasked if found[place]]:
+            _refuse(names, why, values, schema)
+
+
+_TOTAL = "it rises exactly with the sum of the others, like a prediction"
+
+
+def _totals(glance: Glance) -> Bools:
+    """Where every column rises with all the others, none of them stands out as their total."""
+    found = (np.abs(glance.agreement) > _EXACTLY) & (glance.distinct >= _TELLING)
+    return np.asarray(found & ~found.all())
+
+
+def _refuse_totals_in_blocks(
+    values: WideValues | LongValues, schema: Schema, record: Record, trusted: Any
+) -> None:
+    """Where no row can be looked at, the means of the blocks stand in: totals add up there too."""
+    blocks: Moments = record.moments
+    if blocks.signed.shape[1] > 1:
+        glance = Glance.of(mean_of(blocks.signed, blocks.weight)[blocks.weight > 0])
+        if names := _untrusted(record, _totals(glance), trusted):
+            _refuse(names, _TOTAL, values, schema)
+
+
+def _warn_of_cut(record: Record) -> None:
     moments = record.moments
     low = moments.absolute.sum(axis=0) / moments.weight.sum()
-    if isinstance(plan.values, WideValues | LongValues):
-        _question_constants(plan.values, schema, record)
-    if isinstance(plan.values, WideValues):
-        refuse_damaged(schema, plan.values.left_out)
-        used = {name for name, mean in zip(record.features, low, strict=True) if mean}
-        if ids := [name for name in plan.values.suspects if name in used or str(name) in used]:
-            warn(
-                f"Taken as features, but integers beside floats are often ids: {listing(ids)}. "
-                f"Name the features with {option('features')} to leave them out, or to confirm "
-                "them."
-            )
-        return
-    check_features(record.features)
-    if moments.cut_bound.any():
-        high = low + moments.cut_bound.sum(axis=0) / moments.weight.sum()
-        coverage = moments.reported.sum(axis=0) / moments.rows.sum()
-        bounds = (
-            f"{record.features[j]!r} {coverage[j]:.0%}, {low[j]:.4g} to {high[j]:.4g}"
-            for j in np.argsort(-low)
-        )
-        warn(
-            "This top-k extract has values cut off, so importances are lower bounds and ranks are "
-            f"uncertain. Coverage and bounds over all rows: {some(bounds, 30)}. "
-            "A summary's table of importance gives them per regime."
-        )
-
-
-def _question_constants(values: WideValues | LongValues, schema: Schema, record: Record) -> None:
-    """A base value under an unknown name takes most of the share, and so hides any change."""
-    if (isinstance(values, WideValues) and values.vouched) or len(record.features) < 2:
-        return
-    whole = record.moments.pooled()
-    if whole.rows[whole.rows > 2].sum() < _TELLING_ROWS:
-        return
-    importance = whole.importance
-    if whole.centred.size:
-        spread = np.sqrt(mean_of(whole.centred, whole.weight))
-        constant = np.all(spread <= _ROUNDING * importance, axis=0)
-    else:
-        constant = _constant_by_means(values, schema, importance)
-    used = importance.any(axis=0)
-    if (used & constant).any() and (used & ~constant).any():
-        names = (record.features[j] for j in np.flatnonzero(used & constant).tolist())
-        warn(
-            f"Taken as features, but constant within each regime: {listing(names)}. A base value "
-            "among the features shrinks their shares, and hides changes. If this is one, "
-            f"{_leaving_out(values, schema)}."
-        )
-
-
-def _leaving_out(values: WideValues | LongValues, schema: Schema) -> str:
-    if isinstance(values, LongValues):
-        return "filter out its lines"
-    if schema.shape is not None or isinstance(values.numbers, Vector):
-        return "use a layout that says where the bias is"
-    return f"name the others with {option('features')}; if not, name them all"
-
-
-def _constant_by_means(
-    values: WideValues | LongValues, schema: Schema, importance: Floats
-) -> Bools:
-    """Without the spread: a feature is constant if its first cells are, and every mean agrees."""
-    constant = np.zeros(importance.shape[1], dtype=bool)
-    if not isinstance(values, WideValues):
-        return constant
-    level = np.isclose(importance, importance[0], _ROUNDING, 0).all(axis=0) & (importance[0] > 0)
-    places = {
-        classes[0][0]: feature
-        for feature, classes in enumerate(values.features.values())
-        if level[feature] and len(classes) == len(classes[0]) == 1
-    }
-    for place, value in schema.constants(values.numbers, list(places)).items() if places else ():
-        constant[places[place]] = np.isclose(abs(value), importance[0, places[place]], _ROUNDING, 0)
-    return constant
+    high = low + moments.cut_bound.sum(axis=0) / moments.weight.sum()
+    coverage = moments.reported.sum(axis=0) / moments.rows.sum()
+    bounds = (
+        f"{record.features[j]!r} {coverage[j]:.0%}, {low[j]:.4g} to {high[j]:.4g}"
+        for j in np.argsort(-low)
+    )
+    warn(
+        "This top-k extract has values cut off, so importances are lower bounds and ranks are "
+        f"uncertain. Coverage and bounds over all rows: {some(bounds, 30)}. "
+        "A summary's table of importance gives them per regime."
+    )

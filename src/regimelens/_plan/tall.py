@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from .._errors import RegimelensError, listing, option
 from .._schema import Schema
@@ -20,12 +21,14 @@ class LongValues:
         amount: The column of values.
         row: The column that identifies a row within its regime, if any does.
         groups: The items that are added up within a row, by the name of their sum.
+        confirmed: The features that the caller vouches for.
     """
 
     item: Column
     amount: Column
     row: Column | None
     groups: Mapping[str, Sequence[str]]
+    confirmed: Sequence[Any]
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def long_values(schema: Schema, layout: Long, groups: Groups, missing: str) -> L
     members = {str(group): [*map(str, as_names(own))] for group, own in (groups or {}).items()}
     group_members([name for own in members.values() for name in own], members)
     row = None if layout.row is None else locate(schema, layout.row, "row")
-    return LongValues(item, amount, row, members)
+    return LongValues(item, amount, row, members, layout.confirmed)
 
 
 def top_values(schema: Schema, layout: TopK, groups: Groups) -> TopValues:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from .._errors import RegimelensError, listing
 from .._schema import NUMERIC, Schema, Vector, is_expression
-from .affixes import affixed, question_inputs, with_own_prefix
+from .affixes import ABOUT, affixed, refuse_mixture, with_found_affix
 from .arrays import Classes, class_blocks, in_array, pick_classes
 from .columns import check_features, find, pick, refuse_damaged, refuse_duplicates, require_numeric
 from .layouts import Columns, Contributions, Vectors, as_names
@@ -22,17 +22,17 @@ class WideValues:
         numbers: The columns, or the vector, to read.
         names: For messages, the name of each place among the numbers that counts.
         features: Per feature and class, the places to add up. Classes are added after `abs`.
-        suspects: Features that were picked unasked although they are integers beside floats.
+        unasked: The places of the numbers that were taken without the caller's naming them.
+        trusted: The features that may be constant, since the caller or the table vouches for them.
         left_out: Columns that were passed over for not being numeric.
-        vouched: Whether the caller named each column, or an Explanation did.
     """
 
     numbers: Sequence[int] | Vector
     names: Mapping[int, str]
     features: Mapping[Any, Sequence[Sequence[int]]]
-    suspects: Sequence[Any] = ()
+    unasked: Sequence[int] = ()
+    trusted: Collection[Any] = ()
     left_out: Sequence[int] = ()
-    vouched: bool = False
 
 
 class _Found(NamedTuple):
@@ -41,9 +41,9 @@ class _Found(NamedTuple):
     numbers: Sequence[int] | Vector
     names: Sequence[Any]
     classes: Classes
-    suspects: Sequence[Any] = ()
+    unasked: Sequence[int] = ()
+    trusted: Collection[Any] = ()
     left_out: Sequence[int] = ()
-    vouched: bool = False
 
 
 def wide_values(
@@ -57,7 +57,7 @@ def wide_values(
 ) -> WideValues:
     """Find the features. With `renaming`, new names for all of a frame's columns are taken too."""
     if schema.shape is not None:
-        found = _Found((), *in_array(schema, layout, output), vouched=schema.explained is not None)
+        found = _in_array(schema, layout, output)
     elif isinstance(layout, Vectors):
         found = _in_vector(schema, layout, output)
     else:
@@ -69,19 +69,29 @@ def wide_values(
         numbers = [place for places in classes for place in places]
         classes = [range(start, start + count) for start in range(0, len(numbers), count)]
     names = {places[j]: str(found.names[j]) for places in classes for j in range(count)}
+    grouped, vouched = group_members(found.names, groups), set(found.trusted)
     features = {
         name: [[places[member] for member in members] for places in classes]
-        for name, members in group_members(found.names, groups).items()
+        for name, members in grouped.items()
     }
+    trusted = [name for name, own in grouped.items() if vouched >= {found.names[j] for j in own}]
     refuse_duplicates(features, "feature names")
-    return WideValues(numbers, names, features, found.suspects, found.left_out, found.vouched)
+    return WideValues(numbers, names, features, found.unasked, trusted, found.left_out)
+
+
+def _in_array(schema: Schema, layout: Any, output: Any) -> _Found:
+    names, classes = in_array(schema, layout, output)
+    if schema.explained is not None or isinstance(layout, Contributions):
+        return _Found((), names, classes, trusted=names)
+    # A list of names may well end with one for the bias.
+    return _Found((), names, classes, unasked=range(len(names)) if layout is None else ())
 
 
 def _in_columns(schema: Schema, layout: Any, taken: Collection[int], *, renaming: bool) -> _Found:
     if isinstance(layout, Contributions):
         raise RegimelensError(f"The {layout.library} layout is for arrays. Use layouts.vector.")
     if layout is None or isinstance(layout, Columns):
-        found = _unnamed(schema, with_own_prefix(schema, layout or Columns(), taken), taken)
+        found = _unnamed(schema, with_found_affix(schema, layout or Columns(), taken), taken)
     else:
         found = _named(schema, as_names(layout), taken, renaming=renaming)
     assert not isinstance(found.numbers, Vector)
@@ -101,27 +111,39 @@ def _named(
     positions = pick(schema, given, taken)
     if both := [schema.names[position] for position in positions if position in taken]:
         raise RegimelensError(f"{listing(both)} cannot be a feature and have another role too.")
-    names = given if plain else [schema.names[position] for position in positions]
-    if not plain:
-        question_inputs(names)
-    return _Found(positions, names, [range(len(names))], vouched=plain)
+    places = range(len(positions))
+    if plain:
+        return _Found(positions, given, [places], trusted=given)
+    names = [schema.names[position] for position in positions]
+    refuse_mixture(names)
+    return _Found(positions, names, [places], unasked=places)
 
 
 def _unnamed(schema: Schema, layout: Columns, taken: Collection[int]) -> _Found:
     """The features that an affix marks, or without one every numeric column that is free."""
-    named, left_out, suspects = affixed(schema, layout, taken), [], []
-    if not (layout.prefix or layout.suffix):
+    named, left_out = affixed(schema, layout, taken), []
+    is_marked = bool(layout.prefix or layout.suffix)
+    if not is_marked:
         left_out = [position for position in named if schema.kind(position) not in NUMERIC]
         free = (p for p in named if schema.kind(p) in NUMERIC and p not in schema.operands)
         named = {position: named[position] for position in free}
-        question_inputs(named.values())
     if not named:
         refuse_damaged(schema, left_out)
         there = listing(schema.names[position] for position in schema.own)
         raise RegimelensError(f"Found no numeric feature columns among {there}.")
-    if "float" in map(schema.kind, named):
-        suspects = [name for p, name in named.items() if schema.kind(p) == "integer"]
-    return _Found(list(named), list(named.values()), [range(len(named))], suspects, left_out)
+    # A marked column beside its input is what it claims to be, as are all that `with_shap` made.
+    inputs = set(schema.names) if is_marked and layout.strips else set()
+    is_ours = layout.prefix + ABOUT in inputs
+    trusted = {
+        name
+        for position, name in named.items()
+        if is_ours
+        or name in inputs
+        or not {name, schema.names[position]}.isdisjoint(layout.confirmed)
+    }
+    names = list(named.values())
+    unasked = [place for place, name in enumerate(names) if name not in trusted]
+    return _Found(list(named), names, [range(len(names))], unasked, trusted, left_out)
 
 
 def _in_vector(schema: Schema, layout: Vectors, output: Any) -> _Found:
@@ -139,7 +161,8 @@ def _in_vector(schema: Schema, layout: Vectors, output: Any) -> _Found:
             f"The vectors hold {width} values, which is no multiple of {len(layout.names)} names"
             f"{' and a bias' if layout.bias else ''}."
         )
-    return _Found(Vector(position, width), layout.names, pick_classes(classes, output))
+    chosen = pick_classes(classes, output)
+    return _Found(Vector(position, width), layout.names, chosen, trusted=layout.confirmed)
 
 
 def group_members(names: Sequence[Any], groups: Groups) -> dict[Any, list[int]]:

@@ -11,7 +11,7 @@ from .._errors import RegimelensError, counted, listing, option, some
 from .._frames.protocol import Aggregate, Engine, Frame
 from .._frames.table import Table
 from .._limits import check_size
-from .._plan.columns import BIAS_NAMES
+from .._plan.columns import COMPANION_NAMES
 from .._plan.plan import Plan
 from .._plan.tall import LongValues, TopValues
 from .._plan.wide import group_members
@@ -41,14 +41,14 @@ def to_cells(plan: Plan, table: Table, frame: Frame) -> tuple[Frame, Values]:
     identity = [x for x in frame.columns if x.startswith(("line_id", "key"))] + traits
     frame = frame.with_columns(_ITEM.cast(nw.String), _AMOUNT.cast(nw.Float64))
     # A bias line shows that its row exists, which in a sparse table no other line may do.
-    bias = _ITEM.str.to_lowercase().is_in(BIAS_NAMES).fill_null(False)
+    bias = _ITEM.str.to_lowercase().is_in(COMPANION_NAMES).fill_null(False)
     rowless = nw.any_horizontal(nw.col(identity).is_null(), ignore_nulls=True)
     frame = frame.filter(~(bias & rowless)).with_columns(
         is_feature=~bias, amount=nw.when(bias).then(0.0).otherwise("amount")
     )
     if layout.row is None:
-        return frame, CellValues(table, [], zero, bias=BIAS_NAMES)
-    cells = CellValues(table, identity, zero, bias=BIAS_NAMES, traits=traits)
+        return frame, CellValues(table, [], zero, bias=COMPANION_NAMES)
+    cells = CellValues(table, identity, zero, bias=COMPANION_NAMES, traits=traits)
     if not layout.groups:
         return frame, cells
     first = nw.col("position" if engine.ordered else "item").min().alias("appears")

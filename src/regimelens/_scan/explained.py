@@ -1,13 +1,12 @@
 """The scan of a table of inputs: the model's SHAP values are made on the way, and never kept."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from .._errors import RegimelensError, RegimelensWarning
+from .._errors import RegimelensError
 from .._frames.protocol import Frame
 from .._frames.table import Table
 from .._plan.model import ModelValues
@@ -35,8 +34,7 @@ def scan_model(plan: Plan, values: ModelValues, table: Table) -> Record:
 
     # The model is the costly part, so the rows are counted and checked before it runs.
     whole = Sums(aggregate(engine, by_margin(plan, engine, outline), grouping, len(players)))
-    with warnings.catch_warnings(action="ignore", category=RegimelensWarning):
-        to_record(plan, table, whole)
+    to_record(plan, table, whole)
     sizes = dict(survey(engine, outline, n_rows=nw.len()).rows())
 
     def sums(most: Mapping[int, int], grouping: Grouping, *, pilot: bool = False) -> Sums:

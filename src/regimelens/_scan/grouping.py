@@ -42,7 +42,7 @@ def grouping_of(plan: Plan, engine: Engine) -> Grouping:
             "lightest": Aggregate("min", "weight"),
         }
     by = [*key_names(plan), *flag_names(plan), *["block", "margin"][: len(plan.margins)]]
-    return Grouping(by, tallies, spread=bool(plan.margins))
+    return Grouping(by, tallies, spread=plan.spread)
 
 
 def with_flags(plan: Plan, frame: Frame) -> Frame:

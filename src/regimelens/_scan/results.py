@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import polars as pl
@@ -50,7 +50,7 @@ class _Regimes(NamedTuple):
 
     labels: list[Any]
     place: Ints
-    dropped: int
+    dropped: Counter[Excluded]
 
 
 def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
@@ -93,7 +93,8 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
         margins=margins,
         weighted=plan.weight is not None,
         signed=not wide or all(len(classes) == 1 for classes in wide.features.values()),
-        dropped=dropped,
+        dropped=dropped.total(),
+        dropped_why=_reasons(dropped),
         by_appearance="earliest" in groups,
         starts=earliest(first, regime, len(labels)) if plan.time else None,
         about=plan.about,
@@ -151,14 +152,19 @@ def _regimes(plan: Plan, table: Table, groups: pl.DataFrame, rows: Ints, first: 
             lost = kept & ~fine.fill_null(False).to_numpy()
             excluded[Excluded.lacking(what, plan)] += int(rows[lost].sum())
             kept &= ~lost
-    _report(+excluded, any_left=bool(kept.any()))
+    _check_excluded(+excluded, any_left=bool(kept.any()))
+    left = {found[index] for index in np.unique(combination[kept]).tolist()}
+    if emptied := [
+        x for x in dict.fromkeys(found) if not isinstance(x, Excluded) and x not in left
+    ]:
+        refuse_emptied(_joined(emptied))
 
     places = earliest(first, np.where(kept, combination, -1), len(found))
     used = np.unique(combination[kept]).tolist()
     ordered = dict.fromkeys(found[index] for index in in_order(used, places, found))
     place = {parts: position for position, parts in enumerate(ordered)}
     regime = np.array([place.get(parts, -1) for parts in found])[combination]
-    return _Regimes(_joined(list(ordered)), np.where(kept, regime, -1), excluded.total())
+    return _Regimes(_joined(list(ordered)), np.where(kept, regime, -1), +excluded)
 
 
 def _decode(plan: Plan, table: Table, key: RegimeKey, codes: pl.Series) -> list[Any]:
@@ -199,14 +205,30 @@ def _joined(combinations: Sequence[Any]) -> list[Any]:
     return labels
 
 
-def _report(excluded: Counter[Excluded], *, any_left: bool) -> None:
+def _check_excluded(excluded: Counter[Excluded], *, any_left: bool) -> None:
     for cause, count in excluded.items():
         if not cause.dropped:
             raise RegimelensError(
                 f"Found {counted(count, 'row')} with {cause.reason}. {cause.remedy}"
             )
-    if excluded:
-        dropped = some(f"{counted(n, 'row')} with {cause.reason}" for cause, n in excluded.items())
-        if not any_left:
-            raise RegimelensError(f"No rows are left after dropping {dropped}.")
-        warn(f"Dropped {dropped}.")
+    if excluded and not any_left:
+        raise RegimelensError(f"No rows are left after dropping {_reasons(excluded)}.")
+
+
+def _reasons(excluded: Counter[Excluded]) -> str:
+    return some(f"{counted(n, 'row')} with {cause.reason}" for cause, n in excluded.items())
+
+
+def refuse_emptied(labels: Sequence[Any]) -> NoReturn:
+    """A regime that is gone from the result would pass every check."""
+    raise RegimelensError(
+        f"Every row of {listing(labels, 4)} has something missing, so "
+        f"{option('missing', 'drop')} would leave the whole regime out. Repair those rows, or "
+        "filter them out if they are not to be judged."
+    )
+
+
+def warn_of_dropped(record: Record) -> None:
+    """Say which rows were left out on request."""
+    if record.dropped:
+        warn(f"Dropped {record.dropped_why}.")

@@ -51,7 +51,10 @@ def load_rows(
     frame = table.load({**columns, **(more or {})}, numbers, numbered=numbered)
 
     for alias, column in present.items():
-        if column.kind in TEMPORAL and alias.startswith(TIMED):
+        spelt_time = alias == "time" and column.kind == "text"
+        if spelt_time:
+            frame = engine.derive(frame, {alias: engine.term("time_of_text", alias)})
+        if spelt_time or (column.kind in TEMPORAL and alias.startswith(TIMED)):
             frame = engine.derive(frame, {alias: engine.term("microseconds", alias)})
         number = nw.col(alias).cast(nw.Float64)
         if column.kind == "float" and not alias.startswith(("key", "item", "amount")):

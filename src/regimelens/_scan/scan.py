@@ -6,17 +6,19 @@ from contextlib import suppress
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._errors import RegimelensError, listing, option, some
+from .._errors import RegimelensError, RereadError, listing, option, some
 from .._frames.memory import MemoryTable
-from .._frames.protocol import Frame, RereadError
+from .._frames.protocol import Frame
 from .._frames.table import Table
 from .._limits import MAX_REGIMES, MAX_SUMS, TooManyGroupsError
 from .._plan.model import ModelValues
 from .._plan.plan import Plan
+from .._plan.times import Course
 from .._plan.wide import WideValues
 from .._record import Record
 from .._schema import Vector
 from .._stats.blocks import ROW_BUCKETS
+from .blocks import survey
 from .cells import to_cells
 from .grouping import by_margin, grouping_of, key_names, with_blocks, with_flags
 from .kernel import ArrayValues
@@ -53,6 +55,15 @@ def _scan(plan: Plan, table: Table) -> Record:
     if values is not None:
         check_finite(record, values, frame)
     return record
+
+
+def course_of_time(table: Table, plan: Plan) -> Course:
+    """Look at a plan's time alone."""
+    engine, time = table.engine, nw.col("time")
+    rows = load_rows(plan, table).with_columns(gap=time.is_null().cast(nw.Int64))
+    rows = engine.derive(rows, {"fingerprint": engine.term("fingerprint", *key_names(plan))})
+    found = survey(engine, rows, early=time.min(), late=time.max(), gaps=nw.col("gap").max())
+    return Course(bool((found["early"] < found["late"]).any()), bool(found["gaps"].sum()))
 
 
 def reduce_rows(

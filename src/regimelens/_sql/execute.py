@@ -6,19 +6,22 @@ last steps of `summary`, which lay those few lines out as the stored table, run 
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import duckdb
 import polars as pl
 
-from .._errors import NoRowsError, RegimelensError, counted, option, warn
+from .._errors import NoRowsError, RegimelensError, counted, option
 from .._frames.libraries import PolarsLibrary
 from .._frames.memory import MemoryTable
 from .._limits import check_size
 from .._plan.plan import Arguments, Need, Plan, make_plan
 from .._plan.review import review_features
+from .._plan.times import Course
 from .._record import Record
 from .._scan.blocks import slice_widths
+from .._scan.results import warn_of_dropped
 from .._scan.weights import check_weights, with_usable_weights
 from .._stats.blocks import row_buckets
 from .._stored.storage import MOST_LINES, from_table, label_position
@@ -55,8 +58,9 @@ def execute(schema: StoredSchema, arguments: Arguments, need: Need) -> tuple[Rec
             f"A model cannot run inside this database. Leave {option('model')} out and give SHAP "
             "values, or pass the rows as a frame of Polars, DuckDB or Spark."
         )
-    plan, database = make_plan(arguments, schema, need), schema.database
+    database = schema.database
     source = addressed(database, schema.source)
+    plan = make_plan(arguments, schema, need, partial(_course_of_time, schema))
     chain = with_usable_weights(
         plan, lambda usable: _surveyed(database, Chain(usable, schema, source, blocked=True))
     )
@@ -66,11 +70,18 @@ def execute(schema: StoredSchema, arguments: Arguments, need: Need) -> tuple[Rec
     if (lines := _laid_out(chain, totals)).is_empty():
         raise RegimelensError("No rows are left after dropping. Check the periods and the values.")
     record = replace(_record(lines), weight_factor=chain.plan.weight_factor)
-    if record.dropped:
-        warn(f"Dropped {counted(record.dropped, 'row')}: incomplete, or outside every period.")
     if need != "rows":
-        review_features(plan, schema, record)
+        review_features(plan, schema, record, lambda: record)
+    why = f"{counted(record.dropped, 'row')}: incomplete, or outside every period"
+    warn_of_dropped(replace(record, dropped_why=why))
     return record, plan
+
+
+def _course_of_time(schema: StoredSchema, plan: Plan) -> Course:
+    chain = Chain(plan, schema, schema.source, blocked=False, widths={})
+    found = schema.database.fetch(chain.survey()).rename(str.lower)
+    check_size(regimes=len(found))
+    return Course(bool((found["early"] < found["late"]).any()), bool(found["gaps"].sum()))
 
 
 def stored_record(schema: StoredSchema) -> Record:

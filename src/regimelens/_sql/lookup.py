@@ -1,13 +1,19 @@
 """Asking a database what a table's columns are."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import polars as pl
+
 from .._dialect import dialect
-from .._schema import NUMBER_PATTERN
+from .._schema import Vector
+from .._stats.glance import FIRST_ROWS, Glance
 from .connection import Database
+from .fields import unpivot
+from .rows import added
 from .schema import DeclaredSchema
 from .source import Source
 from .templates import fill, finished, repeater
@@ -31,18 +37,38 @@ class StoredSchema(DeclaredSchema):
         super().__init__(column_kinds(database, source))
         self.database, self.source = database, source
 
-    def numbers_as_text(self, positions: Sequence[int]) -> Mapping[int, str | None]:
-        """Those text columns whose first cells are mostly numbers."""
-        quoting = self.database.quoting
-        spell, pattern = dialect(quoting.dialect).spell, quoting.literal(NUMBER_PATTERN)
-        columns = [quoting.identifier(self.names[position]) for position in positions]
-        cells = [f"src.{column}" for column in columns]
-        each = repeater([{"column": x, "matches": spell("matches", x, pattern)} for x in cells])
-        fields = {"table": self.source.relation(), "columns": ", ".join(columns), "each": each}
-        found = self.database.fetch(
-            finished(fill("lookups/text_numbers", quoting.dialect, **fields))
+    def matching(self, positions: Sequence[int], pattern: str) -> list[int]:
+        """Those text columns of whose first cells most match a regular expression."""
+        spell = dialect(self.database.quoting.dialect).spell
+        literal = self.database.quoting.literal(pattern)
+        cells = [f"src.{column}" for column in self._quoted(positions)]
+        each = repeater([{"column": x, "matches": spell("matches", x, literal)} for x in cells])
+        found = self._look_up("matching", each=each, columns=", ".join(self._quoted(positions)))
+        return [at for at, matches in zip(positions, found.row(0), strict=True) if matches]
+
+    def glance(self, numbers: Sequence[int] | Vector) -> Glance | None:
+        """What the first rows of some columns look like. No row leaves the database."""
+        assert not isinstance(numbers, Vector)
+        spelling = dialect(self.database.quoting.dialect)
+        cells = [spelling.spell("nan_for_null", f"src.{x}") for x in self._quoted(numbers)]
+        found = self._look_up(
+            "glance",
+            each=repeater([{"cell": cell} for cell in cells]),
+            total=added([f"x_{number + 1}" for number in range(len(cells))]),
+            unpivot=partial(unpivot, spelling, ["''"] * len(cells)),
+            first_rows=FIRST_ROWS,
         )
-        return {at: None for at, numeric in zip(positions, found.row(0), strict=True) if numeric}
+        return None if found.is_empty() else Glance(*found.cast(pl.Float64).to_numpy().T)
+
+    def _quoted(self, positions: Sequence[int]) -> list[str]:
+        return [self.database.quoting.identifier(self.names[position]) for position in positions]
+
+    def _look_up(self, name: str, **fields: Any) -> pl.DataFrame:
+        database = self.database
+        query = fill(
+            f"lookups/{name}", database.quoting.dialect, table=self.source.relation(), **fields
+        )
+        return database.fetch(finished(query))
 
 
 def column_kinds(database: Database, source: Source) -> dict[str, str]:

@@ -7,7 +7,7 @@ from math import isinf
 
 from .._dialect import Dialect
 from .._errors import RegimelensError, listing
-from .._plan.columns import BIAS_NAMES, Column, refuse_duplicates
+from .._plan.columns import COMPANION_NAMES, Column, refuse_duplicates
 from .._plan.periods import Edges
 from .._plan.plan import Plan, RegimeKey
 from .._plan.tall import LongValues
@@ -19,7 +19,7 @@ from .quoting import Quoting
 
 # Brackets round this many terms keep a large group from overflowing the parser's stack.
 _TERMS_AT_ONCE = 32
-BIAS_LIST = ", ".join(f"'{name}'" for name in BIAS_NAMES)
+BIAS_LIST = ", ".join(f"'{name}'" for name in COMPANION_NAMES)
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,9 @@ class RowExpressions:
         source = self._source(column.position)
         if column.kind in TEMPORAL:
             return self.dialect.spell("microseconds", source, case=column.kind)
+        if column.kind == "text":
+            time = self.dialect.spell("time_of_text", source)
+            return self.dialect.spell("microseconds", time, case="datetime")
         return self.dialect.spell("finite_or_null", self._cast(source, "DOUBLE"))
 
     def _key(self, key: RegimeKey) -> str:
@@ -147,11 +150,7 @@ class RowExpressions:
         assert isinstance(values.numbers, list)
         sums = {}
         for number, (members,) in enumerate(values.features.values(), 1):
-            terms = [self._value(values.numbers[member]) for member in members]
-            starts = range(0, len(terms), _TERMS_AT_ONCE)
-            batches = ["\n    + ".join(terms[at : at + _TERMS_AT_ONCE]) for at in starts]
-            brackets = "({})" if len(batches) > 1 else "{}"
-            sums[f"x_{number}"] = "\n    + ".join(map(brackets.format, batches))
+            sums[f"x_{number}"] = added([self._value(values.numbers[x]) for x in members])
         return sums
 
     def _value(self, position: int) -> str:
@@ -196,3 +195,11 @@ class RowExpressions:
         cases = [case(edges) for edges in periods.edges(key.zone)]
         cases += [f"WHEN {x} IS NOT NULL THEN {literal(periods.outside)}"] if labelled else []
         return "\n    ".join(["CASE", *cases]) + "\nEND"
+
+
+def added(terms: Sequence[str]) -> str:
+    """The sum of any number of expressions."""
+    starts = range(0, len(terms), _TERMS_AT_ONCE)
+    batches = ["\n    + ".join(terms[at : at + _TERMS_AT_ONCE]) for at in starts]
+    brackets = "({})" if len(batches) > 1 else "{}"
+    return "\n    + ".join(map(brackets.format, batches))
