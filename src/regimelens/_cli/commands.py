@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from .._errors import RegimelensError, warn
+from .._errors import RegimelensError, listing
 from .._summary import overview
 from .._summary.analysis import Analysis, Pair
-from .._summary.chronology import order_by_label
+from .._summary.chronology import has_order
 from .._summary.summary import analysis_of
 from . import display
 from .console import note
@@ -84,12 +83,20 @@ def changes(baseline: list[str] | None, consecutive: bool, confidence: float, **
 
 
 def stability(
-    baseline: list[str] | None, consecutive: bool, tolerance: float, confidence: float, **flags: Any
+    baseline: list[str] | None,
+    consecutive: bool,
+    tolerance: float,
+    min_ratio: float,
+    confidence: float,
+    **flags: Any,
 ) -> None:
     """Give a verdict on each pair."""
     whole, out = _analysis(flags)
     analysis, pairs = _compared(whole, baseline, consecutive)
-    out.write(analysis.named(analysis.stability(pairs, tolerance, confidence)), display.stability)
+    out.write(
+        analysis.named(analysis.stability(pairs, tolerance, confidence, min_ratio=min_ratio)),
+        display.stability,
+    )
 
 
 def why(baseline: list[str], show: str | None, bins: int, confidence: float, **flags: Any) -> None:
@@ -110,7 +117,7 @@ def plan(precision: float | None, top: int | None, confidence: float, **flags: A
 
 
 def check(baseline: list[str], latest: bool, **flags: Any) -> int:
-    """Return 1 if a regime fails the gate."""
+    """Set each regime against the gate, and return the exit code."""
     gate = Gate(**{name: flags.pop(name) for name in Gate.__annotations__})
     whole, out = _analysis(flags)
     analysis, pairs = _compared(whole, baseline)
@@ -121,18 +128,16 @@ def check(baseline: list[str], latest: bool, **flags: Any) -> int:
         )
     outcome = gate.judge(analysis, pairs)
     out.write(as_table(outcome), lambda _: describe(outcome), outcome)
-    return int(not outcome["passed"])
+    return int(outcome["exit_code"])
 
 
 def _latest(analysis: Analysis) -> str:
-    record, last = analysis.record, analysis.names[-1]
-    if record.starts is not None:
-        return last
-    if order := order_by_label(record.labels):
-        return analysis.names[order[-1]]
-    if record.sorted(np.zeros(len(record.labels))).labels[-1] != record.labels[-1]:
-        warn(f"Without --time, the latest regime is taken to be {last!r}, the last in the input.")
-    return last
+    if not has_order(analysis.record):
+        raise RegimelensError(
+            f"Nothing says which of {listing(analysis.names, 4)} is the latest. Name the --time, "
+            "label the regimes by date, or leave --latest out to judge them all."
+        )
+    return analysis.names[-1]
 
 
 def sql(target: str | None, **flags: Any) -> None:

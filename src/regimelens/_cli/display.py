@@ -125,7 +125,7 @@ def stability(table: pl.DataFrame) -> str:
     """One line per pair."""
     columns = {
         "<regimes": _pair,
-        "<shares": _cell("verdict", ""),
+        "<verdict": _cell("verdict", ""),
         "shift": _cell("share_shift", ".1%"),
         "bounds": _range("share_shift_low", "share_shift_high", ".1%"),
         "p": _p_value,
@@ -135,7 +135,9 @@ def stability(table: pl.DataFrame) -> str:
         "magnitude": _cell("magnitude_ratio"),
         "<": lambda line: "small sample" if line["involves_small_regime"] else "",
     }
-    remark = "These verdicts are about shares alone. The findings command says what happened."
+    remark = (
+        "The verdicts are on the shares and their total. The findings command says what happened."
+    )
     return "\n".join([*_aligned(table, columns), remark])
 
 

@@ -11,6 +11,7 @@ from .._errors import RegimelensError, counted
 from .._summary.analysis import Analysis, Comparison, Pair
 from .._summary.sentences import verdict_on_shares
 from .._text import printable
+from .process import FOUND, NOT_JUDGED
 
 _KINDS = ("size", "feature", "direction", "shares")
 _MEASURES = ("share_shift", "p_value", "magnitude_ratio", "ndcg", "spearman_rho")
@@ -32,6 +33,7 @@ class Gate:
     min_ratio: float
     confidence: float
     strict: bool
+    allow_untested: bool
     max_magnitude_ratio: float | None
     min_ndcg: float | None
 
@@ -43,17 +45,19 @@ class Gate:
     def kinds(self) -> set[str]:
         """The kinds of finding that fail."""
         named = {kind.strip() for given in self.on for kind in given.split(",")}
-        return named - {"any"} | set(_KINDS if "any" in named else ())
+        return named - {"any"} | set(_KINDS if "any" in named or not named else ())
 
     def judge(self, analysis: Analysis, pairs: list[Pair]) -> dict[str, Any]:
         """The outcome, as it is written in JSON."""
-        lines = analysis.stability(pairs, self.tolerance, self.confidence).to_dicts()
+        lines = analysis.stability(
+            pairs, self.tolerance, self.confidence, min_ratio=self.min_ratio
+        ).to_dicts()
         comparisons = analysis.comparisons(pairs, self.tolerance, self.min_ratio, self.confidence)
         regimes = [
             {
                 "regime": analysis.names[each.pair[1]],
                 "verdict": line["verdict"],
-                "tested": each.outcome != "untested",
+                "tested": each.tested,
                 "failures": self._failures(line, each),
                 "features": _moved_shares(each, analysis.record.features),
                 **{name: line[name] for name in _MEASURES},
@@ -63,16 +67,20 @@ class Gate:
             }
             for line, each in zip(lines, comparisons, strict=True)
         ]
-        passed = not any(regime["failures"] for regime in regimes)
-        return {"baseline": analysis.names[pairs[0][0]], "passed": passed, "regimes": regimes}
+        for regime in regimes:
+            regime["passed"] = not regime["failures"] and (regime["tested"] or self.allow_untested)
+        code = 0 if all(regime["passed"] for regime in regimes) else NOT_JUDGED
+        if any(regime["failures"] for regime in regimes):
+            code = FOUND
+        baseline = analysis.names[pairs[0][0]]
+        return {"baseline": baseline, "passed": not code, "exit_code": code, "regimes": regimes}
 
     def _failures(self, line: dict[str, Any], comparison: Comparison) -> list[str]:
         """A measure that is undefined, because a regime is all zero, does not meet its bound."""
         ratio, ndcg, most = line["magnitude_ratio"], line["ndcg"], self.max_magnitude_ratio
         found = {each.kind for each in comparison.lines}
         failed = {
-            "changed": not self.on and line["verdict"] == "changed",
-            "all_zero": not self.on and ratio == 0,
+            "changed": self.strict and line["verdict"] == "changed",
             **{kind: kind in self.kinds and kind in found for kind in _KINDS},
             "inconclusive": self.strict and line["verdict"] == "inconclusive",
             "magnitude_ratio": most is not None
@@ -91,8 +99,7 @@ def _moved_shares(comparison: Comparison, features: Sequence[str]) -> list[str]:
 def as_table(outcome: dict[str, Any]) -> pl.DataFrame:
     """The outcome as a line for each regime."""
     lines = [
-        {"baseline": outcome["baseline"], **regime, "passed": not regime["failures"]}
-        | {"failures": ",".join(regime["failures"])}
+        {"baseline": outcome["baseline"], **regime} | {"failures": ",".join(regime["failures"])}
         for regime in outcome["regimes"]
     ]
     return pl.DataFrame(lines, _TABLE)
@@ -115,8 +122,11 @@ def describe(outcome: dict[str, Any]) -> str:
             if measure in failures:
                 value = "undefined" if regime[measure] is None else f"{regime[measure]:.3g}"
                 lines.append(f"      {measure} is {value}, outside its bound.")
-    result = "Failed" if not outcome["passed"] else "No failure" if untested or spared else "Passed"
+    passed = "No failure" if untested or spared else "Passed"
+    result = {0: passed, FOUND: "Failed", NOT_JUDGED: "Not judged"}[outcome["exit_code"]]
     last = f"{result} against {outcome['baseline']}."
-    last += f" {counted(untested, 'regime')} could not be tested." * bool(untested)
-    last += f" With --on any, {counted(spared, 'more finding')} would fail." * bool(spared)
+    if untested:
+        last += f" {counted(untested, 'regime')} could not be tested."
+    if spared:
+        last += f" Without --on, {counted(spared, 'more finding')} would fail."
     return "\n".join(map(printable, [*lines, last]))

@@ -62,8 +62,9 @@ _command(
 )
 _command(
     "stability",
-    "Give a verdict on the shares of each pair of regimes.",
-    *(options.files, options.pairs, options.tolerance, options.confidence, options.printed()),
+    "Give a verdict on each pair of regimes.",
+    *(options.files, options.pairs, options.tolerance, options.min_ratio),
+    *(options.confidence, options.printed()),
 )
 _command(
     "why",
@@ -89,18 +90,18 @@ _command(
 _command(
     "check",
     "Exit with 1 if a regime differs from the baseline.\n\n"
-    "The exit code is 0 if none does, and 2 for bad input.",
+    "The exit code is 0 if none does, 2 for bad input, and 3 if one could not be judged.",
     options.files,
     options.baseline(required=True),
     click.option(
         "--on",
         metavar="KINDS",
         multiple=True,
-        help="Fail on these findings: any, or some of size,feature,direction,shares. "
-        "Default: on changed shares, and on a regime that is all zero.",
+        help="Fail only on some of these findings: size,feature,direction,shares. Default: any.",
     ),
     click.option("--latest", is_flag=True, help="Judge only the last regime."),
-    click.option("--strict", is_flag=True, help="Fail too if shares are inconclusive or untested."),
+    click.option("--strict", is_flag=True, help="Fail too unless the verdict is surely unchanged."),
+    options.allow_untested,
     click.option(
         "--max-magnitude-ratio",
         type=click.FloatRange(1),
@@ -111,8 +112,9 @@ _command(
 )
 _command(
     "monitor",
-    "Add rows to the history in STORE, and exit with 1 if its newest period is an alarm.\n\n"
-    "The exit code is 0 otherwise, and 2 for bad input. Without FILES nothing is added.",
+    "Add rows to the history in STORE, and exit with 1 if they hold an alarm.\n\n"
+    "The exit code is 0 if they are ok, 2 for bad input, and 3 if they could not be judged. "
+    "Without FILES nothing is added, and the newest period is judged.",
     *(click.argument("store"), click.argument("files", nargs=-1), options.columns),
     click.option("--remove", metavar="LABEL", multiple=True, help="First delete a stored period."),
     *(options.monitor, options.confidence, options.printed("table", "json")),

@@ -100,14 +100,16 @@ columns = _all_of(
 )
 files = _all_of(click.argument("files", nargs=-1), columns)
 into = _text("--into", "[SCHEMA.]NAME", "Write the result to this table of --db instead.")
+allow_untested = _flag("--allow-untested", "Exit with 0, not 3, for what could not be judged.")
 monitor = _all_of(
     _text("--reference", "FIRST..LAST|N", "The ordinary periods, or how many.", required=True),
     click.option(
         "--late/--replace",
         default=None,
-        help="Add the rows to periods that are stored, or replace those even by very few rows.",
+        help="Add other rows to a period that is stored, or replace it by them.",
     ),
-    _flag("--strict", "Fail too if there is no data."),
+    _flag("--strict", "Exit with 1 unless the rows are ok, also while the reference fills."),
+    allow_untested,
     click.option(
         "--horizon",
         type=click.IntRange(1),

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from .._errors import ON_COMMAND_LINE, RegimelensError, RegimelensWarning
 from .console import note
 
-BAD_INPUT = 2
+FOUND, BAD_INPUT, NOT_JUDGED = 1, 2, 3
 _BY_SIGNAL = 128
 _STOPS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 

@@ -20,6 +20,7 @@ from .._scan.results import warn_of_dropped
 from .._scan.weights import with_usable_weights
 from .._schema import NUMERIC, Vector
 from .._summary.analysis import Analysis, fraction
+from .._summary.chronology import forwards
 from .diagnosis import Diagnosis
 from .given import Given, read
 from .sample import Sample
@@ -146,7 +147,7 @@ def _study(
         choose_bins(table, column, [rows[alias(j, column)] for rows in drawn.values()], cuts[j])
         for j, column in enumerate(inputs)
     ]
-    record = scan_bins(plan, table, given.outline, inputs, bins, sizes)
+    record = forwards(scan_bins(plan, table, given.outline, inputs, bins, sizes))
     analysis, weights = Analysis(record), np.bincount(record.moments.regime, record.moments.weight)
     if unseen := [label for label in record.labels if label not in drawn]:
         raise RegimelensError(

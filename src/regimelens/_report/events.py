@@ -21,6 +21,7 @@ TO_CHECK = "To check"
 STATUSES: dict[str, tuple[Look, str]] = {
     "alarm": ("found", "Alarm"),
     "ok": ("nothing", "No alarm"),
+    "untested": ("untested", "Could not be tested"),
     "no data": ("untested", "Could not be tested"),
     "reference": ("plain", "Reference"),
 }
@@ -81,7 +82,7 @@ def stretches(monitor: Monitor) -> list[Stretch]:
     found, labels = [], monitor.timeline.labels
     for (status, _, _, news), run in groupby(range(len(labels)), topic):
         places = list(run)
-        if news or status in ("alarm", "no data"):
+        if news or status not in ("ok", "reference"):
             where = " to ".join(dict.fromkeys(str(labels[places[end]]) for end in (0, -1)))
             text = monitor.judgements[places[-1]].text
             found.append(Stretch(places, Event(*STATUSES[status], where, text)))

@@ -21,6 +21,7 @@ _Item = TypeVar("_Item")
 _HEADLINES = {
     "alarm": "Alarm in {}.",
     "ok": "No alarm in {}.",
+    "untested": "{} could not be tested.",
     "no data": "{} could not be tested.",
     "reference": "The reference is still being gathered, so nothing was tested.",
 }
@@ -128,7 +129,8 @@ def of_monitor(monitor: Monitor, *, no_rows: bool = False) -> Lead:
     newest, later = judgements[-1], judgements[monitor.timeline.reference :]
     look, label = STATUSES[newest.status]
     unclosed = takewhile(
-        lambda place: judgements[place].status in ("alarm", "no data"), reversed(range(len(labels)))
+        lambda place: judgements[place].status not in ("ok", "reference"),
+        reversed(range(len(labels))),
     )
     alarms = {place for place in unclosed if judgements[place].status == "alarm"}
     open_ones = [

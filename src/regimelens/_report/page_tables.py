@@ -215,9 +215,10 @@ class Tables:
         outcomes = {each.pair: OUTCOMES[each.outcome] for each in review.comparisons}
         pairs, limit = frame.select("regime_a", "regime_b").rows(), level(review.tolerance)
         words = {"changed": "yes", "unchanged": f"under {limit}"}
+        shares = {x.pair: x.change.verdict_on_shares(review.tolerance) for x in review.comparisons}
         verdicts = [
-            "not tested" if p_value is None else words.get(verdict, "cannot tell")
-            for verdict, p_value in frame.select("verdict", "p_value").rows()
+            "not tested" if p_value is None else words.get(shares[pair], "cannot tell")
+            for pair, p_value in zip(pairs, frame["p_value"], strict=True)
         ]
         columns = [
             *self._pair(frame),

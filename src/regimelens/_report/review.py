@@ -58,7 +58,9 @@ class Review:
     @cached_property
     def stability(self) -> pl.DataFrame:
         """The table of that name, with regimes as positions."""
-        return self.analysis.stability(self.pairs, self.tolerance, self.confidence)
+        return self.analysis.stability(
+            self.pairs, self.tolerance, self.confidence, min_ratio=self.min_ratio
+        )
 
     @cached_property
     def changes(self) -> pl.DataFrame:

@@ -10,9 +10,9 @@ from .._diagnosis.diagnosis import Diagnosis
 from .._errors import RegimelensError
 from .._output import csv_text, written_whole
 from .._summary.analysis import fraction
-from .._summary.chronology import in_order_of_time
+from .._summary.chronology import are_periods
 from .._summary.overview import FEW_REGIMES
-from .._summary.summary import Summary, analysis_of, in_time, pooling
+from .._summary.summary import Summary, analysis_of, pooling
 from .monitor import monitor_of, review_of
 from .render import render
 from .review import Review
@@ -82,7 +82,6 @@ def report(
         raise RegimelensError(f"details must map headings to text, not {details!r}.")
     if not isinstance(unit, str | None):
         raise RegimelensError(f"unit must be text, such as 'minutes', not {unit!r}.")
-    summary = in_time(summary)
     unit, whole = (unit or "").strip(), analysis_of(summary)
     watched = None if monitor is None else monitor_of(whole, monitor, confidence)
     pooled, label = pooling(summary, baseline)
@@ -91,7 +90,7 @@ def report(
     in_sequence = in_sequence if consecutive is None else consecutive
     review = Review(
         analysis=analysis,
-        periods=in_order_of_time(whole.record) is not None,
+        periods=are_periods(whole.record),
         confidence=fraction(confidence, "confidence"),
         unit=unit,
         pairs=analysis.pairs(label, in_sequence),

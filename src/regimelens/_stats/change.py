@@ -15,6 +15,8 @@ from .profile import Profile
 from .variance import Variance, holm
 
 DRAWS = 1000
+# The part of alpha that goes to the test of all features together.
+SIZE_PART = 0.2
 # A change in share of more standard errors than this is taken to have the right sign.
 _CLEAR = 3
 # Each bound leaves out less than half of alpha, since the signs are estimated too.
@@ -35,6 +37,7 @@ class Change:
         total_variance: Of the log of the ratio of the totals.
         p_values: Per feature, adjusted for every test made alongside.
         tests: How many tests that is.
+        pairs: How many pairs of regimes are tested together.
     """
 
     a: Profile
@@ -46,6 +49,7 @@ class Change:
     total_variance: Variance
     p_values: Floats
     tests: int = 1
+    pairs: int = 1
 
     @classmethod
     @np.errstate(all="ignore")
@@ -123,7 +127,23 @@ class Change:
         """Whether the shares moved beyond chance, and by at least `tolerance`."""
         return self.p_value <= self.alpha and self.shift >= tolerance
 
-    def verdict(self, tolerance: float) -> str:
+    def verdict(self, tolerance: float, min_ratio: float) -> str:
+        """`changed` if the shares or the total did, and `unchanged` only if both surely held."""
+        verdicts = {self.verdict_on_shares(tolerance), self._verdict_on_total(min_ratio)}
+        return next(x for x in ("changed", "inconclusive", "unchanged") if x in verdicts)
+
+    @np.errstate(all="ignore")
+    def _verdict_on_total(self, min_ratio: float) -> str:
+        if (self.a.total > 0) != (self.b.total > 0):
+            return "changed"
+        step, least = np.abs(np.log(np.divide(self.b.total, self.a.total))), np.log(min_ratio)
+        chance = self.alpha * SIZE_PART / self.pairs
+        if step >= least and step > self.total_variance.half_width(chance)[0]:
+            return "changed"
+        held = step + self.total_variance.half_width(self.alpha)[0] < least
+        return "unchanged" if held else "inconclusive"
+
+    def verdict_on_shares(self, tolerance: float) -> str:
         """`changed`, `unchanged` or `inconclusive`."""
         if self.shares_changed(tolerance):
             return "changed"
@@ -164,4 +184,7 @@ def compare(pairs: Sequence[tuple[Profile, Profile]], alpha: float) -> list[Chan
     adjusted = holm(np.concatenate([change.p_values for change in changes]))
     per_pair = np.split(adjusted, np.cumsum([len(change.p_values) for change in changes])[:-1])
     tests = max(int(np.count_nonzero(~np.isnan(adjusted))), 1)
-    return [replace(c, p_values=p, tests=tests) for c, p in zip(changes, per_pair, strict=True)]
+    return [
+        replace(change, p_values=p_values, tests=tests, pairs=len(changes))
+        for change, p_values in zip(changes, per_pair, strict=True)
+    ]

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from .blocks import even_blocks
-from .change import Change
+from .change import SIZE_PART, Change
 from .moments import Bools, Floats, Ints
 from .pairing import Pairing, of_log
 from .planning import POWER
@@ -23,7 +23,7 @@ from .variance import ROUNDING, Variance
 Kind = Literal["size", "feature", "direction", "shares", "none"]
 
 # Each kind's part of alpha. The one test of size is not to be drowned by hundreds of features.
-ALPHA_PARTS = {"size": 0.2, "feature": 0.4, "direction": 0.1}
+ALPHA_PARTS = {"size": SIZE_PART, "feature": 0.4, "direction": 0.1}
 # A feature below this part of the total in both regimes is not worth a finding.
 NEGLIGIBLE = 1e-4
 LEAST_TURN = 0.5

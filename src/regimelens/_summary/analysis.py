@@ -197,7 +197,7 @@ class Analysis:
     def findings(self, comparisons: Sequence[Comparison]) -> pl.DataFrame:
         """The table of `Summary.findings`."""
         parts = [
-            (*each.pair, line.kind, line.feature, *line.numbers, line.text)
+            (*each.pair, line.kind, line.feature, *line.numbers, line.text, line.tested)
             for each in comparisons
             for line in each.lines
         ]
@@ -278,8 +278,10 @@ class Analysis:
         confidence: float = 0.95,
         bands: tuple[float, float] = (0.6, 0.3),
         small_sample_threshold: int = 10,
+        min_ratio: float = 1.25,
     ) -> pl.DataFrame:
         """The table of `Summary.stability`."""
+        check_min_ratio(min_ratio)
         fraction(tolerance, "tolerance")
         check_bands(bands)
 
@@ -305,7 +307,7 @@ class Analysis:
                     ndcg(change.a.importance, change.b.ranks) if change.b.total else np.nan,
                     *(change.shift, *change.shift_interval),
                     *change.magnitude(),
-                    *(change.p_value, change.verdict(tolerance)),
+                    *(change.p_value, change.verdict(tolerance, min_ratio)),
                     min(change.a.rows, change.b.rows) < small_sample_threshold,
                 )
             )

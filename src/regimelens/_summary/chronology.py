@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from .._record import Record
+from .._errors import RegimelensError, listing, option
+from .._record import KEY_SEPARATOR, Record
 from .calendar import calendar_of
 
 # How people and their tools write periods, beside the labels that `periods` gives. None of these
@@ -17,6 +19,8 @@ from .calendar import calendar_of
 _FORMATS = (
     *("%Y", "%Y-%m", "%Y/%m", "%Y_%m", "%Y%m", "%YM%m", "%m/%Y", "%m-%Y", "%Y %b", "%Y-%b"),
     *("%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%Y%m%d", "%Y/%m/%d", "%d %b %Y", "%Y-%m-%d %H:%M:%S"),
+    *("%b %y", "%B-%Y", "%Y %B", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%Y-%m-%d %H:%M", "%Y-%m-%d"),
+    *("%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%d %H:%M:%S%z", "%Y.%m", "%m.%Y"),
 )
 _PART_OF_YEAR = re.compile(
     r"(?:FY)?(\d{4})[ -]?([QHW])(\d\d?)|(?P<letter>[QH])(?P<part>\d)[ -](?P<year>\d{4})"
@@ -25,38 +29,92 @@ _PART_OF_YEAR = re.compile(
 YEARS = range(1900, 2200)
 
 
-def in_order_of_time(record: Record) -> list[int] | None:
-    """The regimes from the oldest to the newest; None unless they follow each other in time."""
+_DAY_FIRST, _MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
+_NUMBERED = re.compile(r"(\D*)(\d{1,15})(\D*)")
+
+
+def forwards(record: Record) -> Record:
+    """The record with its periods from the oldest on, whatever the order of their rows."""
+    order = _stated_order(record)
+    if order is None or order == sorted(order):
+        return record
+    return record.sorted(np.argsort(order).astype(float))
+
+
+def has_order(record: Record) -> bool:
+    """Whether the regimes' order follows from their labels or times, and not from their rows."""
+    return record.starts is not None or _stated_order(record) is not None
+
+
+def are_periods(record: Record) -> bool:
+    """Whether the regimes follow each other in time."""
     if len(record.labels) < 2:
-        return None
-    if (order := order_by_label(record.labels)) is not None:
-        return order
+        return False
+    if _times_of(record.labels, timed=True) is not None:
+        return True
     if not record.margins[0].in_time:
-        return None
+        return False
     slices = [regime.block for regime in record.moments.by_regime()]
-    successive = all(np.median(before) < after.min() for before, after in pairwise(slices))
-    return list(range(len(slices))) if successive else None
+    return all(np.median(before) < after.min() for before, after in pairwise(slices))
 
 
-def order_by_label(labels: Sequence[Any]) -> list[int] | None:
-    """The labels' places from the oldest to the newest, if they name times."""
-    times = _times_of(labels)
-    return None if times is None else sorted(range(len(times)), key=times.__getitem__)
+def _stated_order(record: Record) -> list[int] | None:
+    """The order that the labels give: by the times they name, or if there is no time, by number."""
+    timed, labels = record.starts is not None, record.labels
+    keys = [str(label).split(KEY_SEPARATOR) for label in labels]
+    several = len({*map(len, keys)}) == 1 and len(keys[0]) > 1
+    for own in zip(*keys, strict=True) if several else [labels]:
+        distinct = list(dict.fromkeys(own))
+        values = _times_of(distinct, timed=timed)
+        if values is None and not (timed or several):
+            values = _numbers_of(distinct)
+        if values is not None:
+            value_of = dict(zip(distinct, values, strict=True))
+            return sorted(range(len(own)), key=lambda place: value_of[own[place]])
+    return None
 
 
-def _times_of(labels: Sequence[Any]) -> Sequence[Any] | None:
+def _numbers_of(labels: Sequence[Any]) -> Sequence[Any] | None:
+    """The numbers that labels are, or in which alone they differ: as in "week 9" and "week 10"."""
+    if all(isinstance(label, Real) and not isinstance(label, bool) for label in labels):
+        return labels
+    parts = [found for label in labels if (found := _NUMBERED.fullmatch(str(label)))]
+    if len(parts) == len(labels) and len({(found[1], found[3]) for found in parts}) == 1:
+        return [int(found[2]) for found in parts]
+    return None
+
+
+def _times_of(labels: Sequence[Any], *, timed: bool) -> Sequence[Any] | None:
     """Something to sort by, if every label names a time in the same way."""
     if calendar := calendar_of(labels):
         # Four digits may as well be the code of a branch.
-        return calendar if all(period.first.year in YEARS for period in calendar) else None
+        is_year = calendar[0].every == "1y"
+        return None if is_year and any(x.number not in YEARS for x in calendar) else calendar
     if all(isinstance(label, datetime) for label in labels):
         return labels
     texts = [str(label) for label in labels]
     if all(parts := [_PART_OF_YEAR.fullmatch(text) for text in texts]):
         return [(int(x[1] or x["year"]), int(x[3] or x["part"])) for x in parts if x]
-    for form in _FORMATS:
-        with suppress(ValueError):
-            times = [datetime.strptime(text, form) for text in texts]
-            if all(time.year in YEARS for time in times):
-                return times
+    readings = (_read(texts, form) for form in _FORMATS)
+    return next(filter(None, readings), None) or _days_of(texts, timed=timed)
+
+
+def _read(texts: Sequence[str], form: str) -> list[datetime] | None:
+    with suppress(ValueError):
+        times = [datetime.strptime(text, form) for text in texts]
+        return times if all(time.year in YEARS for time in times) else None
     return None
+
+
+def _days_of(texts: Sequence[str], *, timed: bool) -> list[datetime] | None:
+    """Dates that end with the year. Which number is the day matters only if the order differs."""
+    slashed = [re.sub("[-.]", "/", text) for text in texts]
+    by_day, by_month = _read(slashed, _DAY_FIRST), _read(slashed, _MONTH_FIRST)
+    if not (by_day and by_month) or np.array_equal(np.argsort(by_day), np.argsort(by_month)):
+        return by_day or by_month
+    if timed:
+        return None
+    raise RegimelensError(
+        f"The labels {listing(texts, 3)} come in another order if the day is first than if the "
+        f"month is. Make them dates, or name the {option('time')}."
+    )

@@ -29,6 +29,11 @@ class Line(NamedTuple):
     moved: float
     hidden: float
 
+    @property
+    def tested(self) -> bool:
+        """False if this line only says that a change could not have been seen."""
+        return self.kind != "none" or not np.isnan(self.hidden)
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -48,6 +53,11 @@ class Comparison:
             "found" if first.kind != "none" else "untested" if np.isnan(first.hidden) else "nothing"
         )
 
+    @property
+    def tested(self) -> bool:
+        """Whether the features that both regimes have could be tested."""
+        return all(line.tested for line in self.lines)
+
     def named_by(self, line: Line, features: Sequence[str]) -> list[str]:
         """The features that one of its findings tells of."""
         if line.kind == "shares":
@@ -66,7 +76,7 @@ def tested_lines(
             numbers=(x.before, x.after, x.change, x.low, x.high, x.p_value),
             text=describe(x, change, features, unit),
             moved=x.moved,
-            hidden=x.hidden if x.hidden_in_all <= HOPELESS else np.nan,
+            hidden=x.hidden if x.hidden <= HOPELESS else np.nan,
         )
         for x in findings
     ]
@@ -88,7 +98,7 @@ def with_absences(
             text = came_or_went(name, before[j], after[j], unit)
             odd.append(Line("feature", name, numbers, text, np.fmax(before[j], after[j]), np.nan))
     if odd and not np.isnan(before + after).all():
-        odd += [line for line in lines if line.kind != "none" or np.isnan(line.hidden)]
+        odd += [line for line in lines if line.kind != "none" or not line.tested]
     return sorted(odd, key=lambda line: -line.moved) or lines
 
 

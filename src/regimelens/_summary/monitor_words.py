@@ -20,11 +20,16 @@ def _names(features: Sequence[str]) -> str:
 
 def quiet(in_all: float, in_one: float) -> str:
     """No alarm, and what could still be there."""
-    one, every = (f"over {HOPELESS}" if x > HOPELESS else times(x) for x in (in_one, in_all))
+    one, every = times(in_one), times(in_all)
     return (
         f"Within the limits. To be noticed, a lasting change would have to be {one} times in a "
         f"typical feature, or {every} times in all together."
     )
+
+
+def few_rows(rows: int, usual: int) -> str:
+    """A period that is too thin to speak for itself."""
+    return f"Could not be tested: there are only {counted(rows, 'row')}, where {usual:,} are usual."
 
 
 def _against_expected(ratio: float) -> str:

@@ -1,4 +1,4 @@
-"""Each period after a reference, judged: `ok`, `alarm` or `no data`."""
+"""Each period after a reference, judged: `ok`, `alarm`, `untested` or `no data`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,13 +22,13 @@ from .._stats.alarms import (
 )
 from .._stats.chart import Chart, wildest
 from .._stats.levels import FEWEST_PERIODS, Cycles, Levels, Observed
-from .._stats.moments import Bools, Floats
+from .._stats.moments import Bools, Floats, Ints
 from . import monitor_words as words
 from .analysis import Analysis, check_min_ratio, fraction
 from .sentences import HOPELESS, left_out
 from .timeline import Timeline
 
-Status = Literal["reference", "ok", "alarm", "no data"]
+Status = Literal["reference", "ok", "alarm", "untested", "no data"]
 
 # With fewer periods than this, the limits are several times as wide as they could be.
 _SHORT = 50
@@ -234,15 +234,31 @@ class Monitor:
             return Judgement("alarm", words.ALL_GONE, "feature", missing[0])
         if uncharted := self._lost(fit, line) or self._active(fit, line) or self._new(fit, line):
             return uncharted
+        if (rows := int(self._rows[regime])) < self._fewest_rows:
+            usual = int(np.median(self._rows[fit.regimes[: fit.reference]]))
+            return Judgement("no data", words.few_rows(rows, usual))
         if dominant := self._dominant(line, self._unwatched):
-            return Judgement("no data", " ".join([words.dominant(*dominant), *untested]))
+            return Judgement("untested", " ".join([words.dominant(*dominant), *untested]))
         reach = self._reach[line - fit.reference]
-        if not reach.min() <= HOPELESS:
-            return Judgement("no data", " ".join([words.HOPELESS_PERIOD, *untested]))
+        at_once = fit.chart.windows[0].reach[line - fit.reference, 0]
+        if not (reach.max() <= HOPELESS and at_once <= np.log(HOPELESS)):
+            return Judgement("untested", " ".join([words.HOPELESS_PERIOD, *untested]))
         if far := unproven(fit.observed, fit.levels, fit.reference, line, reach[1]):
             text = words.unproven(self.analysis.record.features[far[0]], far[1])
-            return Judgement("no data", " ".join([text, *untested]))
+            return Judgement("untested", " ".join([text, *untested]))
         return Judgement("ok", " ".join([words.quiet(*reach), *untested]))
+
+    @cached_property
+    def _rows(self) -> Ints:
+        moments = self.analysis.record.moments
+        return np.bincount(moments.regime, moments.rows).astype(int)
+
+    @cached_property
+    def _fewest_rows(self) -> float:
+        """Fewer rows than this are far fewer than on a usual period, and even on a quiet one."""
+        assert self.fit is not None
+        quiet, usual = np.quantile(self._rows[self.fit.regimes[: self.fit.reference]], [0.05, 0.5])
+        return float(min(quiet / 2, usual / 5))
 
     def _uncharted(self, fit: Fit, text: str, feature: str, since: int) -> Judgement:
         """An alarm without a ratio, since a line."""
@@ -250,11 +266,9 @@ class Monitor:
         return Judgement("alarm", text, "feature", feature, None, place)
 
     def _lost(self, fit: Fit, line: int) -> Judgement | None:
-        """Watched features that are missing, and were not in the period judged before."""
+        """Watched features that are missing."""
         watched, importance = fit.levels.watched, fit.observed.importance
         lost = np.isnan(importance[line, watched])
-        if line > fit.reference:
-            lost &= ~np.isnan(importance[line - 1, watched])
         if not lost.any():
             return None
         usual = np.nanmean(importance[: fit.reference, watched[lost]], axis=0)

@@ -131,7 +131,7 @@ def overview(analysis: Analysis, most: int = 6) -> list[str]:
     many = len(record.labels) > FEW_REGIMES
     if pairs := analysis.pairs(consecutive=many):
         comparisons = analysis.comparisons(with_drift(pairs) if many else pairs)
-        verdicts = Counter(each.change.verdict(each.tolerance) for each in comparisons)
+        verdicts = Counter(each.change.verdict_on_shares(each.tolerance) for each in comparisons)
         tally = (f"{verdicts[v]:,} {v}" for v in ("changed", "unchanged", "inconclusive"))
         lines += story(comparisons, most)
         lines += ["Each regime was compared with the next, and the first with the last."] * many

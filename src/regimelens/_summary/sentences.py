@@ -16,7 +16,7 @@ _VERDICTS = {
     "inconclusive": "inconclusive on shares",
 }
 _UNEVEN = " It moved within one of the two regimes: the change is clear, but its size is not."
-# A test that could miss all features changing by this factor is as good as none.
+# A test that could miss a typical feature changing by this factor is as good as none.
 HOPELESS = 20
 
 
@@ -40,12 +40,12 @@ def describe(finding: Finding, change: Change, features: Sequence[str], unit: st
         )
     if np.isnan(finding.hidden):
         return f"Could not be tested: {_why_untested(change)}."
-    if finding.hidden_in_all > HOPELESS:
+    if finding.hidden > HOPELESS:
         return (
             "Could not be tested: the rows hold so little independent information that a change of "
             f"{HOPELESS} times could hide."
         )
-    one = f"over {HOPELESS}" if finding.hidden > HOPELESS else times(finding.hidden)
+    one = times(finding.hidden)
     return (
         f"Nothing found. To be noticed, a typical feature would have had to change {one} times, or "
         f"all of them together {times(finding.hidden_in_all)} times."
@@ -103,7 +103,7 @@ def _why_untested(change: Change) -> str:
 
 def verdict_on_shares(change: Change, tolerance: float) -> str:
     """The verdict, worded so that it cannot pass for one on the whole model."""
-    verdict = change.verdict(tolerance)
+    verdict = change.verdict_on_shares(tolerance)
     if np.isnan(change.p_value):
         return f"{_VERDICTS[verdict]}. They could not be tested."
     low, high = _bounds(change)

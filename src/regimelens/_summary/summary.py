@@ -6,7 +6,6 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, Self
 
-import numpy as np
 import polars as pl
 
 from .._errors import RegimelensError, warn
@@ -16,7 +15,7 @@ from .._record import Record
 from .._stored import merging, storage
 from .._text import printable
 from .analysis import Analysis
-from .chronology import in_order_of_time
+from .chronology import forwards
 from .monitoring import Monitor
 from .overview import overview
 from .regrouping import regrouped
@@ -42,7 +41,7 @@ class Summary:
     __module__ = "regimelens"
 
     def __init__(self, record: Record, library: Library) -> None:
-        self._analysis, self._library = Analysis(record), replace(library, lazy=False)
+        self._analysis, self._library = Analysis(forwards(record)), replace(library, lazy=False)
 
     def _give(self, table: pl.DataFrame) -> Any:
         return self._library.frame(table, self._analysis.record.labels)
@@ -95,7 +94,8 @@ class Summary:
 
         `kind` is "size" (most features moved together), "feature" (one moved beyond that),
         "direction" (one pushes predictions another way), "shares" (importance moved between
-        features otherwise) or "none", whose text says what could have been missed.
+        features otherwise) or "none", whose text says what could have been missed. `tested` is
+        false where that is as much as a twentyfold change.
 
         Args:
             baseline: Compare this regime with each other one, instead of all pairs. A list of
@@ -129,8 +129,12 @@ class Summary:
         *,
         bands: tuple[float, float] = (0.6, 0.3),
         small_sample_threshold: int = 10,
+        min_ratio: float = 1.25,
     ) -> Any:
-        """One line per pair of regimes: how far they agree, and a verdict on their shares.
+        """One line per pair of regimes: how far they agree, and a verdict.
+
+        The verdict is "changed" if the shares or the total importance did, "unchanged" if both
+        surely held, and otherwise "inconclusive".
 
         Args:
             baseline: Compare this regime with each other one, instead of all pairs. A list of
@@ -140,11 +144,14 @@ class Summary:
             confidence: The level of the intervals and tests.
             bands: The values of rho above which a pair is stable, and moderately stable.
             small_sample_threshold: The rows below which `involves_small_regime` is set.
+            min_ratio: The least factor, either way, by which the total counts as changed.
         """
         summary, baseline = self._against(baseline)
         pairs = summary._analysis.pairs(baseline, consecutive)
         return summary._give(
-            summary._analysis.stability(pairs, tolerance, confidence, bands, small_sample_threshold)
+            summary._analysis.stability(
+                pairs, tolerance, confidence, bands, small_sample_threshold, min_ratio
+            )
         )
 
     def changes(
@@ -182,7 +189,8 @@ class Summary:
     ) -> Any:
         """One line per period, from the reference on: is the model being driven as it was then?
 
-        `status` is "reference", "ok", "alarm" or "no data", and never depends on later periods.
+        `status` is "reference", "ok", "alarm", "no data" (too few rows) or "untested" (rows that
+        cannot be judged), and never depends on later periods.
         An alarm's `kind` is "size" (most features moved together) or "feature", and its `ratio` is
         the importance over what the reference leads one to expect, `since` that period. A
         reference that is short, or holds a change, gives a warning.
@@ -282,11 +290,3 @@ def pooling(summary: Summary, baseline: Any) -> tuple[Summary, Any]:
     """A summary in which a baseline's list of labels is one regime, and that regime's label."""
     analysis_of(summary)
     return summary._against(baseline)
-
-
-def in_time(summary: Summary) -> Summary:
-    """Periods put in order, whatever that of their rows. Other regimes stay as they are."""
-    record = analysis_of(summary).record
-    if (order := in_order_of_time(record)) is None or order == sorted(order):
-        return summary
-    return Summary(record.sorted(np.argsort(order).astype(float)), summary._library)

@@ -22,12 +22,14 @@ CHANGES = (
     "regime_a regime_b feature importance_a importance_b ratio ratio_low ratio_high share_a "
     "share_b share_change share_change_low share_change_high rank_a rank_b p_value changed"
 )
-FINDINGS = "regime_a regime_b kind feature before after change change_low change_high p_value text"
+FINDINGS = (
+    "regime_a regime_b kind feature before after change change_low change_high p_value text tested"
+)
 _TYPES: Mapping[str, Any] = {
     **dict.fromkeys((*LABEL_COLUMNS, "rank_best", "rank_worst"), pl.Int64),
     **dict.fromkeys(("n_observations", "rows_needed"), pl.Int64),
     **dict.fromkeys(("feature", "band", "verdict", "kind", "text"), pl.String),
-    **dict.fromkeys(("reliable", "changed", "involves_small_regime"), pl.Boolean),
+    **dict.fromkeys(("reliable", "changed", "tested", "involves_small_regime"), pl.Boolean),
 }
 
 

@@ -14,7 +14,6 @@ from .._limits import MAX_REGIMES, check_limit
 from .._stats.levels import Cycles
 from .analysis import Analysis
 from .calendar import EPOCH, Period, as_day, dated_calendar, first_times, last_times, spaced
-from .chronology import order_by_label
 
 _DAYS = {"1d": 1, "1w": 7, "1mo": 365.25 / 12, "1q": 365.25 / 4, "1y": 365.25}
 
@@ -136,10 +135,10 @@ def _check_forward(first: int, last: int, reference: Any) -> None:
 
 
 def _in_time(analysis: Analysis) -> list[int]:
-    """The regimes by first time, or by the time that their labels name, or else as they stand."""
+    """The regimes by first time, or else as they stand."""
     record = analysis.record
     if (firsts := first_times(record)) is None:
-        return order_by_label(record.labels) or list(range(len(record.labels)))
+        return list(range(len(record.labels)))
     order = np.argsort(firsts, kind="stable")
     if len(clash := np.flatnonzero(last_times(record, firsts)[order[:-1]] >= firsts[order[1:]])):
         both = (analysis.names[regime] for regime in order[clash[0] : clash[0] + 2])

@@ -108,6 +108,7 @@ def _draw_scores(figure: go.Figure, monitor: Monitor, fit: Fit) -> None:
     looks = {
         "ok": (scores, theme.BLUE, "circle", 3),
         "alarm": (np.where(scores > 1, scores, 2), theme.VERMILION, "diamond", 6),
+        "untested": (np.zeros(len(scores)), theme.MUTED, "circle-open", 5),
         "no data": (np.zeros(len(scores)), theme.MUTED, "x-thin-open", 6),
     }
     for status, (heights, colour, symbol, size) in looks.items():

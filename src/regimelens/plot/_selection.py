@@ -10,7 +10,7 @@ import numpy as np
 from .._errors import RegimelensError, some
 from .._stats.profile import Profile
 from .._summary.analysis import Analysis, Comparison, Line, Pair
-from .._summary.chronology import in_order_of_time
+from .._summary.chronology import are_periods
 from ._labels import DAGGER, shortened
 from ._theme import FEATURE_ROOM, REGIME_ROOM
 
@@ -77,12 +77,12 @@ class Shown:
             chosen = positions_of(analysis, regimes)
             omission = f"Showing {len(chosen)} of {count:,} regimes."
             return cls(analysis, chosen, omission * (len(chosen) < count))
-        in_time = in_order_of_time(analysis.record)
-        order = in_time or list(range(count))
+        order, in_time = list(range(count)), are_periods(analysis.record)
         if count <= most:
             return cls(analysis, order)
         # Regimes of one size may be periods after all, so the later ones win a tie.
-        usual = in_time or np.argsort([p.rows for p in analysis.profiles], kind="stable").tolist()
+        by_size = np.argsort([p.rows for p in analysis.profiles], kind="stable").tolist()
+        usual = order if in_time else by_size
         kept = set(usual[-max(most // 3, 1) :] if in_time else ())
         for pair in changed:
             kept = wider if len(wider := kept | set(pair)) <= most else kept

@@ -14,7 +14,7 @@ from .._stats.moments import Floats
 from .._summary.analysis import Comparison, fraction
 from .._summary.calendar import calendar_of
 from .._summary.overview import newest_first, with_drift
-from .._summary.summary import Summary, analysis_of, in_time, pooling
+from .._summary.summary import Summary, analysis_of, pooling
 from . import _theme as theme
 from ._labels import FOUND, hover, interval, left_to_right, level, number, percent, shortened
 from ._selection import Measure, Shown, is_share, largest_changes, named_features
@@ -93,7 +93,7 @@ def timeline(
         >>> [marks.x for marks in rl.plot.timeline(years).select_traces({"name": "step"})]
         [(2,)]
     """
-    summary, baseline = pooling(in_time(summary), baseline)
+    summary, baseline = pooling(summary, baseline)
     analysis, shares = analysis_of(summary), is_share(measure)
     pairs = with_drift(analysis.pairs(None, True)) if baseline is None else analysis.pairs(baseline)
     found = analysis.comparisons(pairs, tolerance, min_ratio, fraction(confidence, "confidence"))
