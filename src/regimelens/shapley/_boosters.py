@@ -16,7 +16,8 @@ from regimelens.shapley._conform import labels_via_pandas, wide_as_floats
 from regimelens.shapley._inputs import columns_of, is_categorical, is_sparse
 from regimelens.shapley._matrix import Categories, to_matrix
 from regimelens.shapley._model import Model, classes_of, describe, inherits, unnamed
-from regimelens.shapley._numbers import SINGLE, Floats
+from regimelens.shapley._numbers import SINGLE, Floats, single
+from regimelens.shapley._trees.ensemble import Ensemble
 from regimelens.shapley._trees.from_boosters import from_lightgbm, from_xgboost
 
 # What the raw score measures under each objective. Any other is reported as "raw score".
@@ -35,6 +36,11 @@ _OBJECTIVES = {
         *("poisson", "gamma", "tweedie", "Poisson", "Tweedie"),
     },
 }
+# The lines of a LightGBM model that decide its predictions and their SHAP values.
+_LIGHTGBM_FIT = re.compile(
+    r"\n(?:split_feature|threshold|decision_type|left_child|right_child|cat_threshold"
+    r"|leaf_value|leaf_count|leaf_const|leaf_coeff)=.*"
+)
 # XGBoost's linear booster and CatBoost's logging are not made for several callers at once.
 _ONE_CALLER = threading.Lock()
 
@@ -113,8 +119,20 @@ def _xgboost(model: Any) -> Model:
             return ask(rows, output_margin=True)
         return model.predict(readable(rows), output_margin=True)
 
-    def ensemble() -> Any:
+    @functools.cache
+    def ensemble() -> Ensemble | None:
+        if not trees:
+            return None
         return from_xgboost(booster[:rounds] if rounds else booster, numbers, missing)
+
+    def learnt() -> Any:
+        labels = [coding.labels for coding in categories.values()]
+        if (read := ensemble()) is not None:
+            fit = read.numbers()
+        else:
+            saved = json.loads((booster[:rounds] if rounds else booster).save_raw("json"))
+            fit = [saved["learner"][part] for part in ("gradient_booster", "learner_model_param")]
+        return [booster.feature_names, labels, float(missing), fit]
 
     def tree_shap(rows: Any) -> Floats:
         return outputs_last(ask(rows, pred_contribs=True), rows.shape[1])
@@ -124,7 +142,8 @@ def _xgboost(model: Any) -> Model:
         margin,
         description=describe(model),
         names=booster.feature_names or unnamed(booster.num_features()),
-        ensemble=functools.cache(ensemble) if trees else lambda: None,
+        ensemble=ensemble,
+        learnt=learnt,
         tree_shap=tree_shap if trees and not vector_leaves else None,
         precision=SINGLE,
         **_scale_and_classes(model, learner["objective"]["name"]),
@@ -190,12 +209,17 @@ def _lightgbm(model: Any) -> Model:
     def tree_shap(rows: Any) -> Floats:
         return outputs_last(ask(rows, pred_contrib=True), rows.shape[1])
 
+    def learnt() -> Any:
+        labels = [[*map(str, known)] for known in booster.pandas_categorical or ()]
+        return [booster.feature_name(), labels, divisor, "".join(_LIGHTGBM_FIT.findall(text))]
+
     return Model(
         lambda rows: ask(rows, raw_score=True),
         description=describe(model),
         names=booster.feature_name(),
         ensemble=functools.cache(lambda: from_lightgbm(booster, text, numbers)),
         tree_shap=None if "\nis_linear=1" in text else tree_shap,
+        learnt=learnt,
         **_scale_and_classes(model, settings.get("objective", "")),
     )
 
@@ -267,11 +291,17 @@ def _catboost(model: Any) -> Model:
         terms[:, -1] += 0 if unscaled is model else bias
         return terms
 
+    def learnt() -> Any:
+        # Its JSON files lose the last digits of a double, and the order of uneven trees' leaves.
+        leaves = np.sort(single(model.get_leaf_values()))
+        return [model.feature_names_, model.get_borders(), single(np.append(bias, factor)), leaves]
+
     return Model(
         raw_score,
         description=describe(model),
         names=list(model.feature_names_),
         tree_shap=tree_shap,
+        learnt=learnt,
         **_scale_and_classes(model, _catboost_loss(model)),
     )
 

@@ -63,18 +63,23 @@ def _overrides_prediction(booster: Any) -> bool:
     return not libraries <= {"xgboost", "lightgbm", "catboost"}
 
 
-def _require_fitted(model: Any) -> None:
+def is_fitted(model: Any) -> bool:
+    """Whether a model has been fitted. One that cannot say is taken to be."""
     if isinstance(model, type):
-        fitted = False
-    elif inherits(model, "catboost", "CatBoost"):
-        fitted = model.is_fitted()
-    elif library_of(model) == "sklearn" and hasattr(model, "steps"):
-        fitted = True  # Its last step is checked in turn.
-    elif hasattr(model, "__sklearn_is_fitted__"):
-        fitted = model.__sklearn_is_fitted__()
-    else:
-        fitted = library_of(model) != "sklearn" or any(name[-1] == "_" for name in vars(model))
-    if not fitted:
+        return False
+    if inherits(model, "catboost", "CatBoost"):
+        return bool(model.is_fitted())
+    if library_of(model) == "sklearn" and hasattr(model, "steps"):
+        return True  # Its last step is checked in turn.
+    if hasattr(model, "__sklearn_is_fitted__"):
+        return bool(model.__sklearn_is_fitted__())
+    if library_of(model) == "sklearn" and inherits(model, "sklearn", "BaseEstimator"):
+        return any(name.endswith("_") for name in vars(model))
+    return True
+
+
+def _require_fitted(model: Any) -> None:
+    if not is_fitted(model):
         raise RegimelensError("The model is not fitted. Call its fit method first.")
 
 

@@ -65,7 +65,8 @@ def explain(
         model, given, background=background, groups=groups, output=output, method=method
     )
     rows = explainer.select(given)
-    if explainer.needs_background:
+    drawn = explainer.needs_background
+    if drawn:
         explainer.limit(rows.shape[0], background=rows.shape[0])
         explainer = explainer.with_background(given)
     with progress("Shapley values", rows.shape[0]) as bar:
@@ -79,4 +80,7 @@ def explain(
         scale=explainer.scale,
         output=explainer.output,
         index=X.index if nw.dependencies.is_pandas_dataframe(X) else None,
+        fingerprint=explainer.fingerprint,
+        background_id=explainer.background_id,
+        background_drawn=drawn,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,9 +10,11 @@ import numpy as np
 
 from regimelens._errors import RegimelensError, listing
 from regimelens.shapley import _solvers
+from regimelens.shapley._background_id import background_id
 from regimelens.shapley._conform import conform, same_kind, same_types
 from regimelens.shapley._cost import LARGE_TREE, limit_predictions, limit_walks
 from regimelens.shapley._estimators import read_model
+from regimelens.shapley._fingerprint import fingerprint
 from regimelens.shapley._inputs import (
     Rows,
     are_placeholders,
@@ -83,6 +86,17 @@ class Explainer:
     def base_value(self) -> float:
         """The expected output, from which every row's values lead to its prediction."""
         return self._ready().output.sign * self._ready().base
+
+    @cached_property
+    def fingerprint(self) -> str | None:
+        """A digest of the fitted model alone; None for a function or another black box."""
+        return fingerprint(self._request.model, self._game.model)
+
+    @cached_property
+    def background_id(self) -> str | None:
+        """A digest of the background's rows, in any order; None while there is no background."""
+        background = self._request.background
+        return None if background is None else background_id(read_rows(background, "Background"))
 
     def with_background(self, background: Any) -> "Explainer":
         """The same explainer, by the same method, against these rows."""

@@ -30,6 +30,11 @@ class Explanation:
             prediction) or "raw score" (before a softmax, a threshold or another link).
         output: The class or output that is explained; None if the model has only one.
         index: X's pandas index, or None.
+        fingerprint: A digest of the fitted model, which survives saving and loading it. None for a
+            function or a class of an unknown library, whose fit cannot be read.
+        background_id: A digest of the background's rows, whatever their order and their kind of
+            table. None for path-dependent values, which have no background.
+        background_drawn: Whether X stood in for a background that was not given.
 
     Examples:
         >>> import regimelens as rl
@@ -51,6 +56,9 @@ class Explanation:
     scale: str = "prediction"
     output: Hashable = None
     index: Any = field(default=None, repr=False)
+    fingerprint: str | None = field(default=None, repr=False)
+    background_id: str | None = field(default=None, repr=False)
+    background_drawn: bool = field(default=False, repr=False)
 
     def __getitem__(self, rows: Any) -> Self:
         chosen = self._positions(rows)

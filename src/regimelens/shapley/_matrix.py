@@ -99,7 +99,7 @@ def _codes(column: nw.Series[Any], coding: Categories) -> Floats:
                 f"({listing(labels)}) or their codes. If they are categories, {remedy}"
             )
         return _numbers(column)
-    positions, found = _factorize(column)
+    positions, found = factorize(column)
     if coding.confirm and (labels := coding.confirm(found)) is None:
         raise RegimelensError(
             f"Column {column.name!r} has categories beyond ASCII, which the model did not record "
@@ -128,7 +128,7 @@ def _codes(column: nw.Series[Any], coding: Categories) -> Floats:
     return codes
 
 
-def _factorize(column: nw.Series[Any]) -> tuple[NDArray[Any], list[Hashable]]:
+def factorize(column: nw.Series[Any]) -> tuple[NDArray[Any], list[Hashable]]:
     """Each cell's position in a list of labels, or -1 for a null; and that list."""
     if column.implementation.is_pandas():
         cells = column.to_native().astype("category").cat

@@ -41,6 +41,7 @@ class Model:
         ensemble: Reads the trees over the features, if they can be read exactly.
         tree_shap: A library's own TreeSHAP, from features to (n, m + 1, K), the base value last.
         pathless: Why this tree model has no path-dependent values, should `ensemble` give none.
+        learnt: Reads what tells a booster from another fit, and stays the same in its files.
     """
 
     function: Callable[[Any], Any]
@@ -56,6 +57,7 @@ class Model:
     ensemble: Callable[[], Ensemble | None] = lambda: None
     tree_shap: Callable[[Any], Floats] | None = None
     pathless: str | None = None
+    learnt: Callable[[], Any] | None = None
 
     def predict(self, rows: Any) -> Floats:
         """The output as checked numbers: (n, K)."""

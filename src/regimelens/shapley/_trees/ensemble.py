@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from regimelens.shapley._numbers import Floats
+from regimelens.shapley._numbers import Floats, single
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +35,13 @@ class Tree:
     output: int = 0
     categories: Mapping[int, NDArray[Any]] = field(default_factory=dict)
 
+    def numbers(self) -> list[Any]:
+        """The conditions of the splits, and the values and covers of the leaves."""
+        split = self.left >= 0
+        conditions = (self.left, self.right, self.feature, self.threshold, self.missing_left)
+        leaves = [self.values[~split], self.cover[~split]]
+        return [self.output, self.categories, *(field[split] for field in conditions), *leaves]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Ensemble:
@@ -49,3 +56,7 @@ class Ensemble:
     offsets: Floats
     encode: Callable[[Any], NDArray[Any]]
     weight: float = 1.0
+
+    def numbers(self) -> list[Any]:
+        """All that decides the output, without what a library leaves in fields it does not use."""
+        return [single(self.offsets), self.weight, [tree.numbers() for tree in self.trees]]

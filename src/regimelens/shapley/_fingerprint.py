@@ -1,0 +1,127 @@
+"""A digest of what a model has learnt, by which its values are told from those of another fit.
+
+Summaries store it, so it must not change with the process, the model's file or the release. That
+rules out a pickle, whose bytes depend on which objects are shared and on caches that use fills.
+"""
+
+import hashlib
+import inspect
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regimelens.shapley._boosters import read_booster
+from regimelens.shapley._estimators import is_fitted
+from regimelens.shapley._inputs import is_sparse
+from regimelens.shapley._model import Model, inherits, library_of
+
+DIGITS = 16
+_PREDICTING = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+# scikit-learn ends the name of what was learnt with an underscore, except for these.
+_PRIVATE_FIT = {"_fit_X", "_y", "_predictors", "_baseline_prediction", "_preprocessor"}
+# These say how an estimator runs, and can be set after fitting without changing a prediction.
+_RUN_OPTIONS = {"n_jobs", "verbose", "memory", "warm_start", "random_state", "cache_size"}
+
+
+class _BlackBoxError(Exception):
+    """Some part of the model predicts from a state that cannot be read."""
+
+
+def fingerprint(model: Any, known: Model) -> str | None:
+    """Identify a fitted model, which `read_model` described as `known`.
+
+    A function, or a class of another library, gets None. Its code does not show what it closes
+    over, and its attributes may change with every call.
+    """
+    owner = getattr(model, "__self__", model)
+    if known.learnt is not None and library_of(owner) != "sklearn":
+        parts = known.learnt()  # A booster's trees have been read already.
+    elif not _predicts(owner) and not _is_from_sklearn(owner):
+        return None
+    elif owner is model or model.__name__ in _PREDICTING:
+        parts = owner
+    else:
+        parts = [model.__name__, owner]
+    digest = hashlib.sha256()
+    try:
+        for piece in _pieces(parts):
+            digest.update(piece)
+    except _BlackBoxError:
+        return None
+    return digest.hexdigest()[:DIGITS]
+
+
+def _pieces(value: Any) -> Iterator[Any]:
+    """Spell a value as bytes, in one way only."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | bytes | int | float):
+        yield f"{value!a},".encode()
+    elif isinstance(value, np.ndarray):
+        yield from _array_pieces(value)
+    elif isinstance(value, list | tuple):
+        yield f"[{len(value)}:".encode()
+        for item in value:
+            yield from _pieces(item)
+    else:
+        yield from _pieces(_contents(value))
+
+
+def _array_pieces(array: NDArray[Any]) -> Iterator[Any]:
+    if array.dtype.names:  # The padding between a record's fields may hold anything.
+        yield from _pieces([array[name] for name in array.dtype.names])
+    elif array.dtype.kind in "biuf":
+        yield f"{array.shape}".encode()
+        yield np.ascontiguousarray(array, dtype="<f8").ravel()
+    else:
+        yield from _pieces(array.tolist())
+
+
+def _contents(value: Any) -> Any:
+    """What identifies an object, as simpler values."""
+    if isinstance(value, Mapping):
+        return sorted(value.items(), key=lambda item: str(item[0]))
+    if is_sparse(value) and len(value.shape) == 1:  # Coefficients, which SciPy cannot sort.
+        return value.toarray()
+    if is_sparse(value):
+        rows = value.tocsr().sorted_indices()
+        return [rows.shape, rows.indptr, rows.indices, rows.data]
+    if isinstance(value, type) or hasattr(value, "__qualname__") or isinstance(value, np.ufunc):
+        return value.__name__
+    if _predicts(value) and not is_fitted(value):  # An ensemble keeps the pattern of its members.
+        return None
+    if (booster := read_booster(value)) and booster.learnt:
+        return booster.learnt()
+    if _is_from_sklearn(value):
+        return _sklearn_contents(value)
+    if _predicts(value):
+        raise _BlackBoxError
+    # What an unknown transformer learnt shows in the fit of the steps after it.
+    return type(value).__name__
+
+
+def _predicts(value: Any) -> bool:
+    return any(hasattr(value, name) for name in _PREDICTING)
+
+
+def _is_from_sklearn(value: Any) -> bool:
+    """Whether scikit-learn defines the class, or the fitting that it inherits."""
+    fitters = (kind for kind in type(value).__mro__ if "fit" in vars(kind))
+    inherited = any(kind.__module__.startswith("sklearn.") for kind in fitters)
+    return inherited or library_of(value) == "sklearn"
+
+
+def _sklearn_contents(value: Any) -> Any:
+    if inherits(value, "sklearn", "FrozenEstimator"):
+        return value.estimator
+    if hasattr(value, "best_estimator_"):
+        return value.best_estimator_
+    if inherits(value, "sklearn", "Tree"):
+        return value.__getstate__()
+    state = getattr(value, "__dict__", {})
+    if inherits(value, "sklearn", "BaseEstimator"):
+        kept = (inspect.signature(type(value)).parameters.keys() - _RUN_OPTIONS) | _PRIVATE_FIT
+        state = {name: part for name, part in state.items() if name in kept or name.endswith("_")}
+    return [type(value).__name__, state]
