@@ -1,12 +1,13 @@
 """What a scan leaves of the rows, and a summary keeps."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from ._errors import RegimelensError, listing
+from ._about import About, pooled
+from ._errors import RegimelensError
 from ._limits import check_size
 from ._stats.blocks import BLOCKS, row_buckets, settle
 from ._stats.moments import Bools, Floats, Ints, Moments
@@ -14,29 +15,6 @@ from ._stats.moments import Bools, Floats, Ints, Moments
 KEY_SEPARATOR = " / "
 # What blocks are made of. Summaries merge only if this is the same.
 Basis = Literal["rows", "timestamps", "numbers", "integer_clusters", "text_clusters"]
-
-
-class About(NamedTuple):
-    """How the SHAP values were made. None is "not known"."""
-
-    method: str | None = None
-    scale: str | None = None
-    output: str | int | float | None = None
-    model: str | None = None
-    #: "given", or what identifies a background that was drawn from the rows themselves.
-    background: str | None = None
-
-    @classmethod
-    def of(cls, found: Mapping[str, Any], stated: Any = None) -> Self:
-        """What the input says of itself, and over that what the caller states."""
-        if not isinstance(stated := stated or {}, Mapping) or set(stated) - set(cls._fields):
-            raise RegimelensError(
-                f"about maps some of {listing(cls._fields)} to text; got {stated!r:.80}."
-            )
-        facts = {name: fact for name, fact in {**found, **stated}.items() if fact is not None}
-        output = np.asarray(facts.pop("output", None)).tolist()
-        plain = output if isinstance(output, int | float | None) else str(output)
-        return cls(output=plain, **{name: str(fact) for name, fact in facts.items()})
 
 
 class Margin(NamedTuple):
@@ -86,12 +64,11 @@ class Record:
         dropped_why: Those rows by their reasons, in words. This is not stored.
         by_appearance: Whether regimes keep the order given, rather than that of time or label.
         starts: Each regime's first time, if known. It orders periods whose blocks are not of time.
-        about: How the values were made.
+        origins: How each regime's values were made.
         absent: Regimes × features, True where some of the regime's rows lack the feature. Those
             sums are 0, and must be shown as not known. None if no feature is absent.
         partial: By label as text and by feature, the absent ones that some of the regime's rows do
             have. This is not stored.
-        models: Each regime's model, where that differs between them.
         weight_factor: What extreme weights were multiplied by. This is not stored.
     """
 
@@ -103,10 +80,9 @@ class Record:
     dropped: int
     by_appearance: bool
     starts: Floats | None
-    about: About
+    origins: Sequence[About]
     absent: Bools | None = None
     partial: Mapping[str, Mapping[str, Partial]] = field(default_factory=dict)
-    models: Sequence[str | None] | None = None
     weight_factor: float = 1.0
     dropped_why: str = ""
 
@@ -117,9 +93,9 @@ class Record:
         return np.ones(shape, dtype=bool) if self.absent is None else ~self.absent
 
     @property
-    def each_model(self) -> Sequence[str | None]:
-        """Each regime's model, if known."""
-        return self.models or [self.about.model] * len(self.labels)
+    def about(self) -> About:
+        """How the values of all regimes were made."""
+        return pooled(self.origins)
 
     @property
     def moments(self) -> Moments:
@@ -177,15 +153,15 @@ class Record:
 
     def renumbered(self, places: Ints, labels: Sequence[Any]) -> Self:
         """Move each regime to a place among new labels, or with −1 drop it. Blocks are sorted."""
-        absent = models = None
+        absent = None
         if self.absent is not None and self.absent[places >= 0].any():
             absent = np.zeros((len(labels), len(self.features)), dtype=bool)
             np.logical_or.at(absent, places[places >= 0], self.absent[places >= 0])
-        if self.models is not None:
-            pooled: dict[int, list[str | None]] = {}
-            for place, model in zip(places.tolist(), self.models, strict=True):
-                pooled.setdefault(place, []).append(model)
-            models = [joined(pooled[place]) for place in range(len(labels))]
+        members: dict[int, list[About]] = {}
+        for place, origin in zip(places.tolist(), self.origins, strict=True):
+            members.setdefault(place, []).append(origin)
+        groups = (members[place] for place in range(len(labels)))
+        origins = [own[0] if len(own) == 1 else pooled(own) for own in groups]
         margins = []
         for margin in self.margins:
             moments = replace(margin.moments, regime=places[margin.moments.regime])
@@ -202,7 +178,7 @@ class Record:
             starts=starts,
             absent=absent,
             partial=self._partial_at(places, labels),
-            models=models,
+            origins=origins,
         )
 
     def _partial_at(self, places: Ints, labels: Sequence[Any]) -> dict[str, Mapping[str, Partial]]:
@@ -241,7 +217,6 @@ class Record:
         places = np.full(len(self.labels), -1)
         places[list(regimes)] = np.arange(len(regimes))
         kept = self.renumbered(places, [self.labels[index] for index in regimes])
-        kept = replace(kept, about=kept.about._replace(model=joined(kept.each_model)))
         if kept.absent is None:
             return kept
         return kept.with_features(np.flatnonzero(~kept.absent.all(axis=0)).tolist())
@@ -260,11 +235,6 @@ class Record:
         """Give each regime a new label. Regimes that then share one are pooled."""
         place = {label: i for i, label in enumerate(dict.fromkeys(labels))}
         return self.renumbered(np.array([place[x] for x in labels]), list(place)).settled()
-
-
-def joined(names: Iterable[str | None]) -> str | None:
-    """List the known methods or models, each once. Any of them may be such a list already."""
-    return "; ".join(dict.fromkeys("; ".join(filter(None, names)).split("; "))) or None
 
 
 def earliest(times: Floats, owner: Ints, owners: int) -> Floats:

@@ -53,6 +53,9 @@ def run(data: Any, arguments: Arguments, need: Need, backend: str | None = None)
             refuse_unused_dates(
                 [x for x in date_columns(table, keys, by_cells=True) if x.kind not in TEMPORAL]
             )
+    if cohorts is not None:
+        own = (cohorts.origins[label]._replace(**plan.about.known()) for label in record.labels)
+        record = replace(record, origins=list(own))
     warn_of_dropped(record)
     return Result(record, plan, library or table.library(plan.label_position))
 

@@ -10,7 +10,7 @@ import polars as pl
 from ._errors import RegimelensError
 from ._frames import open_table
 from ._frames.protocol import BatchFunction
-from ._plan.affixes import BASE_VALUE
+from ._plan.affixes import ABOUT, BASE_VALUE
 from ._plan.columns import check_new_names
 from ._plan.model import model_values
 from ._plan.wide import Groups
@@ -32,7 +32,9 @@ def with_shap(
     """Add a column of SHAP values for each of a model's inputs, and then the base value.
 
     A lazy frame or a relation stays lazy, and is explained batch by batch whenever it is run.
-    `summarize` takes the result as it is, and finds the SHAP columns in it.
+    `summarize` takes the result as it is, and finds the SHAP columns in it. A last column,
+    `about`, says how the values were made, so that stacked frames which cannot be compared are
+    refused.
 
     Args:
         frame: A pandas, Polars, PyArrow, DuckDB or Spark frame with the model's inputs.
@@ -40,7 +42,7 @@ def with_shap(
         background: The rows that stand in for absent features. Where one is needed, the default
             is a seeded sample of the frame, fixed at this call: 100,000 rows for a linear model
             and 100 for any other.
-        prefix: What goes before the name of each feature, and before `base_value`.
+        prefix: What goes before the name of each feature, and before `base_value` and `about`.
         groups: Maps a name to columns that act as one player.
         output: The class or output to explain.
         features: The inputs in order, for a model that does not know their names. The default is
@@ -54,7 +56,8 @@ def with_shap(
         >>> from sklearn.linear_model import LinearRegression
         >>> rows = pl.DataFrame({"rate": [0.0, 2.0], "market": ["calm", "crisis"]})
         >>> model = LinearRegression().fit(rows.select("rate"), [1.0, 7.0])
-        >>> rl.with_shap(rows.lazy(), model).select(pl.col("^shap_.*$").round(9)).collect().rows()
+        >>> values = rl.with_shap(rows.lazy(), model).select("shap_rate", "shap_base_value")
+        >>> values.select(pl.all().round(9)).collect().rows()
         [(-3.0, 4.0), (3.0, 4.0)]
     """
     if (table := open_table(frame)) is None:
@@ -67,16 +70,17 @@ def with_shap(
     options = {"background": background, "groups": groups, "output": output}
     ready = TableExplainer.of(model_values(table, model, features, (), **options), table)
     explainer = ready.explainer
-    names = [f"{prefix}{name}" for name in (*explainer.players, BASE_VALUE)]
+    names = [f"{prefix}{name}" for name in (*explainer.players, BASE_VALUE, ABOUT)]
     check_new_names(table, names)
     ready.limit_rows()
+    about, base = ready.about.as_text(), explainer.base_value
     if ready.held is None:
         return table.extended(
-            ready.positions, partial(_with_base, ready.function(), explainer.base_value), names
+            ready.positions, partial(_with_base, ready.function(), base), names, about
         )
     with progress("Shapley values", ready.held.shape[0]) as bar:
         return table.extended(
-            (), partial(_with_base, ready.function(bar.update), explainer.base_value), names
+            (), partial(_with_base, ready.function(bar.update), base), names, about
         )
 
 

@@ -34,6 +34,7 @@ class ColumnFlags:
     prefix: str = ""
     suffix: str = ""
     no_time: bool = False
+    disjoint: bool = False
     vector: str | None = None
     bias: layouts.Bias = None
     output: str | None = None

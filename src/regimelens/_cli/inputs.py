@@ -3,11 +3,11 @@
 import os
 import stat
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
-from .._errors import NoRowsError, RegimelensError, listing, warn
+from .._errors import NoRowsError, RegimelensError, listing
 from .._files import readers
 from .._files.options import Options
 from .._files.part import Part
@@ -15,7 +15,7 @@ from .._files.paths import name_of
 from .._files.stacking import stack
 from .._progress import Bar
 from .._record import Record
-from .._stored import merging
+from .._stored.overlap import not_new, repeated
 from .._stored.storage import is_stored
 from .._summary.history import History, is_history
 from .._summary.summary import Summary
@@ -73,43 +73,31 @@ def _stored(part: Part, path: Path) -> Summary:
         raise RegimelensError(f"Cannot use {part.name!r}. {error}") from error
 
 
-def refuse_counting_twice(
-    opened: Opened, records: Sequence[Record], arguments: Mapping[Path, str]
-) -> None:
-    """Raise if a stored summary seems to hold rows that another input holds too.
+def refuse_counting_twice(opened: Opened, records: Sequence[Record], *, disjoint: bool) -> None:
+    """Raise if a stored summary may hold rows that another input holds too.
 
     Args:
         opened: The inputs.
         records: Those of the stored summaries, and then that of the rows if there are any.
-        arguments: The name, folder or glob by which each file was found.
+        disjoint: Whether the user says that they hold different rows.
     """
-    if twice := merging.repeated(records):
+
+    def holders(label: Any) -> str:
         inputs = [*([x] for x in opened.stored), *filter(None, [opened.row_files])]
         pairs = zip(inputs, records, strict=True)
-        holders = [x for names, own in pairs if twice[0] in own.labels for x in names]
+        return listing((x for names, own in pairs if label in own.labels for x in names), 5)
+
+    if twice := repeated(records):
         raise RegimelensError(
-            f"The rows of {listing(twice, 4)} would count twice: some of {listing(holders, 5)} "
+            f"The rows of {listing(twice, 4)} would count twice: some of {holders(twice[0])} "
             "have the same sums for them. Give a summary or its rows, not both."
         )
-    for path, record in zip(opened.stored if opened.rows else (), records, strict=False):
-        if {*record.labels}.isdisjoint(records[-1].labels):
-            continue
-        if together := [x for x in opened.row_files if arguments[x] == arguments[path]]:
-            raise RegimelensError(
-                f"{arguments[path]!r} holds both the stored summary {str(path)!r} and rows of the "
-                f"same regimes ({listing(together, 3)}), which could count twice. Keep the summary "
-                "elsewhere. To add new rows to it, name it and them."
-            )
-        if older := [x for x in opened.row_files if _lay_beside(x, path)]:
-            warn(
-                f"{listing(older, 3)} lay beside {str(path)!r} when that summary was stored. Rows "
-                "that it was made from now count twice."
-            )
-
-
-def _lay_beside(rows: Path, summary: Path) -> bool:
-    both = rows.is_file() and summary.is_file() and rows.parent == summary.parent
-    return both and rows.stat().st_mtime < summary.stat().st_mtime
+    if not disjoint and (shared := not_new(records)):
+        raise RegimelensError(
+            f"Rows of {listing(shared, 4)} could count twice: they are in several of "
+            f"{holders(shared[0])}, and not for different times. Give a summary or its rows, not "
+            "both. If the rows do differ, pass --disjoint."
+        )
 
 
 def protect(inputs: Iterable[Path], targets: Iterable[str | Path | None]) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import polars as pl
@@ -12,20 +11,18 @@ import polars as pl
 from .._errors import NoRowsError, RegimelensError, counted, listing, warn
 from .._summary.analysis import check_min_ratio
 from .._summary.chronology import YEARS
-from .._summary.history import History, add_periods
+from .._summary.history import History, add_periods, newest_periods
 from .._summary.monitoring import Monitor
 from .._summary.summary import analysis_of
 from .._text import printable
 from .console import note
 from .database import source_of
+from .process import FOUND, NOT_JUDGED
 from .results import Destination, check_page
 from .source import Scanned, Source
 
 _RECENT = 5
-# A period is well filled with half the median rows of so many of the newest.
-_USUAL = 28
-# Periods that follow more empty ones than this, and than they are themselves, may be misdated.
-_GAP = 7
+_CODES = {"reference": 0, "ok": 0, "alarm": FOUND, "untested": NOT_JUDGED, "no data": NOT_JUDGED}
 _NO_ROWS = {
     **{"regime": None, "status": "no data", "kind": None, "feature": None, "ratio": None},
     **{"since": None, "text": "The input has no rows, so nothing was added or tested."},
@@ -39,38 +36,40 @@ class Outcome:
     Attributes:
         monitor: The history's periods, judged; None if there are none yet.
         added: The labels of the periods that the files held; None if they held no rows.
-        strict: Whether `no data` fails.
+        deciding: The labels of the periods by which the run passes or fails.
+        strict: Whether anything but `ok` fails.
+        allow_untested: Whether what could not be judged passes.
         reference: The reference as it was given.
     """
 
     monitor: Monitor | None
     added: Sequence[str] | None
+    deciding: Sequence[str]
     strict: bool
+    allow_untested: bool
     reference: int | tuple[str, str]
 
     @cached_property
     def place(self) -> int:
-        """The period that decides. Neither stray dates nor a backfill take tonight's place."""
+        """The worst of the deciding periods, and of several such the last."""
         assert self.monitor is not None
-        timeline, analysis = self.monitor.timeline, self.monitor.analysis
-        counts, names = analysis.record.moments.pooled().rows, set(self.added or ())
-        rows = {place: int(counts[regime]) for regime, place in timeline.places.items()}
-        added = [
-            place for regime, place in timeline.places.items() if analysis.names[regime] in names
-        ]
-        usual = median([*rows.values()][-_USUAL:])
-        filled = [place for place, count in rows.items() if 2 * count >= usual]
-        newest = filled[-1]
-        if own := [place for place in filled if place in added] or added:
-            later = [place for place in filled if place > own[-1]]
-            if later and later[0] - own[-1] - 1 > max(_GAP, len(later)):
-                newest = own[-1]
-        if fresh := [place for place in added if place >= newest]:
-            # The well-filled period if it was just added, and else the fullest that was.
-            fresh.sort(key=lambda place: (place == newest, rows[place], place), reverse=True)
-        else:
-            fresh = [newest, max(rows)]
-        return next((x for x in fresh if self.monitor.judgements[x].status == "alarm"), fresh[0])
+        timeline, judgements = self.monitor.timeline, self.monitor.judgements
+        names, deciding = self.monitor.analysis.names, set(self.deciding)
+        places = [at for regime, at in timeline.places.items() if names[regime] in deciding]
+        return max(
+            places or [max(timeline.places.values())],
+            key=lambda place: (
+                _CODES[judgements[place].status] == FOUND,
+                _CODES[judgements[place].status],
+                place,
+            ),
+        )
+
+    def exit_code(self, status: str) -> int:
+        """What the status of that period means for the job."""
+        if self.strict and status != "ok":
+            return FOUND
+        return 0 if self.allow_untested and _CODES[status] == NOT_JUDGED else _CODES[status]
 
     def shown(self) -> Monitor | None:
         """The monitor up to the period that decides, since a page leads with its last."""
@@ -98,10 +97,7 @@ class Outcome:
                 f"takes {counted(left, 'more period')}." if left > 0 else "is now complete."
             )
         if later := [timeline.labels[x] for x in timeline.places.values() if x > self.place]:
-            text += (
-                f" Later, but with few rows or after a long gap: {listing(later, 3)}. If a date is "
-                "wrong, delete its period with --remove."
-            )
+            text += f" The history has later periods: {listing(later, 3)}."
         return {**line, "text": text}
 
     def table(self) -> pl.DataFrame:
@@ -115,10 +111,11 @@ class Outcome:
         lines = self.monitor.named().to_dicts() if self.monitor else []
         newest = _NO_ROWS if self.added is None else self._headline(lines[self.place])
         added, recent = set(self.added or ()), lines[: self.place + 1] if lines else []
-        failing = ("alarm", "no data") if self.strict else ("alarm",)
+        code = self.exit_code(str(newest["status"]))
         return {
             **newest,
-            "passed": newest["status"] not in failing,
+            "passed": not code,
+            "exit_code": code,
             "added": list(self.added or ()),
             "alarms_in_added": [
                 line for line in lines if line["status"] == "alarm" and line["regime"] in added
@@ -146,13 +143,14 @@ def monitor(
     late: bool | None,
     remove: Sequence[str],
     strict: bool,
+    allow_untested: bool,
     horizon: int,
     min_ratio: float,
     confidence: float,
     page: str | None,
     **flags: Any,
 ) -> int:
-    """Return 1 for an alarm. The rows are stored first, so a faulty reference loses none."""
+    """Return the exit code. The rows are stored first, so a faulty reference loses none."""
     history, span, out = History(store), _reference(reference), Destination.of(flags)
     check_min_ratio(min_ratio)
     check_page(page)
@@ -162,7 +160,10 @@ def monitor(
     if remove:
         history.remove(remove)
         note(f"Removed {listing(remove, 4)}.")
-    added = _add(new, history, late) if source.given else []
+    added, deciding = None if source.given else [], []
+    if new is not None:
+        deciding = add_periods(history, new.summary, late, new.zone)
+        added = _noted(new)
     try:
         summary = history.summary()
     except NoRowsError:
@@ -174,7 +175,8 @@ def monitor(
     else:
         analysis = analysis_of(summary if source.given else source.regrouped(summary))
         judged = Monitor.of(analysis, span, horizon, min_ratio, confidence)
-    found = Outcome(judged, added, strict, span)
+        deciding = deciding or newest_periods(history)
+    found = Outcome(judged, added, deciding, strict, allow_untested, span)
     outcome = found.as_json()
     for doubt in outcome["warnings"]:
         warn(doubt)
@@ -183,7 +185,7 @@ def monitor(
 
         write_page(found.shown(), page, no_rows=added is None)
     out.write(found.table(), lambda _: describe(outcome), outcome)
-    return int(not outcome["passed"])
+    return int(outcome["exit_code"])
 
 
 def _reference(text: str) -> int | tuple[str, str]:
@@ -218,10 +220,7 @@ def _read(source: Source, history: History) -> Scanned | None:
     return source.unless_empty(like)
 
 
-def _add(new: Scanned | None, history: History, late: bool | None) -> list[str] | None:
-    if new is None:
-        return None
-    add_periods(history, new.summary, late, new.zone)
+def _noted(new: Scanned) -> list[str]:
     analysis = analysis_of(new.summary)
     rows = int(analysis.record.moments.rows.sum())
     note(f"Read {counted(rows, 'row')} of {counted(len(analysis.names), 'period')}.")

@@ -96,6 +96,7 @@ columns = _all_of(
     _text("--db", "URL", "The database of --into, or without FILES of --table or --query."),
     in_sql,
     _text("--date-format", "FORMAT", "How dates are spelt, such as %d/%m/%Y."),
+    _flag("--disjoint", "Rows that join a stored summary's regimes are others than its own."),
     _flag("--keep-case", "Labels that differ only in letter case are different regimes."),
 )
 files = _all_of(click.argument("files", nargs=-1), columns)

@@ -171,7 +171,7 @@ class Source:
             summaries.append(self._summarize(rows, like, opened.reading).summary)
         if len(summaries) > 1:
             records = _of_one_family([analysis_of(each).record for each in summaries])
-            refuse_counting_twice(opened, records, self.paths)
+            refuse_counting_twice(opened, records, disjoint=self.columns.disjoint)
             summaries = [Summary(record, PolarsLibrary()) for record in records]
         whole = analysis_of(merged := reduce(Summary.merge, summaries))
         if (labels := self.reconciled(whole.names)) != whole.names:
@@ -223,6 +223,7 @@ def _is_calendar(summary: Summary) -> bool:
 def refuse_needing_rows(flags: ColumnFlags) -> None:
     """Raise for flags that would change the result if there were rows to apply them to."""
     names = [each.name for each in fields(flags) if getattr(flags, each.name) != each.default]
+    names = [name for name in names if name != "disjoint"]
     if flags.by_period:
         names = [x for x in names if x not in ("every", "period", "outside", "time", "time_zone")]
     if unused := ", ".join("--" + x.replace("_", "-").replace("output", "class") for x in names):

@@ -6,16 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._about import About, check_comparable
 from .._errors import RegimelensError, listing
 
-_SHARED = ("feature_names", "method", "scale", "output")
+_SHARED = ("feature_names", "scale", "output")
 
 
 class Cohorts(NamedTuple):
-    """All the cohorts' rows as one explanation, and each row's label."""
+    """All the cohorts' rows as one explanation, each row's label, and each cohort's origin."""
 
     explanation: Any
     labels: Any
+    origins: Mapping[Any, About]
 
 
 def as_cohorts(data: Any) -> Cohorts | None:
@@ -41,8 +43,10 @@ def as_cohorts(data: Any) -> Cohorts | None:
         base_values=None,
         **_facts(first),
     )
+    origins = {label: About.of_explanation(part) for label, part in parts.items()}
+    check_comparable(origins.values())
     sizes = [len(part.values) for part in parts.values()]
-    return Cohorts(joined, np.fromiter(parts, dtype=object).repeat(sizes))
+    return Cohorts(joined, np.fromiter(parts, dtype=object).repeat(sizes), origins)
 
 
 def _facts(explanation: Any) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
+from .._about import About
 from .._errors import RegimelensError
 from .._schema import Kind, Selection, Vector
 from .._stats.glance import FIRST_ROWS, Glance
@@ -63,8 +64,7 @@ class MemoryTable(Table):
         if explained:
             table._index = getattr(data, "index", None)
             table.explained = () if data.feature_names is None else data.feature_names
-            facts = ("method", "scale", "output", "model")
-            table.about = {name: getattr(data, name, None) for name in facts}
+            table.about = About.of_explanation(data).known()
         return table
 
     @classmethod
@@ -201,9 +201,12 @@ class MemoryTable(Table):
         rows = self.engine.collect(frame)
         return (self._library or PandasLibrary()).frame(rows, names=names)
 
-    def extended(self, inputs: Sequence[int], function: BatchFunction, names: Sequence[str]) -> Any:
+    def extended(
+        self, inputs: Sequence[int], function: BatchFunction, names: Sequence[str], text: str = ""
+    ) -> Any:
         values = function(pl.DataFrame({"position": np.arange(len(self.native))}))
-        added = self.renamed(nw.from_native(pl.LazyFrame(values, orient="row")), names)
+        frame = nw.from_native(pl.LazyFrame(values, orient="row"))
+        added = self.renamed(frame.with_columns(text=nw.lit(text)) if text else frame, names)
         if isinstance(self._library, PolarsLibrary):
             return self.native.hstack(added)
         if isinstance(self._library, ArrowLibrary):

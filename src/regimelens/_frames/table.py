@@ -65,15 +65,19 @@ class Table(Schema, ABC):
     def renamed(self, frame: Frame, names: Sequence[Any]) -> Any:
         """A loaded frame in the caller's library, under any names."""
 
-    def extended(self, inputs: Sequence[int], function: BatchFunction, names: Sequence[str]) -> Any:
+    def extended(
+        self, inputs: Sequence[int], function: BatchFunction, names: Sequence[str], text: str = ""
+    ) -> Any:
         """The caller's frame, and then the columns that `function` makes of batches of `inputs`.
 
-        In memory, it is given the rows' `position` instead.
+        In memory, it is given the rows' `position` instead. Any `text` fills a last column.
         """
         own = {f"c{position}": position for position in self.own}
-        outputs = [f"new{index}" for index in range(len(names))]
+        outputs = [f"new{index}" for index in range(len(names) - bool(text))]
         taken = [f"c{position}" for position in inputs]
         frame = self.engine.compute(self.load(own), function, taken, list(own), outputs)
+        if text:
+            frame = frame.with_columns(text=nw.lit(text))
         return self.renamed(frame, [*(self.names[position] for position in self.own), *names])
 
     def copied(self, positions: Sequence[int], names: Sequence[str]) -> Any:

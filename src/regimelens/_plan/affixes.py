@@ -55,7 +55,7 @@ def _marking_base_value(schema: Schema, layout: Columns, free: dict[int, Any]) -
     def marks_values(prefix: str) -> bool:
         # DataRobot's export has a marked base value and total beside SHAP columns that are not.
         marked = {name for name in names if name.startswith(prefix) and not is_companion(name)}
-        marked -= {prefix + BASE_VALUE}
+        marked -= {prefix + BASE_VALUE, prefix + ABOUT}
         return bool(marked) and any(
             f"{prefix}{name}" in marked
             or (schema.kind(position) == "float" and not str(name).startswith(prefix))
@@ -113,6 +113,8 @@ def affixed(schema: Schema, layout: Columns, taken: Collection[int]) -> dict[int
         column = schema.names[position]
         if name in layout.confirmed or column in layout.confirmed:
             return True
+        if name == ABOUT and column != ABOUT and schema.kind(position) not in NUMERIC:
+            return False
         if has_floats and schema.kind(position) == "integer" and ID_NAME.fullmatch(str(column)):
             return False
         # A model's input may be named like a base value. Then it stands in the table too, or the

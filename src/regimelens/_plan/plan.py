@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, tzinfo
 from typing import Any, Literal, NamedTuple
 
+from .._about import About
 from .._errors import RegimelensError, option, warn
-from .._record import About, Basis
+from .._record import Basis
 from .._schema import NUMERIC, TEMPORAL, Schema
 from .columns import Column, locate, locate_all, locate_several
 from .layouts import Columns, Long, TopK
@@ -14,7 +15,7 @@ from .model import ModelValues, Sample, model_values
 from .periods import Periods, regular_zone
 from .tall import LongValues, TopValues, long_values, top_values
 from .times import Course, date_columns, only_time
-from .wide import Groups, WideValues, wide_values
+from .wide import Groups, WideValues, origin_column, wide_values
 
 Missing = Literal["raise", "drop", "zero"]
 Output = int | Literal["sum", "all"] | None
@@ -75,6 +76,7 @@ class Plan:
         values: Where the SHAP values are; None to count rows only.
         missing: What becomes of a row with something missing.
         about: How the values were made.
+        origin: The column in which `with_shap` says that for each row.
         spread: Whether the signed sums and their spread are wanted, beside the magnitudes.
         unseen_dates: Whether text or numbers may hold the time, but could not be looked at first.
         weight_factor: What the weights are multiplied by, once a scan has found them extreme.
@@ -88,6 +90,7 @@ class Plan:
     values: Values | None
     missing: Missing
     about: About
+    origin: Column | None = None
     spread: bool = False
     unseen_dates: bool = False
     weight_factor: float = 1.0
@@ -177,6 +180,7 @@ def make_plan(
         values=values,
         missing=given.missing,
         about=About.of(about, given.about),
+        origin=origin_column(schema, values) if isinstance(values, WideValues) else None,
         spread=need == "blocks" or isinstance(values, LongValues),
         unseen_dates=seeks_time and not time and schema.may_be_stream,
     )

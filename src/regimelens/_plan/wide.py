@@ -8,7 +8,15 @@ from .._errors import RegimelensError, listing
 from .._schema import NUMERIC, Schema, Vector, is_expression
 from .affixes import ABOUT, affixed, refuse_mixture, with_found_affix
 from .arrays import Classes, class_blocks, in_array, pick_classes
-from .columns import check_features, find, pick, refuse_damaged, refuse_duplicates, require_numeric
+from .columns import (
+    Column,
+    check_features,
+    find,
+    pick,
+    refuse_damaged,
+    refuse_duplicates,
+    require_numeric,
+)
 from .layouts import Columns, Contributions, Vectors, as_names
 
 Groups = Mapping[Any, Sequence[Any]] | None
@@ -186,3 +194,16 @@ def group_members(names: Sequence[Any], groups: Groups) -> dict[Any, list[int]]:
     for place, name in enumerate(names):
         result.setdefault(group_of.get(name, name), []).append(place)
     return result
+
+
+def origin_column(schema: Schema, values: WideValues) -> Column | None:
+    """The column that `with_shap` put beside these values, to say how they were made."""
+    if isinstance(values.numbers, Vector) or schema.shape is not None:
+        return None
+    columns = [str(schema.names[position]).lower() for position in values.numbers]
+    for position, name in enumerate(map(str, schema.names)):
+        prefix = name.lower().removesuffix(ABOUT)
+        marks_all = prefix and prefix != name.lower() and all(x.startswith(prefix) for x in columns)
+        if marks_all and schema.kind(position) in ("text", "category"):
+            return Column(position, name, schema.kind(position))
+    return None

@@ -12,7 +12,7 @@ from .._frames.table import Table
 from .._plan.model import ModelValues
 from .._plan.plan import Plan
 from .._progress import progress
-from .._record import About, Record
+from .._record import Record
 from .._stats.blocks import ROW_BUCKETS
 from .._stats.moments import Floats
 from .blocks import survey
@@ -55,10 +55,8 @@ def scan_model(plan: Plan, values: ModelValues, table: Table) -> Record:
     if any(most[key] < size for key, size in sizes.items()):
         found = scaled_up(found, whole, grouping)
     record = to_record(plan, table, replace(found, features=players))
-    stated = {name: fact for name, fact in plan.about._asdict().items() if name != "output"}
-    return replace(
-        record, about=About.of(ready.about._asdict(), {k: x for k, x in stated.items() if x})
-    )
+    about = ready.about._replace(**plan.about._replace(output=None).known())
+    return replace(record, origins=[about] * len(record.labels))
 
 
 def _explained_sums(

@@ -11,6 +11,7 @@ from .._plan.wide import WideValues
 from .._schema import Vector
 from .._stats.blocks import row_buckets
 from .blocks import cluster_buckets, survey, time_slices
+from .roles import ORIGIN
 from .sums import Grouping
 
 
@@ -35,6 +36,11 @@ def grouping_of(plan: Plan, engine: Engine) -> Grouping:
         tallies["earliest"] = Aggregate("min", "time" if plan.time else "position")
     if isinstance(plan.values, WideValues) and isinstance(plan.values.numbers, Vector):
         tallies |= {"shortest": Aggregate("min", "length"), "longest": Aggregate("max", "length")}
+    if plan.origin:
+        tallies |= {
+            "one_origin": Aggregate("min", ORIGIN),
+            "other_origin": Aggregate("max", ORIGIN),
+        }
     if plan.weight:
         tallies |= {
             "total_weight": Aggregate("sum", "weight"),

@@ -9,6 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
+from .._about import DRAWN, GIVEN, About
 from .._errors import RegimelensError
 from .._frames import open_table
 from .._frames.memory import MemoryTable
@@ -16,7 +17,6 @@ from .._frames.protocol import BatchFunction, Frame
 from .._frames.table import Table
 from .._limits import MAX_FEATURES, check_limit
 from .._plan.model import ModelValues
-from .._record import About
 from .._stats.moments import Floats
 from ..shapley._explainer import Explainer, input_names, prepare
 from ..shapley._inputs import native, read_rows
@@ -89,10 +89,11 @@ class TableExplainer:
         """How the values are made."""
         own = self.explainer
         facts = {"method": own.method, "scale": own.scale, "output": own.output}
+        facts |= {"fingerprint": own.fingerprint, "background_id": own.background_id}
         if self.drawn:
-            facts["background"] = f"drawn from the rows, with base value {own.base_value:.9g}"
+            facts["background"] = f"{DRAWN}, with base value {own.base_value:.9g}"
         elif own.method != "tree_path_dependent":
-            facts["background"] = "given"
+            facts["background"] = GIVEN
         # The base value tells a retrained model, or one with another background, from this one.
         return About.of(facts | {"model": f"{own.description}, base value {own.base_value:.6g}"})
 

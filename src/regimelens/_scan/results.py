@@ -1,13 +1,14 @@
 """From the groups of a scan to a record: regimes in order, without the rows that cannot count."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import polars as pl
 
+from .._about import About, check_comparable, check_one_model, pooled
 from .._errors import NoRowsError, RegimelensError, counted, listing, option, some, warn
 from .._frames.series import is_missing
 from .._frames.table import Table
@@ -97,9 +98,32 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
         dropped_why=_reasons(dropped),
         by_appearance="earliest" in groups,
         starts=earliest(first, regime, len(labels)) if plan.time else None,
-        about=plan.about,
+        origins=_origins(plan, table, groups, regime, labels),
         weight_factor=plan.weight_factor,
     )
+
+
+def _origins(
+    plan: Plan, table: Table, groups: pl.DataFrame, regime: Ints, labels: Sequence[Any]
+) -> list[About]:
+    if plan.origin is None:
+        return [plan.about] * len(labels)
+    lines = groups.select("one_origin", "other_origin", regime=pl.Series(regime))
+    found = lines.unpivot(index="regime").select("regime", "value").unique(maintain_order=True)
+    texts = table.labels(plan.origin.position, found["value"])
+    return origins_of(plan, labels, zip(found["regime"], texts, strict=True))
+
+
+def origins_of(plan: Plan, labels: Sequence[Any], texts: Iterable[tuple[int, Any]]) -> list[About]:
+    """How each regime's values were made, from what its rows say and what the caller states."""
+    found: list[list[About]] = [[] for _ in labels]
+    for regime, text in texts:
+        if regime >= 0 and isinstance(text, str):
+            found[regime].append(About.from_text(text))
+    check_comparable(about for own in found for about in own)
+    for label, own in zip(labels, found, strict=True):
+        check_one_model(label, own)
+    return [pooled([About(), *own])._replace(**plan.about.known()) for own in found]
 
 
 def _check_lengths(groups: pl.DataFrame, expected: int) -> None:

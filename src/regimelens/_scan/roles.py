@@ -17,6 +17,8 @@ from .._stats.blocks import HASH_PRIME, ID_BASE
 from .blocks import hashed
 
 OUTSIDE = -1
+# Its name lets the column that says how the values were made come as codes.
+ORIGIN = "key_origin"
 
 
 def load_rows(
@@ -38,7 +40,7 @@ def load_rows(
             f"{'clock' if key.periods else 'key'}{i}": key.column for i, key in enumerate(plan.keys)
         },
         **{f"id{i}": column for i, column in enumerate(ids)},
-        **{"time": plan.time, "weight": plan.weight},
+        **{"time": plan.time, "weight": plan.weight, ORIGIN: plan.origin},
     }
     if isinstance(values, LongValues):
         roles |= {"item": values.item, "amount": values.amount, "line_id": values.row}
@@ -61,6 +63,8 @@ def load_rows(
             frame = frame.with_columns(nw.when(number.is_finite()).then(number).alias(alias))
         elif alias in ("time", "weight"):
             frame = frame.with_columns(number)
+    if plan.origin and not frame.collect_schema()[ORIGIN].is_integer():
+        frame = frame.with_columns(nw.col(ORIGIN).cast(nw.String))
     if plan.weight_factor != 1:
         frame = frame.with_columns(nw.col("weight") * plan.weight_factor)
     for index, key in enumerate(plan.keys):

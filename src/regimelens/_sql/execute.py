@@ -12,6 +12,7 @@ from typing import Any
 import duckdb
 import polars as pl
 
+from .._about import About, pooled
 from .._errors import NoRowsError, RegimelensError, counted, option
 from .._frames.libraries import PolarsLibrary
 from .._frames.memory import MemoryTable
@@ -21,9 +22,10 @@ from .._plan.review import review_features
 from .._plan.times import Course
 from .._record import Record
 from .._scan.blocks import slice_widths
-from .._scan.results import warn_of_dropped
+from .._scan.results import origins_of, warn_of_dropped
 from .._scan.weights import check_weights, with_usable_weights
 from .._stats.blocks import row_buckets
+from .._stored.spellings import plainly
 from .._stored.storage import MOST_LINES, from_table, label_position
 from .connection import Database, connected
 from .lookup import StoredSchema, addressed
@@ -70,11 +72,23 @@ def execute(schema: StoredSchema, arguments: Arguments, need: Need) -> tuple[Rec
     if (lines := _laid_out(chain, totals)).is_empty():
         raise RegimelensError("No rows are left after dropping. Check the periods and the values.")
     record = replace(_record(lines), weight_factor=chain.plan.weight_factor)
+    if plan.origin:
+        record = replace(record, origins=_origins(database, chain, record))
     if need != "rows":
         review_features(plan, schema, record, lambda: record)
     why = f"{counted(record.dropped, 'row')}: incomplete, or outside every period"
     warn_of_dropped(replace(record, dropped_why=why))
     return record, plan
+
+
+def _origins(database: Database, chain: Chain, record: Record) -> list[About]:
+    """The survey spells labels as the database does, which the record may not."""
+    found = database.fetch(replace(chain, widths={}).survey()).rename(str.lower)
+    texts = [*enumerate(found["one_origin"]), *enumerate(found["other_origin"])]
+    labels = [plainly(label) for label in found["fingerprint"]]
+    origins = dict(zip(labels, origins_of(chain.plan, labels, texts), strict=True))
+    whole = pooled(origins.values())
+    return [origins.get(plainly(str(label)), whole) for label in record.labels]
 
 
 def _course_of_time(schema: StoredSchema, plan: Plan) -> Course:

@@ -116,7 +116,9 @@ class RowExpressions:
         w = self._clock(weight) if weight else "1"
         if (factor := self.plan.weight_factor) != 1:
             w += f" * {self.dialect.spell('float', factor)}"
+        origin = self.plan.origin
         return {
+            **({"origin": self._source(origin.position)} if origin else {}),
             "t": self._cast(self._clock(time) if time else "NULL", "DOUBLE"),
             "unit": unit,
             "w": w,

@@ -183,6 +183,7 @@ class Chain:
             "stems": list(sums),
             "sums": each(",\n".join(f"{x} AS {stem}#" for stem, x in sums.items())),
             "n_dropped": ", n_dropped" * plan.drops,
+            "has_origin": plan.origin is not None,
             "drops_missing": plan.missing == "drop",
             "tie": TIE,
         }

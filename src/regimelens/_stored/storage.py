@@ -8,16 +8,19 @@ from typing import Any, get_args
 import numpy as np
 import polars as pl
 
+from .._about import About
 from .._errors import RegimelensError, listing, option, some, warn
 from .._frames.series import is_missing
 from .._frames.table import Table
 from .._limits import MAX_SUMS, check_size
-from .._record import About, Basis, Margin, Record
+from .._record import Basis, Margin, Record
 from .._scan.sums import number_groups
 from .._stats.moments import Floats, Moments
-from .merging import merged, repeated
+from .merging import added_up
+from .overlap import repeated
+from .spellings import agreed
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # SQL may hand over slices a few times finer than those that are kept.
 MOST_LINES = 4 * MAX_SUMS
 
@@ -69,9 +72,9 @@ def to_table(record: Record) -> pl.DataFrame:
     Regimes with other features, or periods of another model, make a part of their own. So an
     absent feature has no line, and a query cannot take it for a zero.
     """
-    kinds: dict[tuple[bytes, str | None], list[int]] = {}
-    for place, (present, model) in enumerate(zip(record.present, record.each_model, strict=True)):
-        kind = present.tobytes(), None if record.starts is None else model
+    kinds: dict[tuple[bytes, About | None], list[int]] = {}
+    for place, (present, origin) in enumerate(zip(record.present, record.origins, strict=True)):
+        kind = present.tobytes(), None if record.starts is None else origin
         kinds.setdefault(kind, []).append(place)
     if len(kinds) == 1 and record.absent is None:
         return _part_table(record)
@@ -146,7 +149,20 @@ def label_position(table: Table | None) -> int:
 
 
 def from_table(table: Table, label: int) -> Record:
-    """Read a stored table back, in any row order and letter case. Several parts are merged."""
+    """Read a stored table back. Several parts are merged."""
+    parts = read_parts(table, label)
+    if len(parts) == 1:
+        return parts[0]
+    if twice := repeated(parts):
+        raise RegimelensError(
+            f"This table holds the same rows of {listing(twice)} twice, in parts with the same "
+            "sums. Delete one of those parts; part_start and part_sum tell them apart."
+        )
+    return added_up(agreed(parts))
+
+
+def read_parts(table: Table, label: int) -> list[Record]:
+    """The summaries in a stored table, whatever its order of rows and its letter case."""
     place = {str(name).lower(): position for position, name in enumerate(table.names)}
     columns = {name: place[name] for name in SCHEMA if name in place and name != "regime"}
     lines = table.engine.collect(table.load({"key": label, **columns}).head(MOST_LINES + 1))
@@ -162,18 +178,10 @@ def from_table(table: Table, label: int) -> Record:
             f"This table has format_version {some(map(str, odd))}, but this release reads up to "
             f"{FORMAT_VERSION}. If it is newer, upgrade regimelens."
         )
-    parts = [
+    return [
         _read_part(_MIGRATIONS[part["format_version"][0]](part), table, label)
         for part in lines.sort("part_start", "part_sum", maintain_order=True).partition_by(_PART)
     ]
-    if len(parts) == 1:
-        return parts[0]
-    if twice := repeated(parts):
-        raise RegimelensError(
-            f"This table holds the same rows of {listing(twice)} twice, in parts with the same "
-            "sums. Delete one of those parts; part_start and part_sum tell them apart."
-        )
-    return merged(parts)
 
 
 def _from_version_1(lines: pl.DataFrame) -> pl.DataFrame:
@@ -188,6 +196,7 @@ def _from_version_1(lines: pl.DataFrame) -> pl.DataFrame:
 _MIGRATIONS: dict[int, Callable[[pl.DataFrame], pl.DataFrame]] = {
     1: _from_version_1,
     2: lambda lines: lines,
+    3: lambda lines: lines,
 }
 
 
@@ -243,7 +252,7 @@ def _read_part(lines: pl.DataFrame, table: Table, label: int) -> Record:
         dropped=whole["n_dropped"],
         by_appearance=bool(regimes["regime_order"].max()),
         starts=starts if np.isfinite(starts).all() else None,
-        about=About(*(None if whole[name] == "" else whole[name] for name in _ABOUT)),
+        origins=[About(*(None if whole[x] == "" else whole[x] for x in _ABOUT))] * len(labels),
     )
     return record.sorted(regimes["regime_order"].to_numpy()).settled()
 
@@ -300,7 +309,7 @@ def _read_margin(lines: pl.DataFrame, features: list[str], regime_rows: Floats) 
         raise RegimelensError("The weights of a regime are all zero. Leave those rows out.")
     if np.any(np.bincount(moments.regime, moments.weight_squared) == 0):
         warn(
-            "The weights in this summary were too small to be squared, so it can show no change. "
+            "The weights in this summary were too small to be squared, so nothing can be tested. "
             "Make it again, with all weights multiplied by one number that brings them near 1."
         )
     return Margin(basis, column, moments)

@@ -1,37 +1,47 @@
 """What a history holds once rows are added to it, so that none is lost or counted twice."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from math import isclose
+from statistics import median
 from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
 
-from .._errors import RegimelensError, counted, listing, option, warn
+from .._about import check_comparable
+from .._errors import RegimelensError, counted, listing, option
 from .._limits import MAX_REGIMES, check_size
 from .._plan.periods import named_zone
 from .._record import Record
-from .._schema import DAY
 from .._stats.blocks import BLOCKS, FEWEST_BLOCKS
-from .._stats.ranks import TIE
 from .._stored import merging
-from .calendar import Period, calendar_of, first_times, last_times
+from .._stored.overlap import EQUAL_SUMS, repeated
+from .calendar import Period, calendar_of, dated_calendar, first_times, last_times
 
 # The blocks that a short period keeps. It is judged among other periods, or pooled with them.
 _BLOCKS = {"1d": FEWEST_BLOCKS, "1w": 32, "1mo": 64}
-# A rerun has at least this part of the rows that it replaces.
-_RERUN = 0.9
+# So many of the newest periods say how many rows are usual.
+_USUAL = 28
+# Periods that follow more empty ones than this, and than they are themselves, may be misdated.
+_GAP = 7
 
 
 class Batch(NamedTuple):
     """The rows that one `add` gave one period, and enough of their sums to know them again.
 
-    `first` is their first time, and `last` the latest that is known. `zone` is that in which the
-    period was cut. Late rows have `marks`: a number for each block, by which to know its rows.
+    Attributes:
+        rows: Their number.
+        sum_abs: The sum of all their magnitudes.
+        dropped: The rows that were left out on request.
+        first: Their first time.
+        last: The latest time that is known.
+        zone: The time zone in which the period was cut.
+        mixed_sums: Each kind of sum, with every feature multiplied by a number of its own.
+        run: The number of the `add`, from 1.
+        is_past: Whether that `add` filled in the past, rather than brought the newest rows.
     """
 
     rows: int
@@ -40,18 +50,25 @@ class Batch(NamedTuple):
     first: float | None = None
     last: float | None = None
     zone: str | None = None
-    marks: Sequence[int] | None = None
+    mixed_sums: Sequence[float] | None = None
+    run: int = 0
+    is_past: bool = True
 
     def known(self) -> dict[str, Any]:
         """The fields that are stored."""
         return {name: fact for name, fact in self._asdict().items() if fact is not None}
 
-    def repeats(self, other: "Batch") -> bool:
-        """Whether these seem to be the same rows."""
-        return (
-            self.rows == other.rows
-            and isclose(self.sum_abs, other.sum_abs, rel_tol=100 * TIE)
-            and (self.first == other.first or None in (self.first, other.first))
+    def equals(self, other: "Batch") -> bool:
+        """Whether these have the same sums, as far as both are known."""
+        if self.rows != other.rows or not isclose(self.sum_abs, other.sum_abs, rel_tol=EQUAL_SUMS):
+            return False
+        if None not in (self.first, other.first) and self.first != other.first:
+            return False
+        if self.mixed_sums is None or other.mixed_sums is None:
+            return True
+        # Signed sums may cancel, so they are measured against the magnitudes.
+        return bool(
+            np.allclose(self.mixed_sums, other.mixed_sums, EQUAL_SUMS, EQUAL_SUMS * self.sum_abs)
         )
 
 
@@ -68,11 +85,10 @@ class Extent(NamedTuple):
 
 @dataclass(frozen=True)
 class Contents:
-    """Periods, and by each one's label as text its batches and those that a rerun took in."""
+    """Periods, and by each one's label as text its batches."""
 
     record: Record
     batches: dict[str, list[Batch]]
-    superseded: dict[str, list[Batch]] = field(default_factory=dict)
 
     def only(self, names: set[str]) -> "Contents | None":
         """Some of the periods; None if that leaves none."""
@@ -80,11 +96,43 @@ class Contents:
         if len(kept) == len(self.batches):
             return self
         batches = {name: own for name, own in self.batches.items() if name in names}
-        return Contents(self.record.only(kept), batches, self.superseded) if kept else None
+        return Contents(self.record.only(kept), batches) if kept else None
 
     def rows(self, name: str) -> int:
         """How many rows a period has."""
         return sum(batch.rows for batch in self.batches[name])
+
+    @cached_property
+    def wholes(self) -> dict[str, Batch]:
+        """Each period as one batch."""
+        return _as_batches(self.record)
+
+    def holding(self, name: str, new: Batch) -> Batch | None:
+        """The batch by which a period came to have these sums, in all or as one addition."""
+        batches = self.batches.get(name, [])
+        if batches and new.equals(self.wholes[name]):
+            return batches[-1]
+        return next((batch for batch in batches if new.equals(batch)), None)
+
+    def newest(self, beside: Collection[str] = ()) -> str:
+        """The last period that is well filled, so that a stray date does not take its place.
+
+        Nor do periods count that lie far ahead of the last of those `beside`.
+        """
+        names = list(self.places)
+        usual = median(map(self.rows, names[-_USUAL:]))
+        filled = [name for name in names if 2 * self.rows(name) >= usual]
+        calendar = dict(zip(names, dated_calendar(self.record.labels) or (), strict=False))
+        if not (beside and calendar):
+            return filled[-1]
+        own = max(
+            [name for name in filled if name in beside] or beside, key=self.places.__getitem__
+        )
+        later = [name for name in filled if self.places[name] > self.places[own]]
+        is_far = later and calendar[later[0]].number - calendar[own].number - 1 > max(
+            _GAP, len(later)
+        )
+        return own if is_far else filled[-1]
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -106,7 +154,7 @@ class Contents:
         }
 
 
-def as_periods(record: Record, zone: str | None, *, late: bool) -> Contents:
+def as_periods(record: Record, zone: str | None) -> Contents:
     """Give the regimes their times and as few blocks as serve."""
     if (starts := first_times(record)) is None:
         raise RegimelensError(
@@ -116,34 +164,25 @@ def as_periods(record: Record, zone: str | None, *, late: bool) -> Contents:
     most, labels = BLOCKS, record.labels
     if calendar := calendar_of(labels):
         most, labels = _BLOCKS.get(calendar[0].every, BLOCKS), [each.label for each in calendar]
-    whole = record.moments.pooled()
+    record = replace(record, labels=labels, starts=starts)
+    batches = {name: [batch._replace(zone=zone)] for name, batch in _as_batches(record).items()}
+    return Contents(record.settled(most), batches)
+
+
+def _as_batches(record: Record) -> dict[str, Batch]:
+    whole, starts = record.moments.pooled(), record.starts
+    assert starts is not None
+    factors = np.array([1 + crc32(str(name).encode()) / 2**32 for name in record.features])
+    sums = (whole.absolute, whole.signed, np.sqrt(whole.centred * whole.weight[:, None]))
+    mixed = np.column_stack([each @ factors for each in sums])
     # A scan does not say of which period the rows were that it dropped.
-    dropped = np.r_[np.zeros(len(labels) - 1, dtype=int), record.dropped]
+    dropped = np.r_[np.zeros(len(record.labels) - 1, dtype=int), record.dropped]
     facts = whole.rows, whole.absolute.sum(axis=1), dropped, starts, last_times(record, starts)
-    lines = zip(labels, *(each.tolist() for each in facts), strict=True)
-    marks = _marks(record) if late else {}
-    return Contents(
-        replace(record, labels=labels, starts=starts).settled(most),
-        {
-            str(label): [Batch(*line)._replace(zone=zone, marks=marks.get(at))]
-            for at, (label, *line) in enumerate(lines)
-        },
-    )
-
-
-def _marks(record: Record) -> dict[int, list[int]]:
-    """Late rows are few, so most are alone in their block, and have the same sums in any file."""
-    marks: dict[int, list[int]] = {}
-    for margin in record.margins:
-        sums = margin.moments
-        # The bucket of an independent row depends on where in its file it is.
-        blocks = sums.block * (margin.basis != "rows")
-        for regime, block, total in zip(
-            sums.regime, blocks, sums.absolute.sum(axis=1), strict=True
-        ):
-            if total:
-                marks.setdefault(int(regime), []).append(crc32(f"{block:.0f} {total:.9g}".encode()))
-    return marks
+    lines = zip(*(each.tolist() for each in facts), strict=True)
+    return {
+        str(label): Batch(*line)._replace(mixed_sums=own)
+        for label, line, own in zip(record.labels, lines, mixed.tolist(), strict=True)
+    }
 
 
 def check_span(stored: Contents | None, new: Contents) -> None:
@@ -163,27 +202,61 @@ def _remove() -> str:
     return option("History.remove", flag="--remove").rstrip("=")
 
 
-def combined(stored: Contents, new: Contents, late: bool | None) -> Contents:
-    """What the history holds once `new` is added."""
+def combined(stored: Contents | None, new: Contents, late: bool | None) -> Contents | None:
+    """What the history holds once `new` is added; None if that changes nothing.
+
+    Equal sums change nothing. Other sums for a stored period are added to it if they are `late`,
+    take its place if they are not, and are refused if nobody says which.
+    """
+    if stored is None:
+        return _numbered(new, run=1, recent=())
     merging.check_fit(stored.record, new.record)
-    merging.merged_about([stored.record.about, new.record.about])
+    check_comparable([*stored.record.origins, *new.record.origins])
     _check_apart(stored, new, late)
     _check_zone(stored, new, late)
-    again = [name for name in new.batches if name in stored.batches]
-    superseded = dict(stored.superseded)
-    if late:
-        seen = _added_before(stored, new, again)
-        for name in sorted({*again} - seen):
-            merging.check_same_features(*(x.record.only([x.places[name]]) for x in (stored, new)))
-            _check_late(stored, new, name)
-            _check_against_late(stored, new, name)
-        kept = [stored, new.only(new.batches.keys() - seen)]
-    else:
-        if late is None:
-            _check_reruns(stored, new, again)
-        superseded |= {name: _taken_in(stored, name, new.batches[name][0]) for name in again}
-        kept = [stored.only(stored.batches.keys() - {*again}), new]
-    parts = [each for each in kept if each]
+
+    def is_stored(name: str, batch: Batch) -> bool:
+        if late is False:
+            return name in stored.batches and batch.equals(stored.wholes[name])
+        return stored.holding(name, batch) is not None
+
+    fresh = new.only({name for name, (batch,) in new.batches.items() if not is_stored(name, batch)})
+    if fresh is None:
+        return None
+    again = [name for name in fresh.batches if name in stored.batches]
+    if again and late is None:
+        raise RegimelensError(
+            f"{listing(again, 4)} is stored with other sums: {counted(stored.rows(again[0]), 'row')}"
+            f" there, and {fresh.rows(again[0]):,} here. Nothing was changed. To add these rows, "
+            f"pass {option('late', True, flag='--late')}. To put them in the place of the stored "
+            f"ones, pass {option('late', False, flag='--replace')}."
+        )
+    for name in again if late else ():
+        _check_late([each.record.only([each.places[name]]) for each in (stored, fresh)])
+    kept = stored if late else stored.only(stored.batches.keys() - {*again})
+    whole = _joined([each for each in (kept, fresh) if each])
+    newest = whole.places[whole.newest(fresh.batches)]
+    earlier = [x for x in stored.batches if whole.places[x] <= newest]
+    before = stored.only({*earlier})
+    edge = -1 if before is None else whole.places[before.newest()]
+    recent = {name for name in fresh.batches if whole.places[name] >= edge}
+    run = 1 + max(batch.run for own in stored.batches.values() for batch in own)
+    added = _numbered(fresh, run, recent).batches
+    earlier_batches = kept.batches if kept else {}
+    return Contents(
+        whole.record, {x: [*earlier_batches.get(x, ()), *added.get(x, ())] for x in whole.batches}
+    )
+
+
+def _numbered(new: Contents, run: int, recent: Collection[str]) -> Contents:
+    batches = {
+        name: [batch._replace(run=run, is_past=name not in recent)]
+        for name, (batch,) in new.batches.items()
+    }
+    return Contents(new.record, batches)
+
+
+def _joined(parts: Sequence[Contents]) -> Contents:
     # Every period gets room for every feature, also for those that it lacks.
     features = {name for each in parts for name in each.record.features}
     blocks = (np.bincount(x.record.moments.regime).clip(max=FEWEST_BLOCKS).sum() for x in parts)
@@ -191,29 +264,34 @@ def combined(stored: Contents, new: Contents, late: bool | None) -> Contents:
     batches: dict[str, list[Batch]] = {}
     for name, own in (entry for each in parts for entry in each.batches.items()):
         batches.setdefault(name, []).extend(own)
-    return Contents(merging.added_up([each.record for each in parts]), batches, superseded)
+    return Contents(merging.added_up([each.record for each in parts]), batches)
 
 
-def _taken_in(stored: Contents, name: str, rerun: Batch) -> list[Batch]:
-    """The batches that a rerun may hold. If it repeats one, it lacks those that came later."""
-    earlier = [*stored.superseded.get(name, ()), *stored.batches[name]]
-    end = next((at for at, batch in enumerate(earlier) if rerun.repeats(batch)), None)
-    return [batch for batch in earlier[:end] if batch.rows < rerun.rows]
-
-
-def _added_before(stored: Contents, new: Contents, again: list[str]) -> set[str]:
-    held, replaced = (
-        [name for name in again if any(map(new.batches[name][0].repeats, known.get(name, ())))]
-        for known in (stored.batches, stored.superseded)
-    )
-    if held:
-        warn(f"These rows of {listing(held, 4)} were added before, and are not added again.")
-    if replaced:
-        warn(
-            f"These rows of {listing(replaced, 4)} were added before a rerun, and are not added "
-            "again. If the rerun lacked them, repeat it with all the period's rows."
+def _check_late(both: Sequence[Record]) -> None:
+    merging.check_same_features(*both)
+    merging.check_models(both)
+    if twice := repeated(both):
+        raise RegimelensError(
+            f"Some of these late rows of {listing(twice)} have the sums of stored ones, and would "
+            "count twice. Nothing was changed. Give only the new rows, or all the period's rows "
+            f"with {option('late', False, flag='--replace')}."
         )
-    return {*held, *replaced}
+
+
+def deciding(stored: Contents, new: Contents | None) -> list[str]:
+    """The periods by which a run passes or fails, which are the same when it is retried.
+
+    They are those that the last change by these rows brought. If that only filled in the past, or
+    there are no rows, they are the history's newest.
+    """
+    given = {} if new is None else new.batches
+    held = {name: batch for name, (own,) in given.items() if (batch := stored.holding(name, own))}
+    last = max((batch.run for batch in held.values()), default=0)
+    if recent := [name for name, batch in held.items() if batch.run == last and not batch.is_past]:
+        return recent
+    newest = stored.newest(held)
+    later = list(stored.places)[stored.places[newest] :]
+    return later if newest == stored.newest() else [newest]
 
 
 def _check_apart(stored: Contents, new: Contents, late: bool | None) -> None:
@@ -255,85 +333,3 @@ def _check_zone(stored: Contents, new: Contents, late: bool | None) -> None:
                 f"{others[0]}, so rows could count twice. Nothing was changed. Pass "
                 f"{option('time_zone', others[0])}."
             )
-
-
-def _by_day(stored: Contents, new: Contents, name: str) -> list[tuple[int, int]]:
-    """The stored and the new rows on each stored day of a period, or in all if days are unknown."""
-    period = Period.named(name)
-    if stored.record.margins[0].basis != "timestamps" or (period and period.every == "1d"):
-        return [(stored.rows(name), new.rows(name))]
-    both = [(x.record.moments, x.record.moments.regime == x.places[name]) for x in (stored, new)]
-    width = max(moments.width[own].max() for moments, own in both)
-    before, after = counts = [Counter[float](), Counter[float]()]
-    for count, (moments, own) in zip(counts, both, strict=True):
-        times = moments.block[own] // width * width if width else moments.block[own]
-        for day, rows in zip((times // DAY).tolist(), moments.rows[own].tolist(), strict=True):
-            count[day] += rows
-    return [(rows, after[day]) for day, rows in before.items()]
-
-
-def _check_reruns(stored: Contents, new: Contents, again: list[str]) -> None:
-    """Late rows that took the place of a period would lose all its others."""
-    for name in again:
-        had, has = stored.rows(name), new.rows(name)
-        few = sum(map(min, _by_day(stored, new, name))) < _RERUN * had
-        if few or not stored.extents[name].overlaps(new.extents[name]):
-            why = "they are too few" if has < _RERUN * had else "their times differ"
-            raise RegimelensError(
-                f"{name!r} is stored with {counted(had, 'row')}, and these {has:,} look like late "
-                f"rows, not a rerun: {why}. Nothing was changed. To add them, pass "
-                f"{option('late', True, flag='--late')}. To replace the period, pass "
-                f"{option('late', False, flag='--replace')}."
-            )
-    if fewer := [name for name in again if new.rows(name) < stored.rows(name)]:
-        warn(f"Replaced {listing(fewer, 4)} by fewer rows than were stored.")
-
-
-def _check_late(stored: Contents, new: Contents, name: str) -> None:
-    """A rerun that was taken for late rows would double those that are stored."""
-    had, has = stored.rows(name), new.rows(name)
-    before, after = stored.extents[name], new.extents[name]
-    if stored.record.margins[0].in_time:
-        if not before.overlaps(after):
-            return
-        days = _by_day(stored, new, name)
-    else:
-        same = sum(x.rows for x in stored.batches[name] if x.first in (None, after.first))
-        days = [(same, has)]
-    doubled = sum(old for old, rows in days if rows >= _RERUN * old)
-    found = f"{name!r} is stored with {counted(had, 'row')}, and these {has:,} late ones"
-    remedy = _all_at_once()
-    if 2 * doubled >= has:
-        raise RegimelensError(
-            f"{found} look like a rerun: they are about as many as those stored for their times, "
-            f"which would count twice. Nothing was changed. Instead {remedy}."
-        )
-    if doubled >= _RERUN * had or (after.first < before.first and has >= had):
-        warn(f"{found} may include those, which would then count twice. If they do, {remedy}.")
-
-
-def _check_against_late(stored: Contents, new: Contents, name: str) -> None:
-    """A file of late rows may repeat an earlier one, and go on with more."""
-    (batch,), sliced = new.batches[name], stored.record.margins[0].in_time
-    for earlier in (*stored.superseded.get(name, ()), *stored.batches[name]):
-        if not earlier.marks or not batch.marks:
-            continue
-        found = (
-            f"{counted(earlier.rows, 'late row')} of {name!r} came before, and these {batch.rows:,}"
-        )
-        shared = {*earlier.marks} & {*batch.marks}
-        if 2 * len(shared) > min(len({*earlier.marks}), len({*batch.marks})):
-            raise RegimelensError(
-                f"{found} repeat some of them, which would count twice. Nothing was changed. Give "
-                f"only the new rows, or {_all_at_once()}."
-            )
-        # Rows that share a block, as those of one date do, cannot be known again.
-        pooled = any(len(each.marks or ()) < each.rows for each in (earlier, batch))
-        extents = (Extent(x.first or 0, x.last or 0) for x in (earlier, batch))
-        if shared or (pooled and (not sliced or Extent.overlaps(*extents))):
-            warn(f"{found} may repeat some, which would count twice. If so, {_all_at_once()}.")
-            return
-
-
-def _all_at_once() -> str:
-    return f"give all the period's rows at once, with {option('late', False, flag='--replace')}"

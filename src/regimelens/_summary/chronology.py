@@ -70,8 +70,12 @@ def _stated_order(record: Record) -> list[int] | None:
             values = _numbers_of(distinct)
         if values is not None:
             value_of = dict(zip(distinct, values, strict=True))
-            return sorted(range(len(own)), key=lambda place: value_of[own[place]])
+            return _order([value_of[label] for label in own])
     return None
+
+
+def _order(values: Sequence[Any]) -> list[int]:
+    return sorted(range(len(values)), key=values.__getitem__)
 
 
 def _numbers_of(labels: Sequence[Any]) -> Sequence[Any] | None:
@@ -110,7 +114,7 @@ def _days_of(texts: Sequence[str], *, timed: bool) -> list[datetime] | None:
     """Dates that end with the year. Which number is the day matters only if the order differs."""
     slashed = [re.sub("[-.]", "/", text) for text in texts]
     by_day, by_month = _read(slashed, _DAY_FIRST), _read(slashed, _MONTH_FIRST)
-    if not (by_day and by_month) or np.array_equal(np.argsort(by_day), np.argsort(by_month)):
+    if not (by_day and by_month) or _order(by_day) == _order(by_month):
         return by_day or by_month
     if timed:
         return None

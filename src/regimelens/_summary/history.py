@@ -2,36 +2,42 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from hashlib import sha256
 from io import BytesIO
+from math import isclose
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 from filelock import FileLock, Timeout
+from polars.exceptions import PanicException, PolarsError
 
 from .._errors import NoRowsError, RegimelensError, listing
 from .._frames import named_library
 from .._frames.libraries import PolarsLibrary
 from .._output import DRAFT_PREFIX, written_whole
 from .._stored import storage
-from .batches import Batch, Contents, as_periods, check_span, combined
+from .batches import Batch, Contents, as_periods, check_span, combined, deciding
 from .summary import Summary, analysis_of
 
-HISTORY_VERSION = 1
+HISTORY_VERSION = 2
 FILE_NAME = "history.parquet"
 _METADATA_KEY = "regimelens_history"
 _PATIENCE = 600
+# The checksum is that of the file's bytes with zeros in its own place.
+_CHECKSUM = re.compile(rb'(?<="regimelens_sha256": ")[0-9a-f]{64}')
+_NO_CHECKSUM = "0" * 64
 
 
 class History:
     """A folder of summaries by period, to which a job can add every night.
 
-    Adding a period again replaces it, so a job may be rerun. A write is whole or absent, and jobs
+    Adding the same rows again changes nothing, so a job may be rerun. A write is whole or absent, and jobs
     that write at once take turns. Features may come and go between periods.
 
     Args:
@@ -71,14 +77,13 @@ class History:
 
         Args:
             summary: Its regimes are periods: made by `periods`, or labelled by dates or numbers.
-            late: What to do with a period that is stored already. True adds these rows to it,
-                unless they were added before. False replaces it. The default replaces it too, but
-                refuses rows that look late: under 90% as many, or of other times.
+            late: What to do with other sums for a period that is stored. True adds these rows to
+                it, False replaces it, and the default refuses. Equal sums change nothing.
 
         Raises:
             RegimelensError: The summary has another scale or output than the history, periods
-                that overlap stored ones or lie too far from them, or late rows that look like a
-                rerun. Nothing is changed.
+                that overlap stored ones or lie too far from them, or other sums for a stored
+                period. Nothing is changed.
         """
         if late not in (None, True, False):
             raise RegimelensError(f"late is True, False or None, not {late!r:.40}.")
@@ -127,7 +132,7 @@ class History:
         """The system frees the lock of a job that dies, and the next one clears its draft."""
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._folder / ".lock", timeout=_PATIENCE):
+            with FileLock(self._folder / ".lock", timeout=_PATIENCE, mode=0o666):
                 for draft in self._folder.glob(f"{DRAFT_PREFIX}*/{FILE_NAME}"):
                     shutil.rmtree(draft.parent)
                 yield
@@ -138,7 +143,9 @@ class History:
             ) from error
         except OSError as error:
             raise RegimelensError(
-                f"Cannot write to {str(self._folder)!r}: {error.strerror or error}."
+                f"Cannot write to {str(error.filename or self._folder)!r}: "
+                f"{error.strerror or error}. Every account that adds to a history needs the right "
+                "to write to its folder, and to the file .lock in it."
             ) from error
 
     def _read(self) -> Contents | None:
@@ -154,48 +161,65 @@ class History:
             data = self._file.read_bytes()
             if known := self._parsed.get(digest := sha256(data).digest()):
                 return known
-            notes = json.loads(pl.read_parquet_metadata(data)[_METADATA_KEY])
-            if (version := notes["version"]) != HISTORY_VERSION:
-                raise RegimelensError(
-                    f"{str(self._file)!r} is a history of version {version}, but this release "
-                    f"reads up to {HISTORY_VERSION}. Upgrade regimelens."
-                )
-            batches, superseded = (
-                {name: [Batch(**one) for one in own] for name, own in listed.items()}
-                for listed in (notes["batches"], notes.get("superseded", {}))
-            )
-            record = analysis_of(Summary.from_frame(pl.read_parquet(data))).record
-        except (OSError, KeyError, TypeError, json.JSONDecodeError, pl.exceptions.PolarsError) as e:
+            contents = _parsed(data)
+        except RegimelensError as error:
+            raise RegimelensError(f"Cannot read {str(self._file)!r}. {error}") from error
+        except (OSError, KeyError, TypeError, ValueError, PolarsError, PanicException) as error:
             raise RegimelensError(
-                f"Cannot read {str(self._file)!r} as a history ({e!s:.200}). Restore it from a "
+                f"Cannot read {str(self._file)!r} as a history ({error!s:.200}). Restore it from a "
                 "backup, or move it away and add its rows again."
-            ) from e
-        if odd := sorted(batches.keys() ^ {*map(str, record.labels)}):
-            raise RegimelensError(
-                f"{str(self._file)!r} is not whole: its table and its metadata differ on "
-                f"{listing(odd, 4)}. Restore it from a backup."
-            )
-        self._parsed = {digest: Contents(record, batches, superseded)}
-        return self._parsed[digest]
+            ) from error
+        self._parsed = {digest: contents}
+        return contents
 
     def _write(self, contents: Contents) -> None:
         batches = {name: contents.batches[name] for name in map(str, contents.record.labels)}
         dropped = sum(batch.dropped for own in batches.values() for batch in own)
         record = replace(contents.record, dropped=dropped)
-        superseded = {name: own for name in batches if (own := contents.superseded.get(name))}
-        listed = {
-            key: {name: [batch.known() for batch in own] for name, own in each.items()}
-            for key, each in {"batches": batches, "superseded": superseded}.items()
-        }
-        notes = json.dumps({"version": HISTORY_VERSION, **listed})
+        listed = {name: [batch.known() for batch in own] for name, own in batches.items()}
+        notes = {"version": HISTORY_VERSION, "regimelens_sha256": _NO_CHECKSUM, "batches": listed}
         table = PolarsLibrary().frame(storage.to_table(record), record.labels)
-        table.write_parquet(data := BytesIO(), metadata={_METADATA_KEY: notes})
+        table.write_parquet(unsigned := BytesIO(), metadata={_METADATA_KEY: json.dumps(notes)})
+        checksum = sha256(unsigned.getbuffer()).hexdigest().encode()
+        data = _CHECKSUM.sub(checksum, unsigned.getvalue())
         with written_whole(self._file) as draft, draft.open("wb") as file:
-            file.write(data.getbuffer())
+            file.write(data)
             # Or a power cut could leave the new name on a file whose bytes never reached the disk.
             file.flush()
             os.fsync(file.fileno())
-        self._parsed = {sha256(data.getbuffer()).digest(): Contents(record, batches, superseded)}
+        self._parsed = {sha256(data).digest(): Contents(record, batches)}
+
+
+def _parsed(data: bytes) -> Contents:
+    checksum = _CHECKSUM.search(data)
+    unsigned = _CHECKSUM.sub(_NO_CHECKSUM.encode(), data)
+    if checksum and checksum[0].decode() != sha256(unsigned).hexdigest():
+        raise _damaged("its checksum does not match")
+    notes = json.loads(pl.read_parquet_metadata(data)[_METADATA_KEY])
+    if (version := notes["version"]) not in range(1, HISTORY_VERSION + 1):
+        raise RegimelensError(
+            f"It is a history of version {version}, but this release reads up to "
+            f"{HISTORY_VERSION}. Upgrade regimelens."
+        )
+    if version > 1 and not checksum:
+        raise _damaged("its checksum is gone")
+    batches = {
+        name: [Batch(**{key: one[key] for key in one.keys() & Batch._fields}) for one in own]
+        for name, own in notes["batches"].items()
+    }
+    contents = Contents(analysis_of(Summary.from_frame(pl.read_parquet(data))).record, batches)
+    # Version 1 has no checksum, but it has the totals of each period twice.
+    totals = {name: sum(batch.sum_abs for batch in own) for name, own in batches.items()}
+    odd = sorted(totals.keys() ^ contents.wholes.keys()) or [
+        name for name, whole in contents.wholes.items() if not isclose(whole.sum_abs, totals[name])
+    ]
+    if odd:
+        raise _damaged(f"its table and its metadata differ on {listing(odd, 4)}")
+    return contents
+
+
+def _damaged(problem: str) -> RegimelensError:
+    return RegimelensError(f"It is not whole: {problem}. Restore it from a backup.")
 
 
 def is_history(file: Path) -> bool:
@@ -208,11 +232,22 @@ def is_history(file: Path) -> bool:
 
 def add_periods(
     history: History, summary: Summary, late: bool | None, zone: str | None = None
-) -> None:
-    """`History.add`, for a caller who knows the time `zone` in which the periods were cut."""
-    new = as_periods(analysis_of(summary).record, zone, late=bool(late))
+) -> list[str]:
+    """`History.add`, for a caller who knows the time `zone` in which the periods were cut.
+
+    Returns:
+        The periods by which this run passes or fails.
+    """
+    new = as_periods(analysis_of(summary).record, zone)
     new.record.check_storable()
     with history._locked():
         stored = history._read()
         check_span(stored, new)
-        history._write(new if stored is None else combined(stored, new, late))
+        if (changed := combined(stored, new, late)) is not None:
+            history._write(changed)
+        return deciding(history._existing(), new)
+
+
+def newest_periods(history: History) -> list[str]:
+    """The periods by which a run passes or fails that adds nothing."""
+    return deciding(history._existing(), None)

@@ -97,6 +97,8 @@ def news(came: Sequence[str], went: Sequence[str]) -> list[str]:
 
 def new_model(before: str | None, after: str | None) -> str:
     """Another model than in the period before."""
+    if before == after:
+        return f"The model changed to another fit of {after}."
     return f"The model changed from {before or 'one not named'} to {after or 'one not named'}."
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 import polars as pl
 
+from .._about import About
 from .._errors import RegimelensError, counted, option
 from .._limits import MAX_HORIZON, check_limit
 from .._stats.alarms import (
@@ -162,7 +163,7 @@ class Monitor:
     @cached_property
     def judgements(self) -> list[Judgement]:
         """One for each place on the timeline."""
-        models, doubts, result = self.analysis.record.each_model, self.doubts, []
+        origins, doubts, result = self.analysis.record.origins, self.doubts, []
         previous, zero_since = None, None
         for place, regime in enumerate(self.timeline.regimes):
             if regime is None:
@@ -180,8 +181,8 @@ class Monitor:
                 judgement = self._judge(regime)
             news = words.news(self._features(regime, previous), self._features(previous, regime))
             news += left_out(self.analysis.record, [regime])
-            if previous is not None and models[regime] != models[previous]:
-                news.append(words.new_model(models[previous], models[regime]))
+            if previous is not None and _is_new(origins[previous], origins[regime]):
+                news.append(words.new_model(origins[previous].model, origins[regime].model))
             doubted = [words.DOUBTED] * (judgement.status == "ok" and bool(doubts))
             text = " ".join([judgement.text, *news, *doubted])
             result.append(judgement._replace(text=text, news=bool(news)))
@@ -329,3 +330,9 @@ class Monitor:
         """The same with their labels as text."""
         names, table = pl.Series(values=[*map(str, self.timeline.labels)]), self.table()
         return table.with_columns(names.gather(table[x]).alias(x) for x in ("regime", "since"))
+
+
+def _is_new(before: About, after: About) -> bool:
+    if before.fingerprint and after.fingerprint:
+        return before.fingerprint != after.fingerprint
+    return before.model != after.model

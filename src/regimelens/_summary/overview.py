@@ -69,8 +69,8 @@ def caveats(analysis: Analysis) -> list[str]:
             "and two regimes are compared on the features that both have."
         )
     notes += left_out(record)
-    if len(models := dict.fromkeys(filter(None, record.each_model))) > 1:
-        notes.append(f"The values come from different models: {listing(models, 4)}.")
+    if record.about.several_models:
+        notes.append(f"The values come from different models: {listing(record.about.models, 4)}.")
     if record.sampled:
         notes.append("The model was explained on a sample of the rows; intervals allow for that.")
     if record.dropped:

@@ -107,7 +107,7 @@ def _by_period(record: Record, periods: Periods) -> list[Any]:
             f"{option('outside', 'some label', flag='--outside LABEL')}."
         )
     ends = zip(record.labels, labels, map(label, lasts), strict=True)
-    _check_split([old for old, first, last in ends if first != last], len(labels))
+    _check_split([old for old, first, last in ends if first != last])
     return labels
 
 
@@ -125,17 +125,12 @@ def _times(record: Record, *, dated: bool, open_ended: bool) -> tuple[list[float
     return firsts.tolist(), last_times(record, firsts).tolist()
 
 
-def _check_split(split: list[Any], regimes: int) -> None:
-    """A regime cannot be cut. A few weeks that straddle months are bearable, if it is said."""
-    if len(split) > regimes / 2:
+def _check_split(split: list[Any]) -> None:
+    if split:
         raise RegimelensError(
             f"The regimes {listing(split, 4)} each reach over several of these periods, and a "
-            "summary cannot be cut finer. Choose longer periods, or summarise the rows again."
-        )
-    if split:
-        warn(
-            f"The regimes {listing(split, 4)} reach past the end of a period. Each counts whole "
-            "where it begins, so the numbers differ from those of the rows cut at the edges."
+            "summary cannot be cut finer. Regroup shorter periods, such as days, or summarise the "
+            "rows again."
         )
 
 

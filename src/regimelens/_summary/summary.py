@@ -8,11 +8,12 @@ from typing import Any, Self
 
 import polars as pl
 
-from .._errors import RegimelensError, warn
+from .._errors import RegimelensError, listing, warn
 from .._frames import named_library, open_result
 from .._frames.libraries import Library
 from .._record import Record
 from .._stored import merging, storage
+from .._stored.overlap import repeated
 from .._text import printable
 from .analysis import Analysis
 from .chronology import forwards
@@ -56,8 +57,7 @@ class Summary:
     @property
     def about(self) -> Mapping[str, Any]:
         """How the values were made: `method`, `scale`, `output` and `model`, where known."""
-        facts = self._analysis.record.about._asdict()
-        return MappingProxyType({name: fact for name, fact in facts.items() if fact is not None})
+        return MappingProxyType(self._analysis.record.about.for_readers())
 
     def importance(self, confidence: float = 0.95, simultaneous: bool = False) -> Any:
         """Importance, share and rank of each feature in each regime, with intervals.
@@ -236,7 +236,12 @@ class Summary:
         return type(self)(regrouped(self._analysis, regimes), library)
 
     def merge(self, other: Self) -> Self:
-        """The summary of this one's rows and another's. Features and regimes match by name."""
+        """The summary of this one's rows and of other rows. Features and regimes match by name.
+
+        Raises:
+            RegimelensError: Their sums show that both hold the same rows, or their values cannot
+                be pooled: another scale or background, or two models under one label.
+        """
         if not isinstance(other, Summary):
             raise RegimelensError("Only a Summary can be merged. Open a table with from_frame.")
         library, records = self._library, [self._analysis.record, other._analysis.record]
@@ -249,8 +254,11 @@ class Summary:
             )
         merging.check_same_features(*records)
         both = merging.merged(records)
-        if merging.repeated(records):
-            warn("These summaries have regimes with identical sums: rows may be counted twice.")
+        if twice := repeated(records):
+            raise RegimelensError(
+                f"Both summaries have the same sums for rows of {listing(twice, 4)}, which would "
+                "count twice. Merge only summaries of different rows."
+            )
         return type(self)(both, library)
 
     def to_frame(self) -> Any:
