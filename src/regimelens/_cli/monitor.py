@@ -160,7 +160,8 @@ def monitor(
     if remove:
         history.remove(remove)
         note(f"Removed {listing(remove, 4)}.")
-    added, deciding = None if source.given else [], []
+    added: list[str] | None = None if source.given else []
+    deciding = []
     if new is not None:
         deciding = add_periods(history, new.summary, late, new.zone)
         added = _noted(new)

@@ -22,11 +22,12 @@ def with_found_affix(schema: Schema, layout: Columns, taken: Collection[int]) ->
     if found := _marking_base_value(schema, layout, free):
         return replace(layout, prefix=_only(found).prefix)
     numeric = [name for position, name in free.items() if schema.kind(position) in NUMERIC]
-    if not (found := _usual_marks(numeric, schema.names)):
+    names = [name for name in schema.names if name not in layout.exclude]
+    if not (found := _usual_marks(numeric, names)):
         return layout
     mark = _only(found)
     marked = [name for name in numeric if without_affixes(name, mark)]
-    has_inputs = _has_inputs(marked, mark, schema.names)
+    has_inputs = _has_inputs(marked, mark, names)
     floats = [name for position, name in free.items() if schema.kind(position) == "float"]
     if not has_inputs and len({*floats} - {*marked}) > len(marked):
         raise RegimelensError(

@@ -81,7 +81,7 @@ def pick(schema: Schema, given: Sequence[Any], taken: Collection[int]) -> list[i
         )
         for position in positions:
             name = schema.names[position]
-            passed_over = name in roles or is_companion(name) or SAVED_INDEX.fullmatch(name)
+            passed_over = name in roles or is_companion(name) or SAVED_INDEX.fullmatch(str(name))
             if not (pattern and passed_over):
                 picked.append(position)
     return picked

@@ -1,7 +1,7 @@
 """What a history holds once rows are added to it, so that none is lost or counted twice."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from math import isclose
@@ -85,10 +85,11 @@ class Extent(NamedTuple):
 
 @dataclass(frozen=True)
 class Contents:
-    """Periods, and by each one's label as text its batches."""
+    """Periods, and by each one's label as text its batches and those that were replaced."""
 
     record: Record
     batches: dict[str, list[Batch]]
+    superseded: dict[str, list[Batch]] = field(default_factory=dict)
 
     def only(self, names: set[str]) -> "Contents | None":
         """Some of the periods; None if that leaves none."""
@@ -96,7 +97,7 @@ class Contents:
         if len(kept) == len(self.batches):
             return self
         batches = {name: own for name, own in self.batches.items() if name in names}
-        return Contents(self.record.only(kept), batches) if kept else None
+        return Contents(self.record.only(kept), batches, self.superseded) if kept else None
 
     def rows(self, name: str) -> int:
         """How many rows a period has."""
@@ -216,8 +217,9 @@ def combined(stored: Contents | None, new: Contents, late: bool | None) -> Conte
     _check_zone(stored, new, late)
 
     def is_stored(name: str, batch: Batch) -> bool:
-        if late is False:
-            return name in stored.batches and batch.equals(stored.wholes[name])
+        if late is False and name in stored.batches:
+            origins = (each.record.origins[each.places[name]] for each in (stored, new))
+            return batch.equals(stored.wholes[name]) and len({*origins}) == 1
         return stored.holding(name, batch) is not None
 
     fresh = new.only({name for name, (batch,) in new.batches.items() if not is_stored(name, batch)})
@@ -226,26 +228,30 @@ def combined(stored: Contents | None, new: Contents, late: bool | None) -> Conte
     again = [name for name in fresh.batches if name in stored.batches]
     if again and late is None:
         raise RegimelensError(
-            f"{listing(again, 4)} is stored with other sums: {counted(stored.rows(again[0]), 'row')}"
-            f" there, and {fresh.rows(again[0]):,} here. Nothing was changed. To add these rows, "
-            f"pass {option('late', True, flag='--late')}. To put them in the place of the stored "
-            f"ones, pass {option('late', False, flag='--replace')}."
+            f"{listing(again, 4)} is stored with other sums: "
+            f"{counted(stored.rows(again[0]), 'row')} there, and {fresh.rows(again[0]):,} here. "
+            f"Nothing was changed. To add these rows, pass {option('late', True, flag='--late')}. "
+            f"To put them in the place of the stored ones, "
+            f"pass {option('late', False, flag='--replace')}."
         )
     for name in again if late else ():
-        _check_late([each.record.only([each.places[name]]) for each in (stored, fresh)])
+        _check_late(stored, fresh, name)
     kept = stored if late else stored.only(stored.batches.keys() - {*again})
     whole = _joined([each for each in (kept, fresh) if each])
-    newest = whole.places[whole.newest(fresh.batches)]
-    earlier = [x for x in stored.batches if whole.places[x] <= newest]
-    before = stored.only({*earlier})
-    edge = -1 if before is None else whole.places[before.newest()]
-    recent = {name for name in fresh.batches if whole.places[name] >= edge}
     run = 1 + max(batch.run for own in stored.batches.values() for batch in own)
-    added = _numbered(fresh, run, recent).batches
-    earlier_batches = kept.batches if kept else {}
-    return Contents(
-        whole.record, {x: [*earlier_batches.get(x, ()), *added.get(x, ())] for x in whole.batches}
-    )
+    added = _numbered(fresh, run, _recent(stored, fresh, whole)).batches
+    earlier = kept.batches if kept else {}
+    batches = {name: [*earlier.get(name, ()), *added.get(name, ())] for name in whole.batches}
+    replaced = {x: _superseded(stored, x, fresh.batches[x][0]) for x in again if not late}
+    return Contents(whole.record, batches, stored.superseded | replaced)
+
+
+def _recent(stored: Contents, new: Contents, whole: Contents) -> set[str]:
+    """The new periods that are no older than the newest that was stored."""
+    newest = whole.places[whole.newest(new.batches)]
+    before = stored.only({name for name in stored.batches if whole.places[name] <= newest})
+    edge = -1 if before is None else whole.places[before.newest()]
+    return {name for name in new.batches if whole.places[name] >= edge}
 
 
 def _numbered(new: Contents, run: int, recent: Collection[str]) -> Contents:
@@ -267,12 +273,21 @@ def _joined(parts: Sequence[Contents]) -> Contents:
     return Contents(merging.added_up([each.record for each in parts]), batches)
 
 
-def _check_late(both: Sequence[Record]) -> None:
+def _superseded(stored: Contents, name: str, replacement: Batch) -> list[Batch]:
+    """The batches that a replacement may hold. One that is an earlier batch holds no other."""
+    if any(map(replacement.equals, stored.batches[name])):
+        return []
+    earlier = [*stored.superseded.get(name, ()), *stored.batches[name]]
+    return [batch for batch in earlier if batch.rows < replacement.rows]
+
+
+def _check_late(stored: Contents, new: Contents, name: str) -> None:
+    both = [each.record.only([each.places[name]]) for each in (stored, new)]
     merging.check_same_features(*both)
     merging.check_models(both)
-    if twice := repeated(both):
+    if repeated(both) or any(map(new.batches[name][0].equals, stored.superseded.get(name, ()))):
         raise RegimelensError(
-            f"Some of these late rows of {listing(twice)} have the sums of stored ones, and would "
+            f"Some of these late rows of {name!r} have the sums of earlier ones, and could "
             "count twice. Nothing was changed. Give only the new rows, or all the period's rows "
             f"with {option('late', False, flag='--replace')}."
         )

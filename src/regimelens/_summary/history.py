@@ -37,8 +37,8 @@ _NO_CHECKSUM = "0" * 64
 class History:
     """A folder of summaries by period, to which a job can add every night.
 
-    Adding the same rows again changes nothing, so a job may be rerun. A write is whole or absent, and jobs
-    that write at once take turns. Features may come and go between periods.
+    Adding the same rows again changes nothing, so a job may be rerun. A write is whole or absent,
+    and jobs that write at once take turns. Features may come and go between periods.
 
     Args:
         folder: Where the history lies. It is made by the first `add`.
@@ -176,8 +176,10 @@ class History:
         batches = {name: contents.batches[name] for name in map(str, contents.record.labels)}
         dropped = sum(batch.dropped for own in batches.values() for batch in own)
         record = replace(contents.record, dropped=dropped)
-        listed = {name: [batch.known() for batch in own] for name, own in batches.items()}
-        notes = {"version": HISTORY_VERSION, "regimelens_sha256": _NO_CHECKSUM, "batches": listed}
+        superseded = {name: own for name in batches if (own := contents.superseded.get(name))}
+        notes: dict[str, Any] = {"version": HISTORY_VERSION, "regimelens_sha256": _NO_CHECKSUM}
+        for key, each in {"batches": batches, "superseded": superseded}.items():
+            notes[key] = {name: [batch.known() for batch in own] for name, own in each.items()}
         table = PolarsLibrary().frame(storage.to_table(record), record.labels)
         table.write_parquet(unsigned := BytesIO(), metadata={_METADATA_KEY: json.dumps(notes)})
         checksum = sha256(unsigned.getbuffer()).hexdigest().encode()
@@ -187,7 +189,7 @@ class History:
             # Or a power cut could leave the new name on a file whose bytes never reached the disk.
             file.flush()
             os.fsync(file.fileno())
-        self._parsed = {sha256(data).digest(): Contents(record, batches)}
+        self._parsed = {sha256(data).digest(): Contents(record, batches, superseded)}
 
 
 def _parsed(data: bytes) -> Contents:
@@ -203,11 +205,9 @@ def _parsed(data: bytes) -> Contents:
         )
     if version > 1 and not checksum:
         raise _damaged("its checksum is gone")
-    batches = {
-        name: [Batch(**{key: one[key] for key in one.keys() & Batch._fields}) for one in own]
-        for name, own in notes["batches"].items()
-    }
-    contents = Contents(analysis_of(Summary.from_frame(pl.read_parquet(data))).record, batches)
+    batches, superseded = (_batches(notes.get(key, {})) for key in ("batches", "superseded"))
+    record = analysis_of(Summary.from_frame(pl.read_parquet(data))).record
+    contents = Contents(record, batches, superseded)
     # Version 1 has no checksum, but it has the totals of each period twice.
     totals = {name: sum(batch.sum_abs for batch in own) for name, own in batches.items()}
     odd = sorted(totals.keys() ^ contents.wholes.keys()) or [
@@ -216,6 +216,13 @@ def _parsed(data: bytes) -> Contents:
     if odd:
         raise _damaged(f"its table and its metadata differ on {listing(odd, 4)}")
     return contents
+
+
+def _batches(listed: dict[str, Any]) -> dict[str, list[Batch]]:
+    return {
+        name: [Batch(**{key: one[key] for key in one.keys() & Batch._fields}) for one in own]
+        for name, own in listed.items()
+    }
 
 
 def _damaged(problem: str) -> RegimelensError:
