@@ -35,7 +35,7 @@ def test_the_frame_gains_the_librarys_own_values(engine):
     result = rl.with_shap(frame, MODEL)
     assert type(result) is type(frame)
     found = read(result).sort("t")
-    assert_frame_equal(found.drop(COLUMNS), ROWS, check_dtypes=False)
+    assert_frame_equal(found.drop(*COLUMNS, "shap_about"), ROWS, check_dtypes=False)
     np.testing.assert_allclose(found.select(COLUMNS), THEIRS, atol=1e-12)
 
 
@@ -52,10 +52,10 @@ def test_groups_are_found_although_no_input_has_their_name(groups):
     assert rl.per_regime_importance(explained, regime="r")["feature"].to_list() == list(groups)
 
 
-def test_shap_columns_without_a_base_value_are_questioned():
-    bare = rl.with_shap(ROWS.drop("id", "t").fill_null(0), MODEL)[:, :-1]
-    with pytest.warns(rl.RegimelensWarning, match=r"layouts.columns\(prefix='shap_'\)"):
-        rl.per_regime_importance(bare, regime="r")
+def test_shap_columns_without_a_base_value_are_found():
+    bare = rl.with_shap(ROWS.drop("id", "t").fill_null(0), MODEL)[:, :-2]
+    marked = rl.per_regime_importance(bare, rl.layouts.columns(prefix="shap_"), regime="r")
+    assert rl.per_regime_importance(bare, regime="r").equals(marked)
 
 
 @pytest.mark.parametrize(

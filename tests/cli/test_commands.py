@@ -65,7 +65,7 @@ def test_the_only_date_column_is_time_unless_told_otherwise(run):
     assert "Time: 't'" in run("plan shap.parquet --regime r").stderr
     assert "taken as independent" in run("plan shap.parquet --regime r --no-time").stderr
     DATA.with_columns(u="t").write_parquet("two.parquet")
-    assert "several date columns" in run("plan two.parquet --regime r").stderr
+    assert "several date columns" in run("plan two.parquet --regime r", code=2).stderr
 
 
 RICH = DATA.with_columns(
@@ -175,7 +175,7 @@ def test_check_passes_what_is_unchanged(run):
 def test_check_fails_what_changed_and_names_the_features(run):
     assert "`z` matters 4.0 times as much" in run(monitored(2000, (1, 1, 4)), code=1).stdout
     outcome = json.loads(run(monitored(2000, (1, 1, 4)), "--format", "json", code=1).stdout)
-    assert (outcome["passed"], outcome["regimes"][0]["failures"]) == (False, ["changed"])
+    assert (outcome["passed"], outcome["regimes"][0]["failures"]) == (False, ["feature"])
     assert outcome["regimes"][0]["features"] == ["z", "x", "y"]
 
 
@@ -186,13 +186,13 @@ def test_check_lists_what_is_inconclusive_and_fails_it_if_strict(run):
 
 def test_check_can_bound_magnitude_and_ndcg(run):
     for scale in (12, 1 / 12):
-        run(monitored(2000, scale))
+        run(monitored(2000, scale), "--on", "direction")
         assert (
             "magnitude_ratio is"
             in run(monitored(2000, scale), "--max-magnitude-ratio", 2, code=1).stdout
         )
-    run(monitored(2000, (1, 1, 4)), "--tolerance", 0.9, "--min-ndcg", 0.5)
-    run(monitored(2000, (1, 1, 4)), "--tolerance", 0.9, "--min-ndcg", 0.9, code=1)
+    run(monitored(2000, (1, 1, 4)), "--on", "size", "--min-ndcg", 0.5)
+    run(monitored(2000, (1, 1, 4)), "--on", "size", "--min-ndcg", 0.9, code=1)
 
 
 @pytest.mark.parametrize(
@@ -209,17 +209,20 @@ def test_check_fails_on_the_findings_that_it_is_told_to(run, scale, kind):
     assert "--on takes any" in run(line, "--on", "sizes", code=2).stderr
 
 
-def test_check_without_on_prints_a_crisis_and_fails_a_dead_model(run):
-    assert "10 times as much" in run(monitored(2000, 10)).stdout
+def test_check_fails_a_crisis_and_a_dead_model(run):
+    assert "10 times as much" in run(monitored(2000, 10), code=1).stdout
     assert "Every SHAP value is zero" in run(monitored(2000, 0), code=1).stdout
-    run(monitored(2000, 0).replace("baseline old", "baseline new"))
+    run(monitored(2000, 0).replace("baseline old", "baseline new"), code=1)
 
 
 def test_check_never_passes_what_it_could_not_test(run):
-    shown = run(monitored(2), "--on", "any").stdout
+    shown = run(monitored(2), "--on", "any", code=3).stdout
     assert shown.startswith("not tested  new")
     assert "pass" not in shown.lower()
-    assert not json.loads(run(monitored(2), "--format", "json").stdout)["regimes"][0]["tested"]
+    outcome = json.loads(run(monitored(2), "--format", "json", code=3).stdout)
+    assert not outcome["passed"]
+    assert not outcome["regimes"][0]["tested"]
+    run(monitored(2), "--allow-untested")
 
 
 def test_check_can_judge_the_last_regime_alone(run):
@@ -256,7 +259,7 @@ def test_a_label_is_one_regime_in_every_format(run, command, first, typed, text)
     pl.DataFrame({"r": typed, "x": [1.0, 2.0]}).write_parquet("a.parquet")
     pl.DataFrame({"r": text, "x": [3.5, 5.5]}).write_csv("b.csv")
     run("summarize a.parquet --regime r -o stored.parquet")
-    found = table(run(f"{command} {first} b.csv --regime r --format csv"))
+    found = table(run(f"{command} {first} b.csv --regime r --disjoint --format csv"))
     column, expected = {"sizes": ("n_observations", 4), "importance": ("importance", 3)}[command]
     assert found[column].to_list() == [expected]
 
@@ -302,7 +305,7 @@ def test_a_label_merges_whether_it_was_a_number_or_text(run):
     DATA[:900].with_columns(r=2024).write_parquet("a.parquet")
     DATA[900:].with_columns(r=2024).write_csv("b.csv")
     run("summarize a.parquet --regime r -o stored.parquet")
-    assert table(run("sizes stored.parquet b.csv --regime r --format csv")).rows() == [
+    assert table(run("sizes stored.parquet b.csv --regime r --disjoint --format csv")).rows() == [
         (2024, 1800, False)
     ]
 

@@ -155,8 +155,7 @@ REFUSED = {
         "ambiguous: '02/01/2024'",
     ),
     "impossible date": (with_row(30, "2024-02-30,crisis,1,2"), "'2024-02-30' in column 'day'"),
-    "serial dates": ("date,market regime,x\n45292,a,1.5\n45293,a,2.5\n", "dates as numbers"),
-    "serial days": ("day,market regime,x\n45292,a,1.5\n45293,a,2.5\n", "dates as numbers"),
+    "serial dates": ("left,market regime,x\n45292,a,1.5\n45293,a,2.5\n", "'left' would be ranked"),
     "ambiguous commas": ("market regime;x\na;1,234\na;2,345\n", "--decimal"),
     "duplicate header": (text(header=["day", "market regime", "x", "x"]), "Duplicate column names"),
     "unknown column": (text(header="abcd"), "The columns are: 'a', 'b', 'c', 'd'"),
@@ -199,7 +198,7 @@ def test_a_flag_settles_each_ambiguity(run):
 
     assert rows("ambiguous commas", "--decimal", ",") == [("a", pytest.approx(1.7895))]
     assert rows("ambiguous commas", "--decimal", ".") == [("a", 1789.5)]
-    assert rows("serial dates", "--time", "date") == [("a", 2)]
+    assert rows("serial dates", "--time", "left") == [("a", 2)]
     for spelling, months in (("%d/%m/%Y", 1), ("%m/%d/%Y", 11)):
         name = save(REFUSED["ambiguous dates"][0])
         printed = run("sizes --every 1mo --format json --date-format", spelling, name)
@@ -228,7 +227,7 @@ def test_a_column_without_values_is_not_left_out_in_silence(run):
 
 def test_labels_stay_as_typed(run):
     labels = ["007", "7", "1.10", "1.1", "NA", "null", "yes", "true"]
-    name = save("r,0,1\n" + "".join(f"{label},1.5,2\n" for label in labels))
+    name = save("r,0,1\n" + "".join(f"{label},1.5,2.5\n" for label in labels))
     assert [
         line["regime"] for line in json.loads(run("sizes --regime r --format json", name).stdout)
     ] == labels
@@ -243,7 +242,7 @@ def test_an_accent_is_the_same_however_it_is_encoded(run, head, line):
 
 
 def test_a_fraction_after_many_zeros_is_read(run):
-    name = save("r,x,y\n" + "a,0,\n" * 60_000 + "a,0.4,2\n")
+    name = save("r,x,y\n" + "a,0,\n" * 60_000 + "a,0.4,2.0\n")
     found = json.loads(run("importance --regime r --format json --missing zero", name).stdout)
     assert [line["importance"] for line in found] == [0.4 / 60_001, 2 / 60_001]
 
@@ -420,8 +419,8 @@ def test_a_database_is_left_as_it_was(run):
     assert Path("shap.db").read_bytes() == before
 
 
-def test_times_as_numbers_are_questioned_whatever_their_name(run):
+def test_times_as_numbers_are_refused_whatever_their_name(run):
     Path("rows.csv").write_text("departure,r,x\n45292.25,a,1.5\n45293.5,a,2.5\n")
     line = "importance rows.csv --regime r"
-    assert "saved as numbers: 'departure'." in run(line).stderr
+    assert "saved as numbers" in run(line, code=2).stderr
     assert "saved as numbers" not in run(line, "--features", "departure,x").stderr

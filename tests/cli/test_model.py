@@ -43,7 +43,7 @@ def test_explain_writes_what_the_other_commands_read(run, source):
     with duckdb.connect("rows.duckdb") as con:
         con.from_arrow(ROWS.to_arrow()).create("loans")
     run(f"explain {source} --model model.txt -o shap.parquet")
-    np.testing.assert_allclose(pl.read_parquet("shap.parquet")[:, -6:], THEIRS, atol=1e-12)
+    np.testing.assert_allclose(pl.read_parquet("shap.parquet")[:, -7:-1], THEIRS, atol=1e-12)
     lines = ("shap.parquet", f"{source} --model model.txt")
     assert_same(*(table(run(f"findings {line} --regime r --format csv")) for line in lines))
 
@@ -95,7 +95,7 @@ def test_numbers_that_are_categories_can_be_named(run):
     assert run(line, code=2).stderr.endswith("pass --categorical term.\n")
     run(line, "--categorical", "term")
     theirs = model.predict(typed, pred_contrib=True)
-    np.testing.assert_allclose(pl.read_parquet("shap.parquet")[:, -6:], theirs, atol=1e-12)
+    np.testing.assert_allclose(pl.read_parquet("shap.parquet")[:, -7:-1], theirs, atol=1e-12)
 
 
 def test_a_header_in_capitals_names_the_models_inputs(run):
@@ -122,7 +122,7 @@ def test_categories_reach_the_model_as_it_knows_them(run, levels, typed, flags):
     rows.with_columns(pl.col("k").replace(levels[1], typed)).write_csv("rows.csv")
     run(f"explain rows.csv --model model.txt -o shap.parquet {flags}")
     theirs = model.predict(known, pred_contrib=True)
-    np.testing.assert_allclose(pl.read_parquet("shap.parquet")[:, -3:], theirs, atol=1e-12)
+    np.testing.assert_allclose(pl.read_parquet("shap.parquet")[:, -4:-1], theirs, atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_categories_reach_the_model_as_it_knows_them(run, levels, typed, flags):
     [
         (pl.lit(None).alias("a"), "'a' of 'rows.csv' is empty"),
         (pl.col("term").cast(str).str.zfill(3), "'012' looks like a code"),
-        (pl.int_range(45_000, 45_600).alias("day"), "pass --time day"),
+        (pl.int_range(45_000, 45_600).alias("day"), "Time: 'day'"),
     ],
 )
 def test_an_input_that_may_be_misread_is_questioned(run, column, words):

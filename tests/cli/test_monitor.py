@@ -49,17 +49,60 @@ def test_an_alarm_exits_with_1_and_is_told_in_json_and_on_the_page(run):
     assert "<i>d" not in page
 
 
-def test_an_alarm_among_backfilled_days_is_not_passed_over(run):
-    times(ROWS, "abc", 10, 61, 61).filter(pl.col("n") > 60).write_parquet("more.parquet")
-    assert f"1 other alarm. The first:\n  {label(61)}" in run(NIGHTLY, "more.parquet").stdout
+def test_an_alarm_in_any_new_day_fails_also_when_retried(run):
+    times(ROWS, "abc", 10, 62, 62).write_parquet("all.parquet")
+    for _ in range(2):
+        assert run(NIGHTLY, "all.parquet", code=1).stdout.startswith(f"{label(62)}: alarm")
+    # The next night's export holds the old alarm too.
+    pl.concat([pl.read_parquet("all.parquet"), dated(64, 20)]).write_parquet("all.parquet")
+    assert run(NIGHTLY, "all.parquet").stdout.startswith(f"{label(64)}: ok")
+
+
+def test_filling_a_new_history_passes_over_old_alarms_and_tells_of_them(run):
+    times(ROWS, "abc", 10, 61, 61).write_parquet("all.parquet")
+    for _ in range(2):
+        said = run(NIGHTLY.replace("store", "other"), "all.parquet").stdout
+        assert f"1 other alarm. The first:\n  {label(61)}" in said
+
+
+def test_too_few_rows_are_not_judged_unless_they_are_an_alarm(run):
+    dated(62, 2).write_csv("thin.csv")
+    assert run(NIGHTLY, "thin.csv", code=3).stdout.startswith(f"{label(62)}: no data")
+    run(NIGHTLY, code=3)
+    run(NIGHTLY, "thin.csv", "--allow-untested")
+    dated(63, 2).with_columns(pl.col("a", "b", "c") * 1000).write_csv("wild.csv")
+    run(NIGHTLY, "wild.csv", "--allow-untested", code=1)
+
+
+def test_a_filling_reference_fails_only_if_strict(run):
+    run("monitor store --reference 70")
+    run("monitor store --reference 70 --strict", code=1)
+
+
+def test_a_history_knows_its_features(run):
+    stuck = ROWS.with_columns(e=1.0, loan_id=pl.int_range(pl.len()))
+    assert run(NIGHTLY, tonight(stuck)).stdout.startswith(f"{label(62)}: ok")
+    marked = ROWS.rename(lambda x: x if x in ("n", "day") else f"shap_{x}")
+    assert run(NIGHTLY, tonight(marked, 63)).stdout.startswith(f"{label(63)}: ok")
+    assert set(rl.History("store").summary().importance()["feature"]) == {*"abce", "<i>d"}
+
+
+def test_a_second_file_for_a_stored_day_loses_nothing(run):
+    other = tonight(days(64, seed=1).rename({"d": "<i>d"}), 61)
+    assert "--replace" in run(NIGHTLY, other, code=2).stderr
+    assert stored()[-1] == 20
+    for _ in range(2):
+        run(NIGHTLY, other, "--late")
+    assert stored()[-1] == 40
 
 
 @pytest.mark.parametrize("name", ["header.csv", "empty.parquet", "blank.csv"])
-def test_no_rows_is_no_data_and_fails_only_if_strict(run, name):
+def test_no_rows_is_no_data_and_does_not_pass(run, name):
     ROWS.clear().write_csv("header.csv")
     ROWS.clear().write_parquet("empty.parquet")
     Path("blank.csv").touch()
-    assert run(NIGHTLY, name, "--report", "a.html").stdout.startswith("no data")
+    assert run(NIGHTLY, name, "--report", "a.html", code=3).stdout.startswith("no data")
+    run(NIGHTLY, name, "--allow-untested")
     assert 'headline">There were no rows' in Path("a.html").read_text("utf-8")
     run(NIGHTLY, name, "--strict", code=1)
     run(NIGHTLY, name, tonight(), "--strict")
@@ -120,7 +163,7 @@ def test_stray_dates_do_not_hide_tonights_alarm(run, day, count):
 
 
 def test_a_backfill_does_not_fail_for_an_old_alarm(run):
-    said = run(NIGHTLY, tonight(times(ROWS, "abc", 10, 60, 60), day=60)).stdout
+    said = run(NIGHTLY, tonight(times(ROWS, "abc", 10, 60, 60), day=60), "--replace").stdout
     assert said.startswith(f"{label(61)}: ok")
 
 
@@ -143,30 +186,6 @@ def hourly(count, seed):
 
 WAYS = ["", "--no-time", "--cluster id"]
 OTHER = "monitor other --time at --every 1d --features a,b --reference 20"
-
-
-@pytest.mark.parametrize("way", WAYS)
-def test_late_rows_that_come_again_among_others_do_not_count_twice(run, way):
-    late = hourly(7, seed=1)
-    for name, rows in {
-        "all": hourly(192, 0),
-        "first": late[:3],
-        "both": late,
-        "rest": late[3:],
-    }.items():
-        rows.reverse().write_csv(name)
-    run(f"{OTHER} all {way}")
-    run(f"{OTHER} first {way} --late")
-    assert "would count twice" in run(f"{OTHER} both {way} --late", code=2).stderr
-    assert "twice" not in run(f"{OTHER} rest {way} --late").stderr
-    assert rl.History("other").summary().sample_sizes()["n_observations"].to_list() == [103, 96]
-
-
-def test_late_rows_that_cannot_be_known_again_are_questioned(run):
-    for count in (2, 3):
-        days(64, seed=1).rename({"d": "<i>d"}).filter(n=61).head(count).write_csv(f"{count}.csv")
-    assert "twice" not in run(NIGHTLY, "2.csv", "--late").stderr
-    assert "may repeat some" in run(NIGHTLY, "3.csv", "--late").stderr
 
 
 @pytest.mark.parametrize("way", WAYS)

@@ -67,7 +67,7 @@ def test_the_ending_decides_the_format(run, ending):
 def test_a_verdict_can_be_a_table(run):
     run(CHECK, "-o", "out.parquet", code=1)
     found = pl.read_parquet("out.parquet").select("regime", "passed", "failures")
-    assert found.rows() == [("boom", True, ""), ("crisis", False, "changed")]
+    assert found.rows() == [("boom", True, ""), ("crisis", False, "feature")]
     run("monitor store rows.csv --every 1w --reference 20 -o out.csv")
     assert pl.read_csv("out.csv")["status"].to_list() == ["reference"] * 11
 
@@ -114,7 +114,7 @@ def test_a_full_temporary_folder_is_named():
     assert not listed("scratch")
 
 
-@pytest.mark.parametrize(("flags", "code"), [("--tolerance 0.9", 0), ("", 1)])
+@pytest.mark.parametrize(("flags", "code"), [("--on size", 0), ("", 1)])
 def test_a_check_whose_reader_has_gone_still_gives_its_verdict(flags, code):
     reader, writer = os.pipe()
     os.close(reader)

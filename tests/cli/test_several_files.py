@@ -1,7 +1,6 @@
 """Files that disagree, spell one label in two ways, or hold the same rows."""
 
 import json
-import os
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from itertools import permutations
@@ -113,7 +112,7 @@ def test_one_label_in_two_spellings_is_one_regime(run, first, one, other):
     second = "b_csv" if isinstance(other, str) else "b_parquet"
     _, second = save(a_parquet={"r": one}, **{second: {"r": other, "x": 2.5}})
     run("summarize a.parquet --regime r -o stored.parquet")
-    ((_, importance),) = lines(run, "importance --regime r", second, first)
+    ((_, importance),) = lines(run, "importance --regime r --disjoint", second, first)
     assert importance == 2
 
 
@@ -172,15 +171,13 @@ def test_nor_once_more_rows_have_come(run):
     said = run("sizes data --regime r", code=2).stderr
     assert "count twice" in said
     assert "'data/old.csv'" in said
-    os.utime("data/old.csv", (0, 0))
-    os.utime("data/new.csv", (2**32, 2**32))
     named = "data/history.parquet data/new.csv --regime r"
     assert "would count twice" in run(f"sizes data/old.csv {named}", code=2).stderr
     # Without times, no sums show that the rows are the same.
     run("summarize data/old.csv --regime r --no-time -o data/history.parquet")
     named += " --no-time"
-    assert "'data/old.csv' lay beside" in run(f"sizes data/old.csv {named}").stderr
-    assert sum(sizes(run, named).values()) == 90 + 18
+    assert "--disjoint" in run(f"sizes data/old.csv {named}", code=2).stderr
+    assert sum(sizes(run, f"{named} --disjoint").values()) == 90 + 18
 
 
 def test_an_export_in_two_formats_is_questioned(run):

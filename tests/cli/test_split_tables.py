@@ -119,7 +119,7 @@ def test_a_split_table_gives_the_result_of_the_whole(run, seed):
     labels, forms = [*LABELS.values()][seed % len(LABELS)]
     whole = whole_table(seed, labels)
     files, _ = save_in_parts(whole, FORMS | {"r": forms}, Random(seed), None)
-    said = run("importance --regime r --time at --cluster id --format json", *files)
+    said = run("importance --regime r --time at --cluster id --confirm count --format json", *files)
     if "count as different regimes" in said.stderr:
         # With no file to say that 0.1 and 0.10 are numbers, they may be two versions.
         assert all(map(has_text_labels, files))

@@ -12,9 +12,11 @@ def test_only_numeric_columns_without_a_role_are_features(engine):
     assert engine.importance(data) == {"a": {"x": 2}}
 
 
-def test_an_integer_beside_floats_is_named_as_a_likely_id(engine):
-    with pytest.warns(rl.RegimelensWarning, match="ids: 'id'\\."):
-        engine.importance(BASE | {"id": [1, 2, 3, 4], "unused": [0] * 4})
+def test_an_integer_beside_floats_is_left_out_by_name_or_refused(engine):
+    found = engine.importance(BASE | {"id": [1, 2, 3, 4], "unused": [0] * 4})
+    assert found == engine.importance(BASE | {"unused": [0.0] * 4})
+    with pytest.raises(rl.RegimelensError, match="'loan' would be ranked"):
+        engine.importance(BASE | {"loan": [1, 2, 3, 4]})
 
 
 def test_a_named_integer_feature_is_taken_at_its_word(engine):

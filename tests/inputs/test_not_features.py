@@ -46,7 +46,7 @@ def test_they_are_known_behind_an_affix_and_in_a_long_table(name):
 def test_any_other_constant_is_named(engine):
     rows = SWAP.with_columns(phi0=-BASE, unused=0.0)
     for call in (engine.summarize, engine.importance):
-        with pytest.warns(rl.RegimelensWarning, match="constant within each regime: 'phi0'\\."):
+        with pytest.raises(rl.RegimelensError, match="'phi0' would be ranked.*constant"):
             call(rows)
         call(rows, features=["x", "y", "phi0"])
 
@@ -84,7 +84,7 @@ def test_any_other_constant_is_named(engine):
     ids=["array", "one regime", "breaks", "a model per regime", "bias at the other end", "long"],
 )
 def test_a_constant_is_named_wherever_it_stands(call, named, advice):
-    with pytest.warns(rl.RegimelensWarning, match=f"regime: '{named}'.*{advice}"):
+    with pytest.raises(rl.RegimelensError, match=f"'{named}' would be ranked.*constant.*{advice}"):
         call(SWAP.with_columns(phi0=BASE))
 
 
@@ -107,7 +107,7 @@ def test_a_models_own_input_or_group_may_be_named_like_a_base_value(name):
 
 def test_linear_shap_keeps_other_floats_apart(engine):
     rows, coef = SWAP.with_columns(price=1000 + X), {"x": 2, "y": -1}
-    with pytest.warns(rl.RegimelensWarning, match="'price' passed through.*prefix='shap_'"):
+    with pytest.raises(rl.RegimelensError, match="'price' would pass through.*prefix='shap_'"):
         rl.linear_shap(coef, engine.frame(rows))
     kept = rl.linear_shap(coef, engine.frame(rows), prefix="shap_")
     assert read(kept).drop("shap_x", "shap_y").equals(rows)
@@ -118,17 +118,11 @@ def test_linear_shap_keeps_other_floats_apart(engine):
         rl.linear_shap({"x": 1}, kept, prefix="shap_")
 
 
-@pytest.mark.parametrize(
-    ("name", "advice"),
-    [
-        ("X_EXPLANATION", "suffix='_explanation'"),
-        ("x_shap", "suffix='_shap'"),
-        ("SHAP_X", "prefix"),
-    ],
-)
-def test_inputs_beside_marked_values_are_questioned(name, advice):
-    with pytest.warns(rl.RegimelensWarning, match=f"look like SHAP values.*{advice}"):
-        rl.per_regime_importance(SWAP.rename({"y": name}), regime="r")
+@pytest.mark.parametrize("name", ["X_EXPLANATION", "x_shap", "SHAP_X"])
+def test_inputs_beside_marked_values_are_left_out(name):
+    found = rl.per_regime_importance(SWAP.rename({"y": name}), regime="r")
+    assert found["feature"].str.to_lowercase().to_list() == ["x"]
+    assert found["a"].item() == pytest.approx(np.abs(Y[FIRST]).mean())
 
 
 def test_two_models_values_in_one_frame_are_not_ranked_together():

@@ -45,7 +45,7 @@ def test_the_advice_on_interaction_values_leads_to_the_shap_values(booster):
             rl.per_regime_importance(values, names, LABELS)
         summed = np.sum(getattr(values, "values", values), axis=2)
         assert by_regime(rl.per_regime_importance(summed, names or NAMES, LABELS)) == expected
-    with pytest.warns(rl.RegimelensWarning, match="symmetric, like interaction values"):
+    with pytest.raises(rl.RegimelensError, match="symmetric, like interaction values"):
         rl.per_regime_importance(bare, rl.layouts.shap(NAMES), LABELS, output="sum")
 
 

@@ -93,7 +93,7 @@ def test_other_periods_are_put_in_order(labels):
     assert names(rl.plot.heatmap(steady(labels[::-1])).layout.xaxis) == [*map(str, labels)]
 
 
-@pytest.mark.parametrize("labels", [[2, 1], ["9001", "8001"], ["01/02/2024", "02/01/2024"]])
+@pytest.mark.parametrize("labels", [["b", "a"], ["v2", "run 1"], [True, False]])
 def test_labels_that_need_not_be_times_keep_their_order(labels):
     assert names(rl.plot.heatmap(steady(labels)).layout.xaxis) == [*map(str, labels)]
 

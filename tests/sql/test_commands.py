@@ -119,7 +119,7 @@ def test_the_monitor_reads_a_database(run, place):
     table = place.store(DATA.drop("r"))
     line = f"monitor store --db {place.url} --table {table} --every 1d --reference 30 --format json"
     assert len(json.loads(run(line, "--where", "t < '2024-01-11'").stdout)["added"]) == 10
-    assert json.loads(run(line, "--where", "FALSE").stdout)["status"] == "no data"
+    assert json.loads(run(line, "--where", "FALSE", code=3).stdout)["status"] == "no data"
     run(f"monitor store --reference 30 --db {place.url} --into days")
     assert place.read("days")["status"].to_list() == ["reference"] * 10
 

@@ -8,6 +8,7 @@ import pytest
 
 import regimelens as rl
 from regimelens._stored.storage import SCHEMA
+from tests.inputs.others import assert_clean_or_refused
 from tests.sql import warehouses
 from tests.support import assert_same, series
 
@@ -97,13 +98,11 @@ def test_the_template_has_the_columns_of_the_format(quick_db):
     assert quick_db.run("summary", quick_db.store(series(30)), time="t").columns == list(SCHEMA)
 
 
-def test_default_features_are_questioned(quick_db):
+def test_the_features_and_the_time_are_found(quick_db):
     frame = series(30).with_columns(id=pl.int_range(30), BiasTerm=1.0)
-    with pytest.warns(rl.RegimelensWarning, match="ids: 'id'"):
-        found = quick_db.summarize(quick_db.store(frame), time="t", backend="pandas")
-    assert sorted(found.global_importance().feature) == [*"abcd", "id"]
-    with pytest.warns(rl.RegimelensWarning, match="dates in 't'"):
-        quick_db.summarize(quick_db.store(frame.drop("id")))
+    found = quick_db.summarize(quick_db.store(frame), backend="pandas")
+    assert sorted(found.global_importance().feature) == [*"abcd"]
+    assert found.to_frame().block_column.unique().tolist() == ["t"]
     with pytest.raises(rl.RegimelensError, match="'a' is text, but mostly"):
         quick_db.summarize(quick_db.store(frame.cast({"a": pl.String})), time="t")
     with pytest.raises(rl.RegimelensError, match="no column 'z'"):
@@ -201,3 +200,26 @@ def test_the_largest_float_is_refused_as_a_time(quick_db):
     lines = quick_db.run("summary", quick_db.store({"r": "a", "t": times, "x": 0.5}), time="t")
     with pytest.raises(rl.RegimelensError, match=r"Found the time 1.79769e\+308"):
         rl.Summary.from_frame(lines)
+
+
+@pytest.mark.parametrize("seed", range(13))
+def test_other_columns_leave_the_clean_result_or_are_refused(quick_db, seed):
+    def call(rows):
+        table = quick_db.summarize(quick_db.store(rows)).importance().filter(regime="b")
+        return dict(table.select("feature", "importance").rows())
+
+    assert_clean_or_refused(call, seed)
+
+
+def test_every_database_finds_a_total_and_dates_as_text(db):
+    rows = series(90).with_columns(pl.col("t").dt.to_string("%Y-%m-%d %H:%M:%S"))
+    found = db.summarize(db.store(rows)).importance()
+    assert_same(found, rl.summarize(series(90), regime="r", time="t").importance())
+    with pytest.raises(rl.RegimelensError, match="'score' would be ranked"):
+        db.summarize(db.store(rows.with_columns(score=pl.sum_horizontal(*"abcd").exp())))
+
+
+def test_dropping_never_removes_a_whole_regime(quick_db):
+    rows = series(90).with_columns(a=pl.when(pl.col("r") != "crisis").then("a"))
+    with pytest.raises(rl.RegimelensError, match="Every row of crisis"):
+        quick_db.summarize(quick_db.store(rows), missing="drop")

@@ -81,12 +81,13 @@ def test_a_pairs_p_value_is_the_smallest_of_its_features():
     assert_same(SUMMARY.stability().select(smallest.columns), smallest)
 
 
-def test_rescaling_a_regime_changes_the_magnitude_and_not_the_verdict():
+def test_rescaling_a_regime_changes_the_magnitude_and_not_the_shares():
     scale = pl.when(r="boom").then(12).otherwise(1)
     scaled = rl.summarize(DATA.with_columns(pl.col(*"abcd") * scale), regime="r", time="t")
-    magnitudes = pl.selectors.starts_with("magnitude")
+    magnitudes = pl.selectors.starts_with("magnitude", "verdict")
     assert_same(scaled.stability().drop(magnitudes), SUMMARY.stability().drop(magnitudes))
     line = scaled.stability().row(0, named=True)
+    assert line["verdict"] == "changed"
     assert line["magnitude_low"] < 12 < line["magnitude_high"]
     assert "calm → boom: Most features grew together. In all they matter 12 times" in repr(scaled)
 

@@ -77,8 +77,8 @@ def test_what_appears_is_found_too():
 def test_a_constant_that_steps_is_found():
     values = np.random.default_rng(0).normal(size=(400, 3))
     values[:, 1] = np.repeat([0.1, 0.9], 200)
-    with pytest.warns(rl.RegimelensWarning, match="constant within each regime: 'x1'"):
-        summary = rl.summarize(values, regime=np.arange(400) // 200)
+    names = rl.layouts.shap(["x0", "x1", "x2"])
+    summary = rl.summarize(values, regime=np.arange(400) // 200, features=names)
     assert summary.findings().feature.tolist() == ["x1"]
 
 

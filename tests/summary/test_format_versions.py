@@ -67,7 +67,7 @@ def test_an_explanation_and_a_chosen_class_say_what_they_are():
     assert classes.about == {"output": 3}
 
 
-def test_different_scales_or_outputs_do_not_merge_but_models_do():
+def test_different_scales_or_outputs_do_not_merge_nor_models_under_one_label():
     def part(rows, **about):
         return summarize(rows, time="t", about=about)
 
@@ -75,7 +75,9 @@ def test_different_scales_or_outputs_do_not_merge_but_models_do():
     for about in ({"scale": "probability"}, {"output": 0}):
         with pytest.raises(rl.RegimelensError, match=f"different {next(iter(about))}s"):
             first.merge(part(ROWS[400:], **about))
-    both = first.merge(part(ROWS[400:], model="b"))
+    with pytest.raises(rl.RegimelensError, match="different models"):
+        first.merge(part(ROWS[400:], model="b"))
+    both = first.merge(part(ROWS[400:].with_columns(r=pl.lit("later")), model="b"))
     assert both.about == {"scale": "log-odds", "output": 1, "model": "a; b"}
     with pytest.raises(rl.RegimelensError, match="about maps some of"):
         part(ROWS, unit="minutes")

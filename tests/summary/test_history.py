@@ -75,7 +75,7 @@ def test_a_troubled_job_ends_with_the_store_of_one_clean_pass(tmp_path):
     for day in (2, 3, 3):
         history.add(summary(days[day]))
     history.add(summary(rows(4, seed=1)))
-    history.add(summary(days[4]))
+    history.add(summary(days[4]), late=False)
     with pytest.raises(rl.RegimelensError, match="no rows"):
         history.add(summary(days[4].clear()))
     for day in (6, 7, 8):
@@ -118,12 +118,12 @@ def test_duckdb_reads_the_folder_and_finds_no_zero_for_an_absent_feature(history
 
 def test_late_rows_are_added_on_request_and_only_once(history):
     late = rows(1, count=3, seed=5)
-    with pytest.raises(rl.RegimelensError, match=r"look like late rows.*late=True"):
+    with pytest.raises(rl.RegimelensError, match=r"other sums.*late=True.*late=False"):
         history.add(summary(late))
     history.add(summary(late), late=True)
     for again in (late, rows(1)):
-        with pytest.warns(rl.RegimelensWarning, match="added before"):
-            history.add(summary(again), late=True)
+        history.add(summary(again), late=True)
+        history.add(summary(again))
     assert sizes(history) == {"2025-03-01": 48, "2025-03-02": 51}
     whole = summary(pl.concat([rows(0), rows(1), late]))
     columns = ["regime", "feature", "importance", "std"]
@@ -144,11 +144,9 @@ def test_the_next_day_does_not_silently_replace_its_week(tmp_path, options):
     history = rl.History(tmp_path)
     history.add(week(rows(3), **options))
     for day in (2, 4):
-        with pytest.raises(rl.RegimelensError, match="look like late rows"):
+        with pytest.raises(rl.RegimelensError, match="other sums"):
             history.add(week(rows(day), **options))
     history.add(week(rows(4), **options), late=True)
-    with pytest.raises(rl.RegimelensError, match="look like a rerun"):
-        history.add(week(rows(4), rows(4, count=3, seed=1), **options), late=True)
     history.add(week(rows(3), rows(4), **options))
     assert sizes(history) == {"2025-W10": 96}
 
@@ -157,13 +155,13 @@ def test_a_part_of_a_period_does_not_replace_it(tmp_path):
     history = rl.History(tmp_path)
     history.add(week(rows(2), rows(3)))
     for part in ([rows(3)], [rows(3), rows(4)], [rows(2, count=1), rows(4), rows(5)]):
-        with pytest.raises(rl.RegimelensError, match="look like late rows"):
+        with pytest.raises(rl.RegimelensError, match="other sums"):
             history.add(week(*part))
     assert sizes(history) == {"2025-W10": 96}
 
 
 def test_stragglers_do_not_replace_yesterday(history):
-    with pytest.raises(rl.RegimelensError, match="too few"):
+    with pytest.raises(rl.RegimelensError, match="other sums"):
         history.add(summary(pl.concat([rows(1, count=12, seed=1), rows(2)])))
     assert list(sizes(history).values()) == [48, 48]
 
@@ -171,17 +169,20 @@ def test_stragglers_do_not_replace_yesterday(history):
 def test_late_rows_count_once_whatever_the_reruns(history, tmp_path):
     late = rows(1, count=3, seed=5)
     both = summary(pl.concat([rows(1), late]))
-    with pytest.raises(rl.RegimelensError, match="look like a rerun"):
+    with pytest.raises(rl.RegimelensError, match="could count twice"):
         history.add(both, late=True)
     history.add(summary(late), late=True)
     history.add(both)
     history.add(both)
-    with pytest.warns(rl.RegimelensWarning, match="added before a rerun"):
-        rl.History(tmp_path / "store").add(summary(late), late=True)
+    rl.History(tmp_path / "store").add(summary(late), late=True)
     assert sizes(history)["2025-03-02"] == 51
     history.add(summary(rows(1)), late=False)
     history.add(summary(late), late=True)
     assert sizes(history)["2025-03-02"] == 51
+    history.add(summary(pl.concat([rows(1), late, rows(1, count=2, seed=6)])), late=False)
+    with pytest.raises(rl.RegimelensError, match="could count twice"):
+        rl.History(tmp_path / "store").add(summary(late), late=True)
+    assert sizes(history)["2025-03-02"] == 53
 
 
 @pytest.mark.parametrize("zone", ["Asia/Tokyo", "Europe/Paris"])
@@ -254,7 +255,7 @@ def test_each_period_keeps_its_model(tmp_path):
     history = rl.History(tmp_path)
     for day, model in enumerate(["v1", "wrong", "v2"]):
         history.add(summary(rows(day), about={"model": model}))
-    history.add(summary(rows(1), about={"model": "v1"}))
+    history.add(summary(rows(1), about={"model": "v1"}), late=False)
     history = rl.History(tmp_path)
     assert history.summary().about == {"model": "v1; v2"}
     assert "different models: 'v1', 'v2'" in repr(history.summary())
@@ -264,7 +265,7 @@ def test_each_period_keeps_its_model(tmp_path):
 def test_a_foreign_damaged_or_newer_store_is_left_alone(history, tmp_path):
     file = tmp_path / "store/history.parquet"
     table = pl.read_parquet(file)
-    newer = {"regimelens_history": json.dumps({"version": 2})}
+    newer = {"regimelens_history": json.dumps({"version": 3})}
     for spoil, message in [
         (lambda: table.write_parquet(file, metadata=newer), "Upgrade regimelens"),
         (lambda: file.write_bytes(file.read_bytes()[:500]), "Restore it"),
@@ -285,7 +286,6 @@ def test_a_folder_of_version_1_opens_and_takes_more(tmp_path):
     )
     assert_same(history.summary().importance()[expected.columns], expected)
     assert history.summary().about == {"scale": "log-odds", "model": "v1; v2"}
-    with pytest.warns(rl.RegimelensWarning, match="added before"):
-        history.add(summary(given.filter("late").select("at", "a", "b")), late=True)
+    history.add(summary(given.filter("late").select("at", "a", "b")), late=True)
     history.add(summary(rows(9)))
     assert list(sizes(history).values()) == [24, 27, 24, 48]

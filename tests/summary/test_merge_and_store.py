@@ -82,8 +82,8 @@ def test_summaries_that_do_not_fit_are_refused(other, message):
         summarize(DATA).merge(other())
 
 
-def test_merging_the_same_rows_twice_gets_a_warning():
-    with pytest.warns(rl.RegimelensWarning, match="counted twice"):
+def test_merging_the_same_rows_twice_is_refused():
+    with pytest.raises(rl.RegimelensError, match="count twice"):
         summarize(DATA).merge(summarize(DATA))
 
 
@@ -114,7 +114,7 @@ def test_labels_keep_their_type_in_storage():
         (lambda t: pl.concat([t, t]), "exactly one line per feature"),
         (lambda t: t.drop("sum_signed"), "lacks the columns 'sum_signed'"),
         (lambda t: t.drop("format_version"), "format_version column"),
-        (lambda t: t.with_columns(format_version=3), "format_version 3.*upgrade"),
+        (lambda t: t.with_columns(format_version=4), "format_version 4.*upgrade"),
         (lambda t: t.with_columns(sum_abs=np.nan), "sum_abs has missing"),
         (lambda t: t.with_columns(sum_abs=-1), "sum_abs has negative"),
         (lambda t: t.with_columns(basis=pl.lit("dice")), "unknown"),

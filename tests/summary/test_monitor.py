@@ -128,11 +128,11 @@ def test_features_that_come_and_go_are_reported_and_never_judged_as_zero(tmp_pat
     history.add(summary(frame.filter(pl.col("n").is_between(130, 139))))
     history.add(summary(frame.filter(pl.col("n") >= 140).drop("b")))
     table = history.summary().monitor(REFERENCE)
-    assert alarms(table).select("regime", "feature", "ratio").rows() == [(label(140), "b", None)]
+    gone = [(label(day), "b", None) for day in range(140, 160)]
+    assert alarms(table).select("regime", "feature", "ratio").rows() == gone
     assert "New in this period: `a`" in table["text"][130]
-    assert "Not tested (absent): `b`" in table["text"][-1]
-    assert "in the reference): `a`" in table["text"][-1]
-    history.add(summary(frame.filter(pl.col("n") >= 158).select("day", "n", other="c")))
+    assert "in the reference): `a`" in table["text"][139]
+    history.add(summary(frame.filter(pl.col("n") >= 158).select("day", "n", other="c")), late=False)
     assert history.summary().monitor(REFERENCE)["status"][-2:].to_list() == ["alarm"] * 2
 
 
@@ -150,7 +150,7 @@ def test_an_idle_feature_that_dominates_through_a_few_rows_a_day_is_never_ok():
     few = (pl.col("n") >= 130) & (pl.col("n") < 150) & (pl.int_range(pl.len()) % 5 == 0)
     frame = days().with_columns(e=pl.col("e") * 1000 * few)
     table = monitor(frame)
-    expected = ["ok"] * 10 + ["no data"] * 2 + ["alarm"] * 18 + ["ok"] * 10
+    expected = ["ok"] * 10 + ["untested"] * 2 + ["alarm"] * 18 + ["ok"] * 10
     assert table["status"][120:].to_list() == expected
     assert set(alarms(table).select("feature", "since").rows()) == {("e", label(130))}
     for last in (130, 132):
@@ -172,9 +172,11 @@ def test_a_new_feature_alarms_while_it_holds_most_of_the_importance(first):
 
 
 @pytest.mark.parametrize("first", [110, 119, 120])
-def test_features_lost_within_the_reference_alarm_in_the_first_judged_period(first):
+def test_features_lost_within_the_reference_alarm_for_as_long_as_they_are_gone(first):
     found = alarms(eras(days(), first, "edcba", "bcd").monitor(REFERENCE))
-    assert found.select("regime", "feature", "since").rows() == [(label(120), "a", label(first))]
+    assert found.select("regime", "feature", "since").rows() == [
+        (label(day), "a", label(first)) for day in range(120, 160)
+    ]
     assert found["text"][0].startswith("`a`, `e` drove the model")
 
 
@@ -288,5 +290,5 @@ def test_a_large_lasting_change_is_never_ok_however_wide_its_limits():
     after = monitor(times(steady, "c", 3, 30), 28)[34:]
     assert "ok" not in after["status"]
     assert after["text"].str.contains("`c`").all()
-    assert "no data" in after["status"]
+    assert "untested" in after["status"]
     assert set(monitor(steady, 28)[28:]["status"]) == {"ok"}

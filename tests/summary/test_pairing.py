@@ -36,7 +36,7 @@ def test_shared_clusters_give_the_paired_t_interval():
 def test_identical_models_have_unchanged_shares(role, factor):
     a = np.random.default_rng(0).lognormal(size=(300, 20))
     summary = versions(a, (a * factor).astype("float32"), role)
-    assert summary.stability()["verdict"].item() == "unchanged"
+    assert summary.stability()["verdict"].item() == ("unchanged" if factor == 1 else "changed")
     assert not summary.changes()["changed"].any()
     assert summary.findings()["kind"].item() == ("none" if factor == 1 else "size")
 

@@ -50,7 +50,7 @@ def test_a_dict_must_name_every_regime():
 
 
 def test_a_regime_cannot_be_cut():
-    with pytest.warns(rl.RegimelensWarning, match="reach past the end"):
+    with pytest.raises(rl.RegimelensError, match="cannot be cut finer"):
         scan(every="1w").regroup(rl.periods("at", every="1mo"))
     with pytest.raises(rl.RegimelensError, match="cannot be cut finer"):
         scan(every="1mo").regroup(rl.periods("at", every="1d"))

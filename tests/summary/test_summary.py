@@ -129,16 +129,14 @@ def test_dropped_rows_leave_the_summary_of_the_rest(engine):
     assert "Dropped 601 rows" in repr(summary)
 
 
-def test_a_date_column_that_is_not_used_gets_a_warning(engine):
-    with pytest.warns(rl.RegimelensWarning, match="dates in 't'"):
-        engine.summarize(DATA)
+def test_the_only_date_column_is_the_time(engine):
+    assert_same_summary(engine.summarize(DATA), rl.summarize(DATA, regime="r", time="t"))
     assert "independent" in repr(engine.summarize(DATA, time=False))
 
 
-def test_a_datetime_index_gets_the_warning_too():
+def test_so_is_a_datetime_index():
     frame = DATA.to_pandas().set_index("t").rename_axis(None)
-    with pytest.warns(rl.RegimelensWarning, match="dates in 'index'"):
-        rl.summarize(frame, regime="r")
+    assert_same_summary(rl.summarize(frame, regime="r"), rl.summarize(DATA, regime="r", time="t"))
     assert_same_summary(
         rl.summarize(frame, regime="r", time=frame.index), rl.summarize(DATA, regime="r", time="t")
     )
@@ -177,7 +175,9 @@ DEGENERATE = {
 def test_degenerate_input_gives_nulls_and_no_verdict(quick_engine, case):
     summary = quick_engine.summarize(DEGENERATE[case], time="t")
     stability = read(summary.stability())
-    assert set(stability["verdict"]) == {"inconclusive"}
+    assert set(stability["verdict"]) == {
+        "changed" if case == "one regime is zero" else "inconclusive"
+    }
     assert stability["p_value"].is_null().all()
     assert read(summary.changes())["changed"].is_null().all()
     for method in METHODS:
