@@ -134,7 +134,8 @@ def test_xgboost_and_lightgbm_may_be_sliced_trained_on_or_altered():
     matrix = xgboost.DMatrix(LABELLED, -Y, enable_categorical=True)
     for booster in (first[2:8:2], xgboost.train({}, matrix, 2, xgb_model=first)):
         own = booster.predict(matrix, pred_contribs=True)[:, :-1]
-        assert_close(rl.explain(booster, LABELLED).values, own, 1e-5)
+        coded = LABELLED.assign(kind=LABELLED["kind"].cat.codes)  # A slice may lose its labels.
+        assert_close(rl.explain(booster, coded).values, own, 1e-5)
     first = tree_model("lightgbm").fit(X, Y).booster_
     altered = pickle.loads(pickle.dumps(first)).set_leaf_output(1, 2, 50.0)
     more = tree_model("lightgbm").fit(X, -Y, init_model=first).booster_

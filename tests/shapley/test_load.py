@@ -7,7 +7,7 @@ import xgboost
 
 import regimelens as rl
 from regimelens.shapley._load import load_model
-from tests.shapley.models import LABELLED, TARGETS, X, Y, categorical_model, tree_model
+from tests.shapley.models import KINDS, LABELLED, TARGETS, X, Y, categorical_model, tree_model
 from tests.shapley.reference import assert_close, totals
 
 FORMATS = [
@@ -46,6 +46,21 @@ def test_an_early_stopped_xgboost_file_keeps_the_rounds_that_its_writer_predicte
     ]:
         loaded = load_model(save(writer, "xgboost", "ubj", tmp_path), trust_pickle=False)
         assert_close(totals(rl.explain(loaded, X)), expected, 1e-5)
+
+
+def test_an_early_stopped_xgboost_file_keeps_the_labels_of_its_categories(tmp_path):
+    options = {"n_estimators": 99, "learning_rate": 0.9, "early_stopping_rounds": 5}
+    model, target = (
+        tree_model("xgboost", enable_categorical=True, **options),
+        Y + 9 * (KINDS == "b"),
+    )
+    rows = LABELLED.rename(columns={"rate": "Größe"})
+    model.fit(rows[:150], target[:150], eval_set=[(rows[150:], target[150:])], verbose=False)
+    loaded = load_model(save(model, "xgboost", "json", tmp_path), trust_pickle=False)
+    lacking = rows[KINDS != "a"].astype({"kind": str}).astype({"kind": "category"})
+    explanation = rl.explain(loaded, lacking)
+    assert_close(totals(explanation), model.predict(rows)[KINDS != "a"], 1e-5)
+    assert explanation.fingerprint == rl.explain(model, rows).fingerprint
 
 
 @pytest.mark.parametrize(("library", "ending"), FORMATS)

@@ -131,7 +131,12 @@ def test_an_ordered_category_is_a_number_to_lightgbm():
     assert_as_library(model, rows, given=pl.from_pandas(rows).cast({"grade": pl.String}))
 
 
-@pytest.mark.parametrize("fitted_on", [pd.DataFrame, pl.from_pandas])
+def with_enum(rows):
+    labels = pl.Enum(rows["kind"].cat.categories.tolist())
+    return pl.from_pandas(rows).cast({"kind": pl.String}).cast({"kind": labels})
+
+
+@pytest.mark.parametrize("fitted_on", [pd.DataFrame, with_enum])
 def test_xgboost_categories_beyond_ascii_are_confirmed_by_the_rows_or_refused(fitted_on):
     names, target = ["Zürich", "b", "c"], Y + 9 * (KINDS == "b")
     rows = LABELLED.assign(kind=LABELLED["kind"].cat.rename_categories(names))

@@ -20,6 +20,7 @@ from .._plan.model import ModelValues
 from .._stats.moments import Floats
 from ..shapley._explainer import Explainer, input_names, prepare
 from ..shapley._inputs import native, read_rows
+from .labels import find_label
 from .sampling import with_draw
 
 # The rows of a default background. A linear model needs only their means.
@@ -68,6 +69,11 @@ class TableExplainer:
                 _fetch(table, positions, _load(table, positions).head(1)) if held is None else held
             )
             explainer = prepare(values.model, first, background=background, **options)
+        if held is None:
+            trial = _fetch(table, positions, _load(table, positions).head(_TRIAL_ROWS))
+            explainer.check_labels(trial, partial(find_label, table, positions))
+        else:
+            explainer.check_labels(held)
         if drawn := explainer.needs_background:
             rows = _drawn(table, positions, held, BACKGROUND_ROWS[explainer.method])
             if not rows.shape[0]:
@@ -75,7 +81,7 @@ class TableExplainer:
             explainer = explainer.with_background(rows)
         if held is None and explainer.method != "exact":
             # An engine would wrap a refusal of these columns in its own error, and raise it later.
-            explainer.values(_fetch(table, positions, _load(table, positions).head(_TRIAL_ROWS)))
+            explainer.values(trial)
         return cls(explainer, table, positions, held, drawn)
 
     def limit_rows(self) -> None:

@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 import threading
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -18,7 +18,7 @@ from regimelens.shapley._matrix import Categories, to_matrix
 from regimelens.shapley._model import Model, classes_of, describe, inherits, unnamed
 from regimelens.shapley._numbers import SINGLE, Floats, single
 from regimelens.shapley._trees.ensemble import Ensemble
-from regimelens.shapley._trees.from_boosters import from_lightgbm, from_xgboost
+from regimelens.shapley._trees.from_boosters import from_lightgbm, from_xgboost, xgboost_trees
 
 # What the raw score measures under each objective. Any other is reported as "raw score".
 _OBJECTIVES = {
@@ -45,14 +45,24 @@ _LIGHTGBM_FIT = re.compile(
 _ONE_CALLER = threading.Lock()
 
 
+def is_booster(model: Any) -> bool:
+    """Whether this is a model of XGBoost, LightGBM or CatBoost."""
+    return _reader_for(model) is not None
+
+
 def read_booster(model: Any) -> Model | None:
     """Describe a gradient booster, or return None for any other model."""
+    read = _reader_for(model)
+    return None if read is None else read(model)
+
+
+def _reader_for(model: Any) -> Callable[[Any], Model] | None:
     if inherits(model, "xgboost", "Booster", "XGBModel"):
-        return _xgboost(model)
+        return _xgboost
     if inherits(model, "lightgbm", "Booster", "LGBMModel"):
-        return _lightgbm(model)
+        return _lightgbm
     if inherits(model, "catboost", "CatBoost"):
-        return _catboost(model)
+        return _catboost
     return None
 
 
@@ -137,25 +147,42 @@ def _xgboost(model: Any) -> Model:
     def tree_shap(rows: Any) -> Floats:
         return outputs_last(ask(rows, pred_contribs=True), rows.shape[1])
 
+    objective = learner["objective"]["name"]
+    if objective == "reg:quantileerror" and _sorts_quantiles(booster, learner):
+        objective += ", sorted"
     vector_leaves = learner["learner_train_param"].get("multi_strategy") == "multi_output_tree"
     return Model(
         margin,
         description=describe(model),
         names=booster.feature_names or unnamed(booster.num_features()),
         ensemble=ensemble,
+        categories=lambda rows: categories,
         learnt=learnt,
         tree_shap=tree_shap if trees and not vector_leaves else None,
         precision=SINGLE,
-        **_scale_and_classes(model, learner["objective"]["name"]),
+        **_scale_and_classes(model, objective),
     )
+
+
+def _sorts_quantiles(booster: Any, learner: dict[str, Any]) -> bool:
+    """Newer versions put each row's quantiles in order, so a prediction is no sum of trees."""
+    import xgboost
+
+    count = int(learner["learner_model_param"]["num_target"])
+    row = xgboost.DMatrix(
+        np.full((1, booster.num_features()), np.nan),
+        base_margin=np.linspace([1e30], [-1e30], count, axis=1),
+    )
+    with _ONE_CALLER:
+        quantiles = booster.predict(row, validate_features=False).ravel()
+    return bool(quantiles[0] < quantiles[-1])
 
 
 def _xgboost_categories(booster: Any) -> dict[int, Categories]:
     coded = [position for position, kind in enumerate(booster.feature_types or []) if kind == "c"]
     if not coded:
         return {}
-    trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
-    stored = trees.get("gbtree", trees)["model"].get("cats", {}).get("enc")
+    stored = xgboost_trees(json.loads(booster.save_raw("json"))).get("cats", {}).get("enc")
     return {j: _stored_labels(stored[j]) if stored else Categories(None) for j in coded}
 
 
@@ -219,6 +246,7 @@ def _lightgbm(model: Any) -> Model:
         names=booster.feature_name(),
         ensemble=functools.cache(lambda: from_lightgbm(booster, text, numbers)),
         tree_shap=None if "\nis_linear=1" in text else tree_shap,
+        categories=categories,
         learnt=learnt,
         **_scale_and_classes(model, settings.get("objective", "")),
     )

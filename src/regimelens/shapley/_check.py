@@ -11,6 +11,8 @@ from regimelens.shapley._model import Model, Output
 from regimelens.shapley._numbers import DOUBLE, Floats
 
 _SAMPLE = 64
+# A column of whole numbers could hold categories if it has at most this many different ones.
+_MOST_LEVELS = 256
 # The part of the values' own size by which they may miss, beyond rounding.
 _TOLERANCE = 1e-6
 
@@ -20,13 +22,27 @@ def sample(count: int) -> NDArray[np.intp]:
     return np.linspace(0, count - 1, min(count, _SAMPLE)).round().astype(np.intp)
 
 
-def sample_with_gaps(matrix: NDArray[Any]) -> NDArray[np.intp]:
-    """Add each column's first NaN and first infinity, which a model may treat apart or refuse."""
-    positions = sample(len(matrix))
-    if np.isfinite(matrix).all():
-        return positions
-    firsts = [test(matrix).argmax(axis=0) for test in (np.isnan, np.isinf)]
-    return np.unique(np.concatenate([positions, *firsts]))
+def sample_of_levels(
+    matrix: NDArray[Any], used: NDArray[np.intp], categorical: NDArray[np.intp]
+) -> NDArray[np.intp]:
+    """Add a row for each thing that a model may treat apart, however rare it is.
+
+    Those are each column's NaN and infinity, and each level of the columns that the trees use. A
+    reader could have taken categories for numbers, so a few whole numbers count as levels too.
+    """
+    spread = sample(len(matrix))
+    chosen = [spread]
+    if not np.isfinite(matrix).all():
+        chosen += [test(matrix).argmax(axis=0) for test in (np.isnan, np.isinf)]
+    seen = matrix[np.ix_(spread, used)]
+    fractional = (np.floor(seen) < seen).any(axis=0)
+    for position in np.union1d(used[~fractional], categorical):
+        column = np.ascontiguousarray(matrix[:, position])
+        levels = np.unique(column)
+        if len(levels) <= _MOST_LEVELS or position in categorical:
+            unseen = np.flatnonzero(~np.isin(column, column[spread]))
+            chosen.append(unseen[np.unique(column[unseen], return_index=True)[1]])
+    return np.unique(np.concatenate(chosen))
 
 
 def check_sums(
@@ -47,4 +63,20 @@ def check_sums(
             f"The SHAP values miss the predictions of {model.description} by up to {gap:.3g}, so "
             f"they do not describe this model. Pass {remedy or 'background='} for exact "
             "interventional values instead."
+        )
+
+
+def check_row_by_row(model: Model, earlier: Floats, predictions: Floats) -> None:
+    """Refuse a model that predicts some rows otherwise among others than it did `earlier`.
+
+    `predictions` is a batch that begins with those rows. The allowance is wide, since the rounding
+    of a network depends on its batch.
+    """
+    gap = np.abs(predictions[: len(earlier)] - earlier).max()
+    if gap > 1e-2 * np.ptp(predictions) + 1e-4 * np.abs(predictions).max():
+        raise RegimelensError(
+            f"Asked twice about the same rows, {model.description} gave predictions that differ by "
+            f"{gap:.3g}. Shapley values need a model that predicts each row from that row alone, "
+            "without chance. Turn off dropout or sampling, and fix beforehand whatever it computes "
+            "over a batch, such as a mean or a rank."
         )

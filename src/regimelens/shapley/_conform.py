@@ -119,7 +119,7 @@ def for_sklearn(rows: Any) -> Any:
 
 
 def labels_via_pandas(rows: Any) -> Any:
-    """LightGBM and CatBoost crash the interpreter, or fail, on labels from Polars or Arrow."""
+    """The boosters fail, or crash the interpreter, on labels from Polars or Arrow."""
     frame = nw.from_native(without_arrow(rows), pass_through=True)
     if not isinstance(frame, nw.DataFrame) or not any(map(is_categorical, frame.schema.dtypes())):
         return without_arrow(rows)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from regimelens._errors import RegimelensError
-from regimelens.shapley._boosters import read_booster
+from regimelens.shapley._boosters import is_booster, read_booster
 from regimelens.shapley._conform import (
     for_sklearn,
     labels_via_pandas,
@@ -19,6 +19,7 @@ from regimelens.shapley._matrix import to_matrix_if_frame
 from regimelens.shapley._model import Model, classes_of, describe, inherits, library_of, unnamed
 from regimelens.shapley._numbers import DOUBLE, SINGLE, Floats, finite
 from regimelens.shapley._pipelines import knows_none, trace
+from regimelens.shapley._trees.ensemble import Ensemble, UnreadableError
 from regimelens.shapley._trees.from_sklearn import reader_for
 
 _LINEAR_MODULES = tuple(
@@ -26,7 +27,6 @@ _LINEAR_MODULES = tuple(
     for name in ("linear_model", "svm", "discriminant_analysis", "cross_decomposition")
 )
 _BOOSTED = ("BaseGradientBoosting", "BaseHistGradientBoosting")
-_PATHLESS = "its init= estimator is not a constant"
 _METHOD_SCALES = {
     "predict_proba": "probability",
     "predict_log_proba": "log",
@@ -122,31 +122,32 @@ def _fed(method: Callable[[Any], Any], owner: Any) -> Callable[[Any], Any]:
 
         names = owner.feature_names
         return lambda rows: method(
-            xgboost.DMatrix(rows, feature_names=names, enable_categorical=True)
+            xgboost.DMatrix(labels_via_pandas(rows), feature_names=names, enable_categorical=True)
         )
     parts = [owner, *(owner.get_params().values() if library_of(owner) == "sklearn" else ())]
-    if any(
-        inherits(part, "lightgbm", "Booster", "LGBMModel") or inherits(part, "catboost", "CatBoost")
-        for part in parts
-    ):
+    if any(map(is_booster, parts)):
         return lambda rows: method(labels_via_pandas(rows))
-    if library_of(owner) in {"sklearn", "xgboost"}:
+    if library_of(owner) == "sklearn":
         return lambda rows: method(without_arrow(rows))
     return method
 
 
-def _final(model: Any) -> Any:
-    """The estimator that has the last word in a pipeline, a search or a frozen model."""
+def unwrapped(model: Any) -> Any:
+    """The estimator that predicts for a search or a frozen model, or else the model itself."""
     if inherits(model, "sklearn", "FrozenEstimator"):
-        return _final(model.estimator)
-    if inherits(model, "sklearn", "Pipeline"):
-        return _final(model.steps[-1][1])
-    return _final(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+        return unwrapped(model.estimator)
+    return unwrapped(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+
+
+def last_step(model: Any) -> Any:
+    """The estimator that has the last word in a pipeline, a search or a frozen model."""
+    model = unwrapped(model)
+    return last_step(model.steps[-1][1]) if inherits(model, "sklearn", "Pipeline") else model
 
 
 def _refuse_labels(owner: Any) -> None:
     """Refuse a `predict` that returns names of things, which only look like numbers."""
-    model = _final(owner)
+    model = last_step(owner)
     if inherits(model, "sklearn", "ClusterMixin", "BaseMixture"):
         raise RegimelensError(
             f"{type(model).__name__} predicts the number of a cluster, which measures nothing. "
@@ -210,6 +211,14 @@ def _estimator(model: Any) -> Model:
     single = coefficients is not None and model.coef_.dtype == np.float32
     # One that was fitted on an array would warn of a frame's names, at every batch.
     adapted = for_sklearn if hasattr(model, "feature_names_in_") else to_matrix_if_frame
+
+    @functools.cache
+    def trees() -> tuple[Ensemble | None, str | None]:
+        try:
+            return read(model) if read else None, None
+        except UnreadableError as error:
+            return None, str(error)
+
     return Model(
         (lambda rows: function(adapted(rows))) if numeric else _fed(function, model),
         description=describe(model),
@@ -218,8 +227,8 @@ def _estimator(model: Any) -> Model:
         classes=None if pairwise and scale == "raw score" else classes,
         precision=SINGLE if single else DOUBLE,
         coefficients=coefficients,
-        ensemble=functools.cache(lambda: read(model) if read else None),
-        pathless=None if read is None else _PATHLESS,
+        ensemble=lambda: trees()[0],
+        pathless=lambda: trees()[1],
     )
 
 

@@ -65,6 +65,7 @@ def explain(
         model, given, background=background, groups=groups, output=output, method=method
     )
     rows = explainer.select(given)
+    explainer.check_labels(rows)
     drawn = explainer.needs_background
     if drawn:
         explainer.limit(rows.shape[0], background=rows.shape[0])

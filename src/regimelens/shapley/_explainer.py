@@ -25,6 +25,7 @@ from regimelens.shapley._inputs import (
     native,
     read_rows,
 )
+from regimelens.shapley._labels import Search, require_known_labels
 from regimelens.shapley._model import Model, unnamed
 from regimelens.shapley._numbers import Floats
 from regimelens.shapley._solvers import Advance, Game, Solver
@@ -106,6 +107,14 @@ class Explainer:
     def select(self, batch: Any) -> Any:
         """The columns of a batch that the model takes, in its order."""
         return native(match(read_rows(batch, "X", least=0), self._expected, "X"))
+
+    def check_labels(self, rows: Any, search: Search | None = None) -> None:
+        """Refuse a table with a column of which the model knows no label. No batch could tell.
+
+        With `search`, these are only the table's first rows.
+        """
+        inputs = read_rows(self.select(rows), "X", least=0)
+        require_known_labels(self._request.model, inputs, "the rows", search)
 
     def limit(self, rows: int, *, background: int | None = None) -> None:
         """Refuse this many rows, against this many or the present background, if too costly."""
@@ -220,6 +229,7 @@ def _build(request: _Request, model: Model | None = None) -> Explainer:
     if request.background is not None:
         known = model.names if request.columns is None else names
         background = match_background(request.background, known, len(names), reordered=reordered)
+        require_known_labels(request.model, background, "the background")
         if example is None:
             example = background[:1]
         else:
@@ -253,9 +263,9 @@ def _choose_method(asked: str, model: Model, has_background: bool, has_groups: b
         obstacles["tree_path_dependent"] = "a group's value is not the sum of its columns' values"
 
     if asked == "auto":
-        if model.pathless and model.ensemble() is None and not (has_background or has_groups):
+        if model.pathless() and not (has_background or has_groups):
             raise RegimelensError(
-                f"This tree model has no path-dependent values: {model.pathless}. Pass "
+                f"This tree model has no path-dependent values: {model.pathless()}. Pass "
                 "background= for exact interventional values instead."
             )
         return next(method for method, obstacle in obstacles.items() if not obstacle)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regimelens.shapley._boosters import read_booster
-from regimelens.shapley._estimators import is_fitted
+from regimelens.shapley._estimators import is_fitted, unwrapped
 from regimelens.shapley._inputs import is_sparse
 from regimelens.shapley._model import Model, inherits, library_of
 
@@ -114,10 +114,8 @@ def _is_from_sklearn(value: Any) -> bool:
 
 
 def _sklearn_contents(value: Any) -> Any:
-    if inherits(value, "sklearn", "FrozenEstimator"):
-        return value.estimator
-    if hasattr(value, "best_estimator_"):
-        return value.best_estimator_
+    if (inner := unwrapped(value)) is not value:
+        return inner
     if inherits(value, "sklearn", "Tree"):
         return value.__getstate__()
     state = getattr(value, "__dict__", {})

@@ -48,8 +48,13 @@ def interventional(
     rows: int,
     owners: NDArray[np.intp],
     advance: Callable[[float], None],
+    check: Callable[[NDArray[np.intp], Floats], None],
 ) -> Floats:
-    """Explain the pool's first `rows` rows against the rest: (rows, players)."""
+    """Explain the pool's first `rows` rows against the rest: (rows, players).
+
+    `check` gets each batch of predictions that begins with the empty coalition, and the positions
+    of the background rows that this coalition leaves as they are.
+    """
     background = len(pool.cells) - rows
     batch_bits = max(1, min(_BATCH_ROWS, _BATCH_CELLS // len(owners))).bit_length() - 1
     values = np.zeros((rows, owners.max() + 1))
@@ -60,6 +65,8 @@ def interventional(
             table, filled = np.empty((2**bits, len(pairs.rows))), 0
             for batch in pairs.split(2 ** (batch_bits - bits)):
                 predictions = predict(pool.build(_mix(pool, batch, bits, block)))
+                if block == 0:
+                    check(batch.background - rows, predictions)
                 table[:, filled : filled + len(batch.rows)] = predictions.reshape(2**bits, -1)
                 filled += len(batch.rows)
                 advance(len(batch.rows) / blocks / background)

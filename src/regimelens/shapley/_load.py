@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from regimelens._errors import RegimelensError
+from regimelens.shapley._trees.from_boosters import xgboost_trees
 
 _FORMATS = "XGBoost's JSON or UBJSON, LightGBM's text, or CatBoost's cbm or JSON"
 # A pickle of protocol 2 or later, and what joblib compresses one with: zlib, gzip, bz2, xz, lzma
@@ -85,8 +86,18 @@ def _xgboost(_: Path, content: bytes) -> Any:
     linear = json.loads(booster.save_config())["learner"]["gradient_booster"]["name"] == "gblinear"
     # The estimator that wrote the file predicted with its best round, and a Booster uses all.
     if best is not None and booster.attr("scikit_learn") is not None and not linear:
-        return booster[: int(best) + 1]
+        return _first_rounds(booster, int(best) + 1)
     return booster
+
+
+def _first_rounds(booster: Any, rounds: int) -> Any:
+    """Slice an XGBoost model. Some versions drop the labels of its categories in doing so."""
+    if "c" not in (booster.feature_types or ()):
+        return booster[:rounds]
+    whole, part = (json.loads(each.save_raw("json")) for each in (booster, booster[:rounds]))
+    if "cats" in xgboost_trees(whole):
+        xgboost_trees(part)["cats"] = xgboost_trees(whole)["cats"]
+    return type(booster)(model_file=bytearray(json.dumps(part, ensure_ascii=False).encode()))
 
 
 def _lightgbm(_: Path, content: bytes) -> Any:

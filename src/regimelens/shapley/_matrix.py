@@ -1,5 +1,6 @@
 """Turn a model's input into the numbers that it computes with. NaN stands for what is missing."""
 
+import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regimelens._errors import ON_COMMAND_LINE, RegimelensError, listing
-from regimelens.shapley._inputs import columns_of, is_categorical, is_sparse
+from regimelens.shapley._inputs import columns_of, is_sparse
 from regimelens.shapley._numbers import Floats, floats
 
 
@@ -21,11 +22,13 @@ class Categories:
         labels: Those of training, in the order of their codes; None if the model kept no list.
         closed: Whether the model refuses any other label, rather than taking it as missing.
         confirm: For a damaged list, recovers it from the labels that a column offers, if it can.
+        numbers_are_codes: Whether the model takes a numeric column for codes, as boosters do.
     """
 
     labels: list[Hashable] | None
     closed: bool = False
     confirm: Callable[[list[Hashable]], list[Hashable] | None] | None = None
+    numbers_are_codes: bool = True
 
 
 def to_matrix(
@@ -52,7 +55,7 @@ def to_matrix(
     for position, column in enumerate(columns_of(frame)):
         if column.null_count() < len(column):
             coding = (categories or {}).get(position)
-            matrix[:, position] = _numbers(column) if coding is None else _codes(column, coding)
+            matrix[:, position] = _numbers(column) if coding is None else codes_of(column, coding)
         else:
             matrix[:, position] = np.nan  # Whatever type a column of nulls was given.
     return matrix
@@ -83,11 +86,11 @@ def _numbers(column: nw.Series[Any]) -> Floats:
         ) from error
 
 
-def _codes(column: nw.Series[Any], coding: Categories) -> Floats:
+def codes_of(column: nw.Series[Any], coding: Categories) -> Floats:
+    """Number a column's labels as the model does."""
     labels = coding.labels
     if column.dtype.is_numeric():
-        numeric = labels is not None and not any(isinstance(label, str) for label in labels)
-        if labels and numeric and labels != [*range(len(labels))]:
+        if labels and any(_could_be_another_code(*each) for each in enumerate(labels)):
             remedy = (
                 f"pass --categorical {column.name}."
                 if ON_COMMAND_LINE.get()
@@ -107,25 +110,32 @@ def _codes(column: nw.Series[Any], coding: Categories) -> Floats:
             "of training, in their order."
         )
     if labels is None:
-        if column.implementation.is_pandas() and is_categorical(column.dtype):
-            return np.where(positions < 0, np.nan, positions)
-        if column.dtype != nw.Enum:
-            raise RegimelensError(
-                f"Column {column.name!r} is {column.dtype}, and the model has no record of its "
-                "categories. Pass the codes that it was fitted on, as numbers."
-            )
-        labels = found
+        # The column's own codes would shift as soon as it lacked one of the labels of training.
+        raise RegimelensError(
+            f"Column {column.name!r} is {column.dtype.base_type().__name__}, and the model has no "
+            "record of its categories: it was fitted on codes or by XGBoost before 3.1, or it "
+            "was sliced. Pass the codes as numbers: each label's position among all the categories "
+            "of training, from 0, and NaN for a missing one."
+        )
     # Only pandas has categories that are not text, so elsewhere they arrive spelled out.
     known = {
         spelling: code for code, label in enumerate(labels) for spelling in (str(label), label)
     }
-    codes: Floats = np.array([*(known.get(label, np.nan) for label in found), np.nan])[positions]
+    numbered = (known.get(label, known.get(str(label), np.nan)) for label in found)
+    codes: Floats = np.array([*numbered, np.nan])[positions]
     if coding.closed and len(unseen := np.unique(positions[np.isnan(codes) & (positions >= 0)])):
         raise RegimelensError(
             f"Column {column.name!r} holds {listing(found[k] for k in unseen)}, which the model "
             f"was not fitted on and cannot predict. Use {listing(labels)}, or a missing value."
         )
     return codes
+
+
+def _could_be_another_code(code: int, label: Hashable) -> bool:
+    """Whether a number could stand for this label, and is not its code as well."""
+    if not isinstance(label, str):
+        return label != code
+    return re.fullmatch(r"[-+]?\d+(\.\d*)?", label) is not None and float(label) != code
 
 
 def factorize(column: nw.Series[Any]) -> tuple[NDArray[Any], list[Hashable]]:

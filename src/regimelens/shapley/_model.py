@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regimelens._errors import EachOutputError, RegimelensError, some
+from regimelens.shapley._matrix import Categories
 from regimelens.shapley._numbers import DOUBLE, Floats, finite
 from regimelens.shapley._trees.ensemble import Ensemble
 
@@ -40,7 +41,8 @@ class Model:
         coefficients: (K, m), if the output is linear in the features.
         ensemble: Reads the trees over the features, if they can be read exactly.
         tree_shap: A library's own TreeSHAP, from features to (n, m + 1, K), the base value last.
-        pathless: Why this tree model has no path-dependent values, should `ensemble` give none.
+        pathless: Why this tree model has no path-dependent values, if it has none.
+        categories: For a booster, how it numbers the labels in each column of some rows.
         learnt: Reads what tells a booster from another fit, and stays the same in its files.
     """
 
@@ -56,7 +58,8 @@ class Model:
     coefficients: Floats | None = None
     ensemble: Callable[[], Ensemble | None] = lambda: None
     tree_shap: Callable[[Any], Floats] | None = None
-    pathless: str | None = None
+    pathless: Callable[[], str | None] = lambda: None
+    categories: Callable[[Any], dict[int, Categories]] = lambda rows: {}
     learnt: Callable[[], Any] | None = None
 
     def predict(self, rows: Any) -> Floats:

@@ -1,6 +1,7 @@
 """Trace each column that a pipeline's steps produce back to the one column that it comes from."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,47 @@ def knows_none(step: Any) -> bool:
     )
 
 
+def encoder_labels(step: Any, sources: Sources) -> dict[int, list[Hashable]]:
+    """The labels that the encoders in a step learnt, by source, as far as those can be traced."""
+    found: dict[int, list[Hashable]] = defaultdict(list)
+    for encoder, given in _leaves(step, sources):
+        if len(learnt := getattr(encoder, "categories_", ())) == len(given):
+            for source, labels in zip(given.tolist(), learnt, strict=True):
+                found[source] += [x for x in labels.tolist() if x is not None and x == x]
+    return {source: labels for source, labels in found.items() if labels}
+
+
+def _leaves(step: Any, sources: Sources) -> Iterator[tuple[Any, Sources]]:
+    """Each step that holds no others, with the sources of its columns."""
+    if library_of(step) != "sklearn":
+        return
+    kind = type(step).__name__
+    if kind == "Pipeline":
+        for _, inner in step.steps:
+            yield from _leaves(inner, sources)
+            if (traced := trace([inner], sources)) is None:
+                return
+            sources = traced
+    elif kind == "FrozenEstimator":
+        yield from _leaves(step.estimator, sources)
+    elif getattr(step, "n_features_in_", len(sources)) == len(sources):
+        if (parts := _parts(step, sources)) is None:
+            yield step, sources
+        for part, given in parts or ():
+            yield from _leaves(part, given)
+
+
+def _parts(step: Any, sources: Sources) -> list[tuple[Any, Sources]] | None:
+    """The steps that this one runs side by side, if it does, each with its columns' sources."""
+    kind = type(step).__name__
+    if kind == "ColumnTransformer":
+        columns = step._transformer_to_input_indices
+        return [(part, sources[columns[name]]) for name, part, _ in step.transformers_]
+    if kind == "FeatureUnion":
+        return [(part, sources) for _, part in step.transformer_list]
+    return None
+
+
 def _trace_step(step: Any, sources: Sources) -> Sources | None:
     kind = type(step).__name__
     if kind == "Pipeline":
@@ -51,13 +93,8 @@ def _trace_step(step: Any, sources: Sources) -> Sources | None:
         return trace([step.estimator], sources)
     if getattr(step, "n_features_in_", len(sources)) != len(sources):
         return None
-    if kind == "ColumnTransformer":
-        columns = step._transformer_to_input_indices
-        return _side_by_side(
-            [(part, sources[columns[name]]) for name, part, _ in step.transformers_]
-        )
-    if kind == "FeatureUnion":
-        return _side_by_side([(part, sources) for _, part in step.transformer_list])
+    if (parts := _parts(step, sources)) is not None:
+        return _side_by_side(parts)
     if kind == "FunctionTransformer":
         elementwise = isinstance(step.func, np.ufunc) and step.func.signature is None
         return sources if step.func is None or (elementwise and not step.kw_args) else None

@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens.shapley._check import check_sums, sample, sample_with_gaps
+from regimelens.shapley._check import check_row_by_row, check_sums, sample, sample_of_levels
 from regimelens.shapley._inputs import Rows, native
 from regimelens.shapley._interventional import interventional
 from regimelens.shapley._matrix import to_matrix
@@ -139,7 +139,7 @@ def trees(game: Game, ensemble: Ensemble, background: Rows | None) -> Solver:
     encode = ensemble.encode
 
     def check(rows: Rows, matrix: NDArray[Any], values: Floats, base: float) -> None:
-        chosen = sample_with_gaps(matrix)
+        chosen = sample_of_levels(matrix, forest.features, forest.categorical)
         check_sums(model, output, rows[chosen], values=values[chosen], base=base, rounding=rounding)
 
     if background is None:
@@ -197,8 +197,11 @@ def enumeration(game: Game, background: Rows, example: Rows | None) -> Solver:
     def predict(mixed: Any) -> Floats:
         return model.predict(mixed)[:, output.column]
 
+    def check(positions: NDArray[np.intp], predictions: Floats) -> None:
+        check_row_by_row(model, expected[positions, output.column], predictions)
+
     def solve(rows: Rows, advance: Advance) -> Floats:
         pool = make_pool(rows, background, owners)
-        return interventional(predict, pool, rows.shape[0], owners, advance)
+        return interventional(predict, pool, rows.shape[0], owners, advance, check)
 
     return Solver(output=output, base=float(expected[:, output.column].mean()), solve=solve)

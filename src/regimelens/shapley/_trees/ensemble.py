@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 from regimelens.shapley._numbers import Floats, single
 
 
+class UnreadableError(Exception):
+    """The model holds something that its reader does not know. The message says what."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Tree:
     """A binary tree, as arrays over its nodes. The root is node 0.
@@ -23,6 +27,7 @@ class Tree:
         values: (nodes, k). What a leaf adds to k consecutive outputs.
         output: The first of those outputs.
         categories: For each categorical split, the codes that go left. All others go right.
+        seeds: For each split that deals categories out at random instead, the seed of its hash.
     """
 
     left: NDArray[Any]
@@ -34,9 +39,10 @@ class Tree:
     values: NDArray[Any]
     output: int = 0
     categories: Mapping[int, NDArray[Any]] = field(default_factory=dict)
+    seeds: Mapping[int, int] = field(default_factory=dict)
 
     def numbers(self) -> list[Any]:
-        """The conditions of the splits, and the values and covers of the leaves."""
+        """A booster's conditions at the splits, and its values and covers at the leaves."""
         split = self.left >= 0
         conditions = (self.left, self.right, self.feature, self.threshold, self.missing_left)
         leaves = [self.values[~split], self.cover[~split]]

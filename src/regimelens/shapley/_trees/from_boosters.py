@@ -14,12 +14,18 @@ from regimelens.shapley._trees.ensemble import Ensemble, Tree
 
 Encode = Callable[[Any], NDArray[Any]]
 
-_CATEGORICAL_NODE = 2
-_LESS_THAN = 2
+_NUMERIC_NODE, _CATEGORICAL_NODE = 1, 2
+_LESS_THAN, _AT_MOST = 2, 3
 # LightGBM reads anything this near to zero as zero.
 _LIGHTGBM_ZERO = float(np.float32(1e-35))
 # These bits of its decision type say that a split is numeric, and what it takes as missing.
 _KIND, _ON_ZERO, _ON_NAN = 0b1101, 0b0100, 0b1000
+
+
+def xgboost_trees(document: dict[str, Any]) -> Any:
+    """The part of a saved XGBoost model that holds its trees and the labels of its categories."""
+    booster = document["learner"]["gradient_booster"]
+    return booster.get("gbtree", booster)["model"]
 
 
 def from_xgboost(booster: Any, numbers: Encode, missing: float) -> Ensemble | None:
@@ -38,8 +44,7 @@ def from_xgboost(booster: Any, numbers: Encode, missing: float) -> Ensemble | No
     try:
         if coded:  # treelite refuses a model that stores the names of its categories.
             document = json.loads(booster.save_raw("json"))
-            trees = document["learner"]["gradient_booster"]
-            trees.get("gbtree", trees)["model"].pop("cats", None)
+            xgboost_trees(document).pop("cats", None)
             model = treelite.frontend.from_xgboost_json(json.dumps(document))
         else:
             model = treelite.frontend.from_xgboost(booster)
@@ -99,15 +104,24 @@ def _ensemble(model: Any, cover: str, encode: Encode) -> Ensemble | None:
     # A model has several targets or several classes. A tree that serves all of them has -1.
     outputs = np.maximum(header.get_field("target_id") + header.get_field("class_id"), 0)
     width = int(header.get_field("leaf_vector_shape").prod())
+    accessors = [model.get_tree_accessor(number) for number in range(len(outputs))]
+    if not all(map(_has_known_splits, accessors)):
+        return None
     trees = [
-        _tree(model.get_tree_accessor(number), cover, int(output), width)
-        for number, output in enumerate(outputs)
+        _tree(accessor, cover, int(output), width)
+        for accessor, output in zip(accessors, outputs, strict=True)
     ]
     if any(len(tree.cover) != len(tree.left) or tree.cover.min() < 0 for tree in trees):
         return None
     averaged = header.get_field("average_tree_output")[0]
     weight = len(offsets) / len(trees) if averaged else 1.0
     return Ensemble(trees=trees, offsets=offsets, encode=encode, weight=weight)
+
+
+def _has_known_splits(accessor: Any) -> bool:
+    kinds, comparisons = accessor.get_field("node_type"), accessor.get_field("cmp")
+    used = set(comparisons[kinds == _NUMERIC_NODE].tolist())
+    return bool(kinds.max() <= _CATEGORICAL_NODE) and used <= {_LESS_THAN, _AT_MOST}
 
 
 def _tree(accessor: Any, cover: str, output: int, width: int) -> Tree:

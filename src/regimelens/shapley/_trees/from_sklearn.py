@@ -11,14 +11,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from regimelens._errors import listing
 from regimelens.shapley._conform import for_sklearn
 from regimelens.shapley._matrix import to_matrix
 from regimelens.shapley._model import inherits
 from regimelens.shapley._numbers import Floats, single
-from regimelens.shapley._trees.ensemble import Ensemble, Tree
+from regimelens.shapley._trees.ensemble import Ensemble, Tree, UnreadableError
+
+# All that a node may hold. Another field could send rows another way, so it stops the reading.
+_NODE_FIELDS = {
+    *("left_child", "right_child", "feature", "threshold", "missing_go_to_left", "impurity"),
+    *("n_node_samples", "weighted_n_node_samples", "split_kind", "left_cat_bitset"),
+}
+_HISTOGRAM_FIELDS = {
+    *("left", "right", "feature_idx", "num_threshold", "missing_go_to_left", "gain", "depth"),
+    *("value", "count", "is_leaf", "bin_threshold", "is_categorical", "bitset_idx"),
+}
+_LEAF, _NUMERIC, _BY_SET, _BY_HASH = -1, 0, 1, 2
 
 
-def reader_for(model: Any) -> Callable[[Any], Ensemble | None] | None:
+def reader_for(model: Any) -> Callable[[Any], Ensemble] | None:
     """The function that reads this model, if it is made of trees."""
     readers = {
         "BaseDecisionTree": _forest,
@@ -35,9 +47,21 @@ def _encode(rows: Any) -> NDArray[Any]:
     return single(to_matrix(rows))
 
 
+def _require_known(nodes: NDArray[Any], fields: set[str]) -> None:
+    if unknown := sorted(set(nodes.dtype.names or ()) - fields):
+        raise UnreadableError(f"its nodes hold {listing(unknown)}, which regimelens does not know")
+
+
+def _members(bitset: NDArray[Any]) -> NDArray[np.intp]:
+    """The codes in a set that is stored as 32-bit words."""
+    return np.flatnonzero(np.unpackbits(bitset.astype("<u4").view(np.uint8), bitorder="little"))
+
+
 def _tree(estimator: Any, output: int = 0) -> Tree:
     arrays = estimator.tree_
-    return Tree(
+    nodes = arrays.__getstate__()["nodes"]
+    _require_known(nodes, _NODE_FIELDS)
+    tree = Tree(
         left=arrays.children_left,
         right=arrays.children_right,
         feature=arrays.feature,
@@ -47,19 +71,35 @@ def _tree(estimator: Any, output: int = 0) -> Tree:
         values=arrays.value.reshape(arrays.node_count, -1),
         output=output,
     )
+    if "split_kind" not in nodes.dtype.names:  # Before scikit-learn 1.10, all splits are numeric.
+        return tree
+    kinds, bitsets = nodes["split_kind"], nodes["left_cat_bitset"]
+    if not np.isin(kinds, [_LEAF, _NUMERIC, _BY_SET, _BY_HASH]).all():
+        raise UnreadableError("it has a kind of split that regimelens does not know")
+    by_set, by_hash = (np.flatnonzero(kinds == kind).tolist() for kind in (_BY_SET, _BY_HASH))
+    return replace(
+        tree,
+        categories={node: _members(bitsets[node]) for node in by_set},
+        seeds=dict(zip(by_hash, bitsets[by_hash, 0].tolist(), strict=True)),
+    )
 
 
 def _forest(model: Any) -> Ensemble:
+    def encode(rows: Any) -> NDArray[Any]:
+        if getattr(model, "is_categorical_", None) is None:
+            return _encode(rows)
+        return _encode(model._preprocess_X(for_sklearn(rows), reset=False))
+
     trees = [_tree(estimator) for estimator in getattr(model, "estimators_", [model])]
     offsets = np.zeros(trees[0].values.shape[1])
-    return Ensemble(trees=trees, offsets=offsets, encode=_encode, weight=1 / len(trees))
+    return Ensemble(trees=trees, offsets=offsets, encode=encode, weight=1 / len(trees))
 
 
-def _gradient_boosting(model: Any) -> Ensemble | None:
+def _gradient_boosting(model: Any) -> Ensemble:
     start = model.init_
     dummy = inherits(start, "sklearn", "DummyRegressor", "DummyClassifier")
     if start != "zero" and not (dummy and start.strategy != "stratified"):
-        return None  # Its first guess differs from row to row.
+        raise UnreadableError("its init= estimator is not a constant")
     trees = [_tree(tree, output) for (_, output), tree in np.ndenumerate(model.estimators_)]
     offsets = model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32))[0]
     return Ensemble(trees=trees, offsets=offsets, encode=_encode, weight=model.learning_rate)
@@ -108,8 +148,7 @@ def _histogram_boosting(model: Any) -> Ensemble:
 
 def _histogram_tree(predictor: Any, order: NDArray[np.intp], output: int) -> Tree:
     nodes = predictor.nodes
-    words = predictor.raw_left_cat_bitsets.astype("<u4")
-    members = np.unpackbits(words.view(np.uint8), axis=1, bitorder="little")
+    _require_known(nodes, _HISTOGRAM_FIELDS)
     return Tree(
         left=np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64)),
         right=nodes["right"],
@@ -120,7 +159,7 @@ def _histogram_tree(predictor: Any, order: NDArray[np.intp], output: int) -> Tre
         values=nodes["value"][:, None],
         output=output,
         categories={
-            node: np.flatnonzero(members[nodes["bitset_idx"][node]])
+            node: _members(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
             for node in np.flatnonzero(nodes["is_categorical"]).tolist()
         },
     )

@@ -34,6 +34,7 @@ SPLIT = np.dtype(
         ("earlier_side", "u1"),  # Of that earlier split.
         ("missing_left", "?"),
         ("categorical", "?"),
+        ("hashed", "?"),  # Its categories are dealt out by a hash, whose seed is in `threshold`.
     ],
     align=True,
 )
@@ -51,6 +52,7 @@ class Forest:
         levels: The most splits on any path.
         codes: Sets of categories, a bit for each code.
         features: The input columns that some split uses.
+        categorical: Those of them that some split takes as categories.
         expected: The output's mean by cover. Leaves are stored less their tree's mean, so that a
             large constant in all of them costs no digits.
         magnitude: A bound on every partial sum of the output, which sets the size of its rounding.
@@ -62,6 +64,7 @@ class Forest:
     levels: int
     codes: NDArray[np.uint8]
     features: NDArray[np.intp]
+    categorical: NDArray[np.intp]
     expected: float
     magnitude: float
 
@@ -91,6 +94,7 @@ def lay_out(ensemble: Ensemble, output: int, owners: NDArray[np.intp], *, joint:
         magnitude += np.abs(values[tree.left < 0]).max()
     splits = splits[:start]
     used = np.bincount(splits["feature"], minlength=len(owners)) > 0
+    categorical = np.unique(splits["feature"][splits["categorical"]]).astype(np.intp)
     splits["player"] = owners[splits["feature"]]
     splits["feature"] = (used.cumsum() - 1)[splits["feature"]]
     return Forest(
@@ -100,6 +104,7 @@ def lay_out(ensemble: Ensemble, output: int, owners: NDArray[np.intp], *, joint:
         levels=int(splits["depth"].max(initial=0)) + 1,
         codes=np.array(codes, np.uint8),
         features=np.flatnonzero(used),
+        categorical=categorical,
         expected=expected,
         magnitude=magnitude,
     )
@@ -108,8 +113,11 @@ def lay_out(ensemble: Ensemble, output: int, owners: NDArray[np.intp], *, joint:
 def _copy_conditions(tree: Tree, nodes: NDArray[Any], splits: Splits, codes: bytearray) -> None:
     for name in ("feature", "threshold", "missing_left"):
         splits[name] = getattr(tree, name)[nodes]
-    for position, node in enumerate(nodes.tolist() if tree.categories else []):
-        if node in tree.categories:
+    for position, node in enumerate(nodes.tolist() if tree.categories or tree.seeds else []):
+        if node in tree.seeds:
+            split = splits[position]
+            split["categorical"], split["hashed"], split["threshold"] = True, True, tree.seeds[node]
+        elif node in tree.categories:
             split = splits[position]
             split["categorical"], split["codes_start"] = True, len(codes)
             codes += np.packbits(np.bincount(tree.categories[node]), bitorder="little").tobytes()
@@ -174,12 +182,22 @@ def _share(split: Any, side: int) -> Any:
 
 
 @helper
+def _mixed(word: int) -> int:
+    """The 32-bit hash known as lowbias32, by which scikit-learn's extra trees part categories."""
+    word = ((word ^ (word >> 16)) * 0x7FEB352D) & 0xFFFFFFFF
+    word = ((word ^ (word >> 15)) * 0x846CA68B) & 0xFFFFFFFF
+    return word ^ (word >> 16)
+
+
+@helper
 def goes_left(split: Any, cell: float, codes: NDArray[np.uint8]) -> Any:
     """Decide a split for one cell. A category's code is the cell's whole part."""
     if cell != cell:
         return split["missing_left"]
     if not split["categorical"]:
         return cell <= split["threshold"]
+    if split["hashed"]:
+        return _mixed(int(split["threshold"]) ^ int(cell)) & 1 == 1
     if not -1 < cell < 8.0 * (split["codes_stop"] - split["codes_start"]):
         return False
     return (codes[split["codes_start"] + (int(cell) >> 3)] >> (int(cell) & 7)) & 1 == 1
