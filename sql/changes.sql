@@ -6,7 +6,7 @@ totalled AS (
         *,
         sum(importance) OVER (PARTITION BY {{ regime }}) AS total,
         CAST(regime AS VARCHAR) = {{ baseline }} AS is_baseline
-    FROM ranked
+    FROM dated
 ),
 
 shares AS (
@@ -25,6 +25,7 @@ pairs AS (
         a.regime AS regime_a,
         b.regime,
         b.regime_start,
+        b.label_time,
         b.feature,
         b.feature_order,
         b.n_dropped,
@@ -57,4 +58,4 @@ SELECT
     magnitude_ratio{{ n_dropped }}
 FROM pairs
 WHERE CASE WHEN problem IS NULL THEN 1 ELSE error(problem) END = 1
-ORDER BY regime_start, regime, feature_order
+ORDER BY regime_start, label_time, regime, feature_order

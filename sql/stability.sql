@@ -1,12 +1,12 @@
--- How far the rankings of every two regimes agree.
+-- How far the rankings of every two regimes agree, the earlier first.
 WITH {{ steps }},
 
 centred_ranks AS (
     SELECT
         *,
-        dense_rank() OVER (ORDER BY regime_start, regime) AS regime_order,
+        dense_rank() OVER (ORDER BY regime_start, label_time, regime) AS regime_order,
         average_rank - avg(average_rank) OVER (PARTITION BY {{ regime }}) AS centred
-    FROM ranked
+    FROM dated
 ),
 
 pairs AS (

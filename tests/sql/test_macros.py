@@ -54,7 +54,7 @@ def test_features_are_selected(con):
         ("'a' r, 'nan'::DOUBLE x", "", "missing values .* in x"),
         ("NULL::TEXT r, 0.5 x", "", "3 rows have a missing label"),
         ("i r, 0.5 x", "", "1 observation"),
-        ("'a' r, 0.5 x, i id", "", "id is an integer"),
+        ("'a' r, 0.5 x, i customer", "", "customer is an integer"),
         ("'a' r, 0.5 x, '0.5' y", "", "y is text"),
         ("'a' r, 0.5 x", ", features := ['x', 'z']", r"no feature column \[z\]"),
         ("'a' r, 0.5 x", ", features := ['z']", r"no feature column \[z\]"),
@@ -117,7 +117,9 @@ def test_a_saved_view_works_when_the_shell_reopens_its_file(tmp_path, way):
 
 
 def test_macros_are_kept_only_on_request(tmp_path):
-    listed = "SELECT count(*) FROM duckdb_functions() WHERE NOT internal"
+    listed = (
+        "SELECT count(*) FROM duckdb_functions() WHERE NOT internal AND function_name[1] <> '_'"
+    )
     for persistent, kept in ((False, 0), (True, 5)):
         with duckdb.connect(tmp_path / "risk.duckdb") as con:
             rl.sql.install(con, persistent=persistent)

@@ -55,8 +55,8 @@ def test_dbt_reads_the_callers_jinja_and_no_name(connection, feature, rows):
     assert connection.sql(compiled).fetchall() == [("a", feature, 3.5)]
 
 
-def test_a_ref_given_as_a_table_is_pointed_out():
-    with pytest.warns(rl.RegimelensWarning, match="pass ref="):
+def test_a_ref_given_as_a_table_is_refused():
+    with pytest.raises(rl.RegimelensError, match="pass ref="):
         rl.sql.render("sample_sizes", dialect="duckdb", table="{{ ref('shap') }}", regime="r")
 
 

@@ -26,8 +26,8 @@ from .templates import fill, finished, repeater
 _LAST_STEPS = {
     "importance": ["complete", "importances"],
     "rankings": ["complete", "importances", "ranks"],
-    "stability": ["complete", "importances", "ranks"],
-    "changes": ["complete", "importances", "ranks"],
+    "stability": ["complete", "importances", "ranks", "chronology"],
+    "changes": ["complete", "importances", "ranks", "chronology"],
     "sample_sizes": ["complete"],
     "summary": [],
 }
@@ -174,6 +174,8 @@ class Chain:
             **groups,
             "table": self.source.relation(),
             "each": each,
+            "matches": partial(spelling.spell, "matches"),
+            "extract": partial(spelling.spell, "extract"),
             "unpivot": partial(fields.unpivot, spelling, [*map(quoting.literal, self._names)]),
             "regime": regime,
             "row_partition": ", ".join([regime, *within]),

@@ -145,8 +145,8 @@ def _rows(
     if sum(value is not None for value in given.values()) != 1:
         raise RegimelensError(f"Give exactly one of {', '.join(map(option, given))}.")
     if isinstance(table, str) and re.match(r"\s*\{\{\s*(ref|source)\(", table):
-        warn(
-            f"{table!r} is taken as the name of a table, and quoted. For dbt, pass "
+        raise RegimelensError(
+            f"{table!r} would be quoted as the name of a table. For dbt, pass "
             f"{option('ref')} or {option('source')}."
         )
     queries = (dbt_query(function, names) for function, names in dbt.items() if names is not None)
