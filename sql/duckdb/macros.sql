@@ -79,64 +79,103 @@ WITH typed AS (
         ) AS may_be_plain,
         min(about.low) AS least_about,
         max(about.high) AS most_about,
-        CASE
-            WHEN regexp_matches(name, '(?is)^shap_.') THEN 'prefix'
-            WHEN regexp_matches(name, '(?is)._shap$') THEN 'suffix'
-            WHEN regexp_matches(name, '(?is)._explanation$') THEN 'explanation'
-        END AS mark,
-        CASE mark WHEN 'prefix' THEN name[6:] WHEN 'suffix' THEN name[:-6] WHEN 'explanation' THEN name[:-13] END AS stem
+        _regimelens_is_base_value(lower(name)) OR _regimelens_is_prediction(lower(name))
+            OR lower(name) IN ('shap_base_value', 'shap_base_values', 'shap_expected_value') AS is_companion,
+        (is_integer OR is_damaged) AND regexp_full_match(lower(name), 'id|index|row|row_number|.*_id')
+            OR regexp_full_match(name, 'Unnamed: \d+|__index_level_\d+__') AS is_id,
+        NOT (is_companion OR is_id) AS is_free
     FROM query_table(totals)
     GROUP BY name, type
 ),
 
-related AS (
+-- The usual marks of SHAP columns, and whatever prefix `with_shap` put before its base value.
+marks AS (
+    FROM (VALUES ('shap_', '', FALSE), ('', '_shap', FALSE), ('', '_explanation', FALSE)) AS usual (prefix, suffix, is_ours)
+    UNION ALL
+    SELECT name[:-11], '', TRUE FROM typed WHERE regexp_matches(name, '.base_value$')
+),
+
+-- Each column under each mark. Its `stem` is null unless it has that mark.
+stems AS (
     SELECT
+        marks.*,
         typed.*,
+        CASE
+            WHEN starts_with(lower(name), lower(prefix)) AND ends_with(lower(name), suffix)
+                THEN nullif(name[len(prefix) + 1 : len(name) - len(suffix)], '')
+        END AS stem,
         stem IS NOT NULL AND (list_contains(all_names, lower(stem)) OR lower(stem) = lower(regime_column)) AS has_input,
-        list_contains(all_names, 'shap_base_value') AS is_from_with_shap,
-        -- A feature may be named like a base value. Then its input stands in the table too, or the
-        -- base value is there as `with_shap` names it.
-        lower(name) IN ('shap_base_value', 'shap_base_values', 'shap_expected_value', 'base_value_shap')
-            OR stem IS NOT NULL AND _regimelens_is_base_value(lower(stem))
-            AND NOT (has_input OR is_from_with_shap) AS is_marked_base,
-        (is_numeric OR is_damaged) AND lower(name) <> lower(regime_column) AND NOT (
-            is_marked_base
-            OR _regimelens_is_base_value(lower(name))
-            OR _regimelens_is_prediction(lower(name)) AND NOT has_input
-            OR (is_integer OR is_damaged) AND regexp_full_match(lower(name), 'id|index|row|row_number|.*_id') AND NOT has_input
-            OR regexp_full_match(name, 'Unnamed: \d+|__index_level_\d+__')
-        ) AS is_candidate
-    FROM typed, (SELECT list(lower(name)) AS all_names FROM typed)
+        stem IS NOT NULL AND is_free AND is_numeric AND NOT (is_ours AND stem = 'base_value') AS counts,
+        suffix = '' AND list_contains(all_names, lower(prefix) || 'base_value') AS has_base_value,
+        suffix = '' AND list_contains(all_names, lower(prefix) || 'about') AS has_about
+    FROM marks, typed, (SELECT list(lower(name)) AS all_names FROM typed)
+),
+
+tallies AS (
+    SELECT
+        prefix,
+        suffix,
+        is_ours,
+        count_if(counts) AS n_marked,
+        bool_or(counts AND has_input) AS has_inputs,
+        count_if(stem IS NULL AND is_free AND is_numeric AND NOT is_integer) AS n_unmarked
+    FROM stems
+    GROUP BY prefix, suffix, is_ours
+),
+
+-- One column may have a usual mark by chance, unless its input stands beside it.
+found AS (
+    SELECT *, is_ours OR has_inputs AS strips
+    FROM tallies
+    WHERE features IS NULL AND CASE
+        WHEN is_ours THEN n_marked > 0 AND (has_inputs OR n_unmarked > 0)
+        ELSE n_marked > 1 OR has_inputs
+    END
+    QUALIFY is_ours = max(is_ours) OVER ()
+),
+
+verdict AS (
+    SELECT
+        count(*) > 0 AS has_mark,
+        CASE
+            WHEN count(*) > 1
+                THEN format('this table has several sets of SHAP columns, with the marks {}', string_agg(prefix || suffix, ', ' ORDER BY prefix, suffix))
+            WHEN bool_or(NOT strips AND n_unmarked > n_marked)
+                THEN format('either the columns marked {} are the SHAP values, or the other numeric ones are', min(prefix || suffix))
+        END AS ambiguity
+    FROM found
 ),
 
 marked AS (
-    SELECT
-        *,
-        is_candidate AND mark IS NOT NULL AND (
-            mark <> 'explanation'
-            OR count(*) FILTER (is_candidate) OVER by_mark > 1
-            OR bool_or(is_candidate AND has_input) OVER by_mark
-        ) AS is_marked
-    FROM related
-    WINDOW by_mark AS (PARTITION BY mark)
+    SELECT DISTINCT ON (name)
+        name,
+        CASE WHEN strips THEN stem END AS stripped,
+        strips AND (has_input OR has_about) AS is_vouched_for
+    FROM stems
+    JOIN found USING (prefix, suffix, is_ours)
+    WHERE stem IS NOT NULL AND NOT is_id AND (is_numeric OR stem <> 'about') AND (
+        NOT (is_companion OR _regimelens_is_base_value(lower(stem)) OR _regimelens_is_prediction(lower(stem)))
+        -- An input may be named like a base value. Then it stands in the table too, or the base
+        -- value is there as `with_shap` names it.
+        OR lower(stem) <> 'base_value' AND (has_input OR has_base_value)
+    )
 )
 
 SELECT
-    *,
+    typed.*,
+    ambiguity,
     CASE
-        WHEN features IS NOT NULL
-            THEN list_contains(CAST(features AS VARCHAR[]), name) AND lower(name) <> lower(regime_column)
-        WHEN bool_or(is_marked) OVER () THEN is_marked
-        ELSE is_candidate
+        WHEN features IS NOT NULL THEN list_contains(CAST(features AS VARCHAR[]), name)
+        WHEN has_mark THEN marked.name IS NOT NULL
+        ELSE is_free AND (is_numeric OR is_damaged)
     END AS chosen,
-    -- A marked column that stands alone is held against the unmarked ones, of which it may be the total.
-    features IS NULL AND is_numeric
-        AND CASE WHEN count(*) FILTER (is_marked) OVER () > 1 THEN is_marked ELSE is_candidate END AS is_compared,
-    CASE
-        WHEN features IS NULL AND is_marked AND bool_or(is_marked AND has_input OR is_marked_base) OVER () THEN stem
-        ELSE name
-    END AS feature
-FROM marked;
+    features IS NULL AND is_numeric AND chosen AS is_compared,
+    -- A marked column beside its input is what it claims to be, as are all that `with_shap` made.
+    coalesce(is_vouched_for, FALSE) AS is_trusted,
+    coalesce(stripped, name) AS feature
+FROM typed
+LEFT JOIN marked USING (name)
+CROSS JOIN verdict;
 
 -- The columns that hold only counts, or only a constant for each regime. The rows are read again
 -- for this, but only if the sums leave it possible. Any other column varies, and has fractions.
@@ -164,7 +203,6 @@ ranges AS (
 by_column AS (
     SELECT
         name,
-        has_input,
         coalesce(bool_and(all_whole), FALSE) AS is_whole,
         min(low) >= 0 AND sum(n_positive) >= 10 AS is_positive,
         -- Single precision, or rounding in a sum, leaves this much spread in a constant.
@@ -172,14 +210,13 @@ by_column AS (
     FROM query_table(roles)
     LEFT JOIN ranges USING (name)
     WHERE is_compared AND is_used
-    GROUP BY name, has_input
+    GROUP BY name
 )
 
 SELECT
     name,
     is_whole AND is_positive AND bool_or(NOT is_whole) OVER () AS is_count,
-    -- An input that names the regime has one SHAP value in each, in a linear model.
-    is_constant AND NOT has_input AND bool_or(NOT is_constant) OVER () AS is_offset
+    is_constant AND bool_or(NOT is_constant) OVER () AS is_offset
 FROM by_column;
 
 -- The columns that, in the first rows, rise or fall exactly with the sum of the others.
@@ -295,6 +332,7 @@ regimelens_doubts AS (
     SELECT
         name,
         CASE
+            WHEN is_trusted THEN NULL
             WHEN is_integer AND is_used AND bool_or(NOT is_integer) OVER () THEN 'is an integer beside floats, and may be an id'
             WHEN is_offset THEN 'is constant within each regime, and may be a base value'
             WHEN is_count THEN 'holds only whole numbers, and may be an id or a count'
@@ -315,7 +353,7 @@ regimelens_faults AS (
         list_filter(varied, lambda about: about.name = 'shap_about'
             OR len(list_filter(names, lambda n: starts_with(n, about.name[:-6]) AND n <> about.name)) > 0)[1] AS mixed,
         string_agg(name || ' ' || doubt, '; ' ORDER BY name) FILTER (chosen) AS doubts,
-        count(*) FILTER (chosen) > count(DISTINCT feature) FILTER (chosen) AS has_twins
+        min(ambiguity) AS two_readings
     FROM regimelens_roles
     LEFT JOIN regimelens_doubts USING (name)
 ),
@@ -330,18 +368,18 @@ regimelens_checked AS (
                 THEN format('there is no feature column {}. Check the names.', unknown)
             WHEN regime IS NULL OR (typeof(regime) IN ('FLOAT', 'DOUBLE') AND NOT isfinite(TRY_CAST(regime AS DOUBLE)))
                 THEN format('{} rows have a missing label. Fill them in, or leave them out.', n_rows)
+            WHEN two_readings IS NOT NULL
+                THEN two_readings || '. Name the SHAP columns with features := [...].'
             WHEN names IS NULL
                 THEN 'there are no numeric columns that could be features. Check the table, or pass features := [...].'
             WHEN mixed IS NOT NULL
                 THEN format('{} says that the values were made in different ways ({}, and {}), so they cannot be compared. Explain all rows the same way.', mixed.name, mixed.one, mixed.other)
-            WHEN NOT is_numeric AND features IS NOT NULL
+            WHEN NOT is_numeric AND (features IS NOT NULL OR NOT is_damaged)
                 THEN format('{} is {}, not numeric. Cast it, or leave it out.', name, regimelens_roles.type)
             WHEN NOT is_numeric
                 THEN format('{} is text, but mostly holds numbers. Repair it, or pass features.', name)
             WHEN doubts IS NOT NULL
                 THEN doubts || '. Name the SHAP columns with features := [...].'
-            WHEN has_twins
-                THEN 'several columns are marked as the SHAP values of one input. Name the right ones with features := [...].'
             WHEN n_numbers < n_rows OR NOT isfinite(sum_abs)
                 THEN format('missing values (null, NaN or infinite) in {}. Repair or filter them.', name)
             WHEN n_rows < 2

@@ -59,11 +59,12 @@ def test_only_marked_columns_are_features(importance, spelling):
     assert importance(rows.with_columns(x=NOISE)) == means(CLEAN)
     assert importance(rows.with_columns(y=pl.lit("high"))) == means(CLEAN)
     base = pl.lit(500.0).alias(spelling.format("base_value"))
-    assert importance(rows.with_columns(base)) == means(CLEAN)
+    assert importance(rows.with_columns(base, x=NOISE)) == means(CLEAN)
 
 
-def test_one_name_that_ends_in_explanation_is_no_mark(importance):
-    rows = CLEAN.rename({"x": "x_explanation"})
+@pytest.mark.parametrize("name", ["shap_x", "x_shap", "x_explanation"])
+def test_one_marked_name_is_no_mark_without_its_input(importance, name):
+    rows = CLEAN.rename({"x": name})
     assert importance(rows) == means(rows)
     assert importance(rows.with_columns(x=NOISE)) == means(CLEAN.drop("y"))
 
@@ -76,7 +77,7 @@ def test_a_marked_base_value_alone_marks_nothing(importance):
 @pytest.mark.parametrize("name", ["bias", "intercept", "sum", "store_id"])
 def test_an_input_may_have_a_name_that_is_otherwise_left_out(importance, name):
     rows = CLEAN.rename({"x": f"shap_{name}", "y": "shap_y"}).with_columns(NOISE.alias(name))
-    assert importance(rows) == means(CLEAN, [name, "y"])
+    assert importance(rows.with_columns(y=NOISE)) == means(CLEAN, [name, "y"])
 
 
 def test_known_names_are_left_out(importance):
@@ -123,9 +124,47 @@ def test_a_lone_marked_column_does_not_hide_the_features(importance, kind):
         importance(CLEAN.with_columns(shap_extra=INTRUDERS[kind]))
 
 
-def test_two_marked_columns_for_one_input_are_refused(importance):
-    with pytest.raises(duckdb.Error, match="of one input"):
+def test_two_sets_of_marked_columns_are_refused(importance):
+    with pytest.raises(duckdb.Error, match="several sets"):
         importance(marked("shap_{}").with_columns(x=NOISE, x_shap=NOISE))
+
+
+# The columns of a table, and its features; or None where it has two readings.
+TABLES = {
+    "shap_x y z": "shap_x y z",
+    "shap_x x y": "x",
+    "shap_x shap_y u v": "shap_x shap_y",
+    "shap_x shap_y u v w": None,
+    "shap_x shap_y X v w": "x y",
+    "shap_x shap_y u_shap": "shap_x shap_y",
+    "shap_x shap_y u_shap v_shap": None,
+    "x_shap y_shap base_value_shap": "x_shap y_shap",
+    "x_shap y_shap prediction_shap": "x_shap y_shap",
+    "x_shap prediction_shap prediction": "x prediction",
+    "shap_x shap_y shap_base_value": "shap_x shap_y",
+    "shap_x shap_y shap_base_value u": "x y",
+    "shap_x shap_bias shap_base_value x": "x bias",
+    "phi_x phi_y phi_base_value x y": "x y",
+    "phi_x phi_base_value shap_x shap_base_value x": None,
+    "phi_x phi_base_value u_shap v_shap x": "x",
+    "x y shap_base_value shap_sum": "x y",
+}
+
+
+@pytest.mark.parametrize("columns", TABLES)
+def test_the_macros_choose_the_features_that_python_does(importance, columns):
+    rng = np.random.default_rng(1)
+    rows = CLEAN.select("r", *(pl.Series(x, rng.normal(size=ROWS)) for x in columns.split()))
+    if TABLES[columns] is None:
+        with pytest.raises(rl.RegimelensError, match=r"Either|several sets"):
+            rl.summarize(rows, regime="r")
+        with pytest.raises(duckdb.Error, match=r"either|several sets"):
+            importance(rows)
+        return
+    in_python = rl.summarize(rows, regime="r").importance()
+    assert set(in_python["feature"]) == set(TABLES[columns].split())
+    expected = sorted(in_python.select("regime", "feature", "importance").rows())
+    assert importance(rows) == [(*keys, pytest.approx(value)) for *keys, value in expected]
 
 
 FEATURES = {
@@ -217,3 +256,12 @@ def test_a_pipe_gives_the_whole_result_or_is_refused():
     assert "can be read only once" in shell("").stderr
     found = pl.read_csv(shell(", features := ['x', 'y']").stdout.encode())
     assert found.rows() == means(rows.drop("extra"))
+
+
+@pytest.mark.parametrize("template", ["importance", "stability", "summary"])
+def test_a_template_refuses_an_unnamed_integer_beside_floats(template):
+    options = {"dialect": "duckdb", "table": "rows", "regime": "r"}
+    options["types"] = {"r": "text", "x": "float", "account": "integer"}
+    with pytest.raises(rl.RegimelensError, match="'account' would be ranked"):
+        rl.sql.render(template, **options)
+    assert '"account"' in rl.sql.render(template, features=["x", "account"], **options)

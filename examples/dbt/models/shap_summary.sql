@@ -161,7 +161,7 @@ ordered_totals AS (
 )
 
 SELECT
-    2 AS format_version,
+    3 AS format_version,
     'timestamps' AS basis,
     'scored_at' AS block_column,
     FALSE AS weighted,
@@ -194,5 +194,7 @@ SELECT
     CAST(NULL AS VARCHAR) AS about_scale,
     CAST(NULL AS VARCHAR) AS about_output,
     CAST(NULL AS VARCHAR) AS about_model,
-    CAST(NULL AS VARCHAR) AS about_background
+    CAST(NULL AS VARCHAR) AS about_background,
+    CAST(NULL AS VARCHAR) AS about_fingerprint,
+    CAST(NULL AS VARCHAR) AS about_background_id
 FROM ordered_totals

@@ -89,13 +89,23 @@ def _refuse(
     )
 
 
+def review_types(plan: Plan, schema: Schema) -> None:
+    """Check the features as far as their types tell, for a query that is only written."""
+    if isinstance(plan.values, WideValues):
+        _refuse_integers_among(plan.values.unasked, plan.values, schema)
+
+
 def _refuse_integers(values: WideValues, schema: Schema, record: Record) -> None:
+    sums = zip(values.features.values(), record.moments.absolute.sum(axis=0), strict=True)
+    used = {place for classes, total in sums if total for place in classes[0]}
+    _refuse_integers_among([place for place in values.unasked if place in used], values, schema)
+
+
+def _refuse_integers_among(places: Sequence[int], values: WideValues, schema: Schema) -> None:
     if isinstance(values.numbers, Vector):
         return
     kinds = [schema.kind(position) for position in values.numbers]
-    sums = zip(values.features.values(), record.moments.absolute.sum(axis=0), strict=True)
-    used = {place for classes, total in sums if total for place in classes[0]}
-    integers = [place for place in values.unasked if kinds[place] == "integer" and place in used]
+    integers = [place for place in places if kinds[place] == "integer"]
     if integers and "float" in kinds:
         names = [values.names[place] for place in integers]
         _refuse(names, "it holds integers beside floats, like an id or a count", values, schema)

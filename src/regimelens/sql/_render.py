@@ -12,6 +12,7 @@ from .._errors import RegimelensError, listing, option, warn
 from .._plan.columns import check_features, refuse_duplicates
 from .._plan.layouts import Columns, as_names
 from .._plan.plan import Arguments, Missing, Need, make_plan
+from .._plan.review import review_types
 from .._plan.wide import Groups
 from .._sql.quoting import Quoting, TableName
 from .._sql.schema import DeclaredSchema, Types, named_columns
@@ -130,6 +131,8 @@ def render(
         )
     schema = DeclaredSchema(types or {}, named)
     plan = make_plan(arguments, schema, need)
+    if need != "rows":
+        review_types(plan, schema)
     options: dict[str, Any] = {"threshold": int(small_sample_threshold)}
     if template == "changes":
         options["baseline"] = quoting.literal(_as_text(baseline))
