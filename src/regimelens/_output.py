@@ -2,6 +2,7 @@
 
 import errno
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,8 @@ import polars as pl
 from ._errors import RegimelensError
 
 DRAFT_PREFIX = ".regimelens-"
+# The seconds between attempts to replace a file: about ten in all.
+_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 3.2)
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _PLAIN_NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?$"
 
@@ -34,12 +37,24 @@ def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
             yield draft
             if target.exists():
                 draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+            _move(draft, target)
     except Exception as error:
         cause = lack_of_room(error) or (isinstance(error, OSError) and (error.strerror or error))
         if not cause:
             raise
         raise RegimelensError(f"Cannot write {str(path)!r}: {cause}.") from error
+
+
+def _move(draft: Path, target: Path) -> None:
+    """Windows refuses to rename over a file while a reader or a virus scanner has it open."""
+    for pause in _PAUSES:
+        try:
+            draft.replace(target)
+        except PermissionError:
+            time.sleep(pause)
+        else:
+            return
+    draft.replace(target)
 
 
 def _inert(cells: pl.Series) -> pl.Series:

@@ -13,6 +13,7 @@ from . import display
 from .console import note
 from .database import source_of
 from .gate import Gate, as_table, describe
+from .inputs import protect
 from .labels import meant
 from .results import Destination, emit
 from .source import Source
@@ -144,4 +145,5 @@ def sql(target: str | None, **flags: Any) -> None:
     """Print a query."""
     from .query import rendered
 
+    protect([], [target])
     emit(rendered(**flags), target)

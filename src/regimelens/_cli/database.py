@@ -40,6 +40,8 @@ def source_of(flags: dict[str, Any], *targets: str | Path | None, needed: bool =
         raise RegimelensError(f"--{empty[0]} is empty. Give it a value, or leave it out.")
     if url and (file := duckdb_file(url)):
         protect([file], targets)
+        if into:
+            protect([], [file])
     if flags["files"] or not (url and (flags["table"] or query)):
         if needed and not flags["files"]:
             raise RegimelensError("Give FILES, or --db with --table or --query.")

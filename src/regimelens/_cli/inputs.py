@@ -17,7 +17,7 @@ from .._progress import Bar
 from .._record import Record
 from .._stored.overlap import not_new, repeated
 from .._stored.storage import is_stored
-from .._summary.history import History, is_history
+from .._summary.history import FILE_NAME, History, is_history
 from .._summary.summary import Summary
 from .roles import table_of
 
@@ -101,7 +101,7 @@ def refuse_counting_twice(opened: Opened, records: Sequence[Record], *, disjoint
 
 
 def protect(inputs: Iterable[Path], targets: Iterable[str | Path | None]) -> None:
-    """Refuse, before any work, to write over an input or to write two things to one file."""
+    """Refuse, before any work, to write over an input, into a history, or twice to one file."""
     paths = [*map(Path, filter(None, targets))]
     if len({path.resolve() for path in paths}) < len(paths):
         raise RegimelensError(f"Two of the outputs {listing(paths, 3)} are one file. Rename one.")
@@ -110,6 +110,11 @@ def protect(inputs: Iterable[Path], targets: Iterable[str | Path | None]) -> Non
     for path in paths:
         if _identity(path) in taken:
             raise RegimelensError(f"{str(path)!r} is an input. Write to another path.")
+        for folder in path.resolve().parents:
+            if is_history(folder / FILE_NAME):
+                raise RegimelensError(
+                    f"{str(path)!r} lies in the history's folder {str(folder)!r}. Write elsewhere."
+                )
     if shared := taken.get(_identity(sys.stdout)):
         raise RegimelensError(
             f"Standard output goes to {name_of(shared)!r}, which is an input. Send it elsewhere."

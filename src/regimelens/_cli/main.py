@@ -137,6 +137,7 @@ _command(
     "Store a summary, which the other commands take instead of the rows.",
     *(options.files, options.target("The Parquet file to write."), options.into),
     click.option("--append", is_flag=True, help="Add to the summaries that --into holds."),
+    click.option("--replace", is_flag=True, help="Delete the summaries that --into holds."),
 )
 _command(
     "report",

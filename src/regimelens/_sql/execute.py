@@ -26,7 +26,7 @@ from .._scan.results import origins_of, warn_of_dropped
 from .._scan.weights import check_weights, with_usable_weights
 from .._stats.blocks import row_buckets
 from .._stored.spellings import plainly
-from .._stored.storage import MOST_LINES, from_table, label_position
+from .._stored.storage import MOST_LINES, from_table, label_position, read_parts
 from .connection import Database, connected
 from .lookup import StoredSchema, addressed
 from .quoting import Quoting, TableName
@@ -100,15 +100,30 @@ def _course_of_time(schema: StoredSchema, plan: Plan) -> Course:
 
 def stored_record(schema: StoredSchema) -> Record:
     """Open the summary that a table holds."""
-    query = f"SELECT * FROM {schema.source.relation()} AS src LIMIT {MOST_LINES + 1}"
-    if (lines := schema.database.fetch(finished(query))).is_empty():
+    return _record(stored_lines(schema.database, schema.source))
+
+
+def stored_lines(database: Database, source: Source) -> pl.DataFrame:
+    """Fetch a stored summary, or enough of it to tell that it is too large."""
+    query = f"SELECT * FROM {source.relation()} AS src LIMIT {MOST_LINES + 1}"
+    if (lines := database.fetch(finished(query))).is_empty():
         raise NoRowsError("The input has no rows.")
-    return _record(lines)
+    return lines
+
+
+def parts_of(lines: pl.DataFrame) -> list[Record]:
+    """The summaries among stored lines, unmerged."""
+    table = _in_memory(lines)
+    return read_parts(table, label_position(table))
 
 
 def _record(lines: pl.DataFrame) -> Record:
-    table = MemoryTable(lines, lines.columns, lines.get_columns(), PolarsLibrary())
+    table = _in_memory(lines)
     return from_table(table, label_position(table))
+
+
+def _in_memory(lines: pl.DataFrame) -> MemoryTable:
+    return MemoryTable(lines, lines.columns, lines.get_columns(), PolarsLibrary())
 
 
 def _surveyed(database: Database, chain: Chain) -> Chain:

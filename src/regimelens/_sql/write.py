@@ -1,7 +1,8 @@
 """Putting a result into a database table, whole or not at all."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from decimal import Decimal
 
 import polars as pl
@@ -12,20 +13,66 @@ from .._frames.sqltext import type_in_sql
 from .._stored.spellings import plainly
 from .connection import Database
 from .quoting import Quoting
+from .source import Source
 from .templates import finished
 
 _BYTES_AT_ONCE = 500_000
-_LABELS = ("regime", "regime_a", "regime_b")
+_LABELS = ("regime", "regime_a", "regime_b", "feature")
+# Some servers are set to hand back only 15 digits of a double.
+_READ_BACK = 1e-14
+
+
+@dataclass(frozen=True)
+class Writing:
+    """A table within a transaction, and the lines that are to go into it."""
+
+    database: Database
+    name: str
+    lines: pl.DataFrame
+
+    @property
+    def stored(self) -> Source:
+        """The table, as something to read."""
+        return Source.of(self.database.quoting, self.name, None, None)
+
+    def has_lines(self) -> bool:
+        """Whether the table holds anything."""
+        return _has_rows(self.database, self.stored)
+
+    def clear(self, source: Source | None) -> None:
+        """Delete the table's lines, unless they are the `source` that the result was made of.
+
+        A table has many names, and a view or a query may hide it. So the input is known by the
+        fact that its rows go when the table's do.
+        """
+        if not self.has_lines():
+            return
+        if source and not _has_rows(self.database, source):
+            source = None
+        self.database.execute(finished(f"DELETE FROM {self.stored.relation()}"))
+        if source and not _has_rows(self.database, source):
+            raise RegimelensError(f"{self.name!r} is the input. Write --into another table.")
+
+    def insert(self) -> None:
+        """Add the lines, and raise unless the table gives them back as they were."""
+        for statement in _inserts(self.database.quoting, self.stored.relation(), self.lines):
+            self.database.execute(finished(statement))
+        for column in _LABELS:
+            if column in self.lines:
+                _check_labels(self.database, self.name, self.lines[column])
+        numbers = self.lines.drop(_LABELS, strict=False).select(pl.selectors.numeric())
+        if not numbers.is_empty():
+            _check_numbers(self.database, self.name, numbers.cast(pl.Float64))
 
 
 @contextmanager
-def written(
-    database: Database, name: str, lines: pl.DataFrame, *, append: bool = False
-) -> Iterator[None]:
-    """Replace a table's lines, or add to them. This is committed once the block ends well.
+def writing(
+    database: Database, name: str, lines: pl.DataFrame, *, optional: Collection[str] = ()
+) -> Iterator[Writing]:
+    """Create a table if need be. What the block does to it is committed once that ends well.
 
-    The table itself stays, and with it its grants and the views that read it. The connection must
-    be one that commits each statement unless it is told otherwise.
+    An existing table stays, and with it its grants and the views that read it. It may lack the
+    `optional` columns. The connection must commit each statement unless it is told otherwise.
     """
     quoting = database.quoting
     spelling, table = dialect(quoting.dialect), quoting.table(name)
@@ -36,25 +83,18 @@ def written(
         )
     check_lasting(database)
     _check_name(quoting, name)
-    existing = _columns(database, table)
-    if existing is not None and sorted(map(str.lower, existing)) != sorted(lines.columns):
-        raise RegimelensError(
-            f"The table {name!r} has other columns ({listing(existing)}) than this result, so it "
-            "is left as it is. Name another table, or drop that one."
-        )
-    # Unquoted, our own names take the letter case that is usual in the database.
-    declared = (f"{x} {spelling.translate(_type(dtype))}" for x, dtype in lines.schema.items())
-    first = [f"CREATE TABLE {table} ({', '.join(declared)})"] if existing is None else []
-    first += [spelling.spell("lock", table)] * bool(spelling.entries["lock"])
-    first += [f"DELETE FROM {table}"] * (not append)
-    database.execute("BEGIN")
+    opening = ["BEGIN"]
+    if (existing := _columns(database, table)) is None:
+        create = f"CREATE TABLE {table} ({', '.join(_declared(quoting, lines))})"
+        opening = [create, "BEGIN"] if spelling.entries["create_commits"] else ["BEGIN", create]
+    else:
+        lines = _fitted(quoting, name, lines, existing, optional)
+    if spelling.entries["lock"]:
+        opening.append(spelling.spell("lock", table))
     try:
-        for statement in (*first, *_inserts(quoting, table, lines)):
+        for statement in opening:
             database.execute(finished(statement))
-        for column in _LABELS:
-            if column in lines:
-                _check_labels(database, name, lines[column])
-        yield
+        yield Writing(database, name, lines)
     except BaseException:
         # If the connection is lost, the database rolls back by itself.
         with suppress(RegimelensError):
@@ -80,6 +120,60 @@ def _check_name(quoting: Quoting, name: str) -> None:
         raise RegimelensError(
             f"{quoting.dialect} would cut the table's name to {kept!r}. Choose a shorter one."
         )
+
+
+def _fitted(
+    quoting: Quoting, name: str, lines: pl.DataFrame, existing: list[str], optional: Collection[str]
+) -> pl.DataFrame:
+    """The columns of the lines that an existing table has. Only optional ones may be left out."""
+    held = [column.lower() for column in existing]
+    if sorted(held) != sorted(column for column in lines.columns if column in held):
+        raise RegimelensError(
+            f"The table {name!r} has other columns ({listing(existing)}) than this result, so it "
+            "is left as it is. Name another table, or drop that one."
+        )
+    lacking = lines.drop(held)
+    if any(column not in optional for column in lacking.columns):
+        statements = " ".join(
+            f"ALTER TABLE {quoting.table(name)} ADD COLUMN {column};"
+            for column in _declared(quoting, lacking)
+        )
+        raise RegimelensError(
+            f"The table {name!r} lacks some columns of this result, so it is left as it is. Name "
+            f"another table, or add them and run this again: {finished(statements).rstrip()}"
+        )
+    return lines.select(held)
+
+
+def _declared(quoting: Quoting, lines: pl.DataFrame) -> list[str]:
+    """Unquoted, our own names take the letter case that is usual in the database."""
+    translate = dialect(quoting.dialect).translate
+    return [f"{name} {translate(_type(dtype))}" for name, dtype in lines.schema.items()]
+
+
+def _has_rows(database: Database, source: Source) -> bool:
+    query = f"SELECT 1 AS found FROM {source.relation()} AS src LIMIT 1"
+    return not database.fetch(finished(query)).is_empty()
+
+
+def _check_numbers(database: Database, name: str, numbers: pl.DataFrame) -> None:
+    """A DECIMAL, REAL or INTEGER column takes any number, but rounds it: 0.00008 to 0."""
+    double = dialect(database.quoting.dialect).translate("DOUBLE")
+    casts = ", ".join(f"CAST({column} AS {double}) AS {column}" for column in numbers.columns)
+    found = database.fetch(finished(f"SELECT {casts} FROM {database.quoting.table(name)}"))
+    pairs = zip(numbers, found.cast(pl.Float64), strict=True)
+    if rounded := [given.name for given, held in pairs if not _are_among(given, held)]:
+        raise RegimelensError(
+            f"The types of the columns {listing(rounded)} of {name!r} would round the numbers, so "
+            f"nothing was written. Change them to {double}, or name another table."
+        )
+
+
+def _are_among(given: pl.Series, held: pl.Series) -> bool:
+    given, held = (column.filter(column.is_finite()).unique().sort() for column in (given, held))
+    slack = _READ_BACK * given.abs()
+    first, last = held.search_sorted(given - slack), held.search_sorted(given + slack, "right")
+    return bool((first < last).all())
 
 
 def _check_labels(database: Database, name: str, labels: pl.Series) -> None:
