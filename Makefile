@@ -4,14 +4,20 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 EXTRAS := ".[excel,ibis,pandas,ruptures,shap,spark,sqlalchemy]"
+NEWEST := $(VENV)/newest
+INSTALL_NEWEST := $(NEWEST)/bin/python -m pip install --quiet --constraint constraints-newest.txt
 
-.PHONY: demo test lint bench calibrate
+.PHONY: demo test test-newest lint bench calibrate
 
 demo: $(VENV)/has-base
 	$(BIN)/regimelens demo
 
 test: $(VENV)/has-test $(VENV)/dbt/bin/dbt
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadgroup $(ARGS)
+
+# These tests meet the model libraries. Spark is left to `make test`.
+test-newest: $(NEWEST)/has-models
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(NEWEST)/bin/pytest -q --numprocesses 2 -k "not spark" tests/shapley $(ARGS)
 
 lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/ruff check .
@@ -37,6 +43,12 @@ $(VENV)/has-base: pyproject.toml constraints.txt
 $(VENV)/dbt/bin/dbt: $(VENV)/has-base
 	$(PYTHON) -m venv --without-pip $(VENV)/dbt
 	$(BIN)/python -m pip --python $(VENV)/dbt install --quiet --constraint constraints.txt --group dbt
+	touch $@
+
+$(NEWEST)/has-models: pyproject.toml constraints-newest.txt
+	.ci/newest-venv $(abspath $(NEWEST))
+	$(INSTALL_NEWEST) --upgrade pip
+	$(INSTALL_NEWEST) --editable ".[pandas,shap]" --group models
 	touch $@
 
 $(VENV)/has-%: $(VENV)/has-base
