@@ -1,8 +1,13 @@
 """The standard streams. A reader that has gone is no fault, but output that is lost is one."""
 
+import ctypes
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextvars import ContextVar
+from pathlib import Path
 from typing import TextIO
 
 from .._errors import RegimelensError
@@ -12,6 +17,7 @@ from .._text import printable
 _PASSWORD = re.compile(
     r"(://?[^\s:/@]*:)\S*(?=@)|((?:password|pwd|token)=)[^\s&;'\"]*", re.IGNORECASE
 )
+_RESULT: ContextVar[TextIO | None] = ContextVar("result")
 
 
 def note(message: str) -> None:
@@ -24,9 +30,34 @@ def note(message: str) -> None:
 
 def say(data: bytes) -> None:
     """Give the result, or a part of it."""
-    if sys.stdout is None:
+    if (stream := result_stream()) is None:
         raise RegimelensError("Cannot write to standard output: it is closed.")
-    _write(sys.stdout, data, "standard output")
+    _write(stream, data, "standard output")
+
+
+def result_stream() -> TextIO | None:
+    """Where the result goes: what standard output was when the command began."""
+    return _RESULT.get(sys.stdout)
+
+
+@contextmanager
+def result_alone() -> Iterator[None]:
+    """Send all but `say` to standard error, whether a library prints it from Python or from C."""
+    with ExitStack() as afterwards:
+        result = sys.stdout
+        others = sys.stderr or afterwards.enter_context(Path(os.devnull).open("w"))
+        if result is not None and result is sys.__stdout__:
+            result.flush()
+            descriptor = result.fileno()
+            result = open(os.dup(descriptor), "w")  # noqa: PTH123, SIM115
+            afterwards.enter_context(result)
+            afterwards.callback(os.dup2, result.fileno(), descriptor)
+            if os.name == "posix":  # What C has buffered would come out after the result.
+                afterwards.callback(ctypes.CDLL(None).fflush, None)
+            os.dup2((sys.__stderr__ or others).fileno(), descriptor)
+        afterwards.callback(_RESULT.reset, _RESULT.set(result))
+        with redirect_stdout(others):
+            yield
 
 
 def _write(stream: TextIO, data: bytes, name: str) -> None:

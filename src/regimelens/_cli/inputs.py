@@ -19,6 +19,7 @@ from .._stored.overlap import not_new, repeated
 from .._stored.storage import is_stored
 from .._summary.history import FILE_NAME, History, is_history
 from .._summary.summary import Summary
+from .console import result_stream
 from .roles import table_of
 
 
@@ -115,7 +116,7 @@ def protect(inputs: Iterable[Path], targets: Iterable[str | Path | None]) -> Non
                 raise RegimelensError(
                     f"{str(path)!r} lies in the history's folder {str(folder)!r}. Write elsewhere."
                 )
-    if shared := taken.get(_identity(sys.stdout)):
+    if shared := taken.get(_identity(result_stream())):
         raise RegimelensError(
             f"Standard output goes to {name_of(shared)!r}, which is an input. Send it elsewhere."
         )
