@@ -1,7 +1,6 @@
 """Progress on standard error, shown only where a person is watching."""
 
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,10 +8,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from ._forks import Lock
 from ._text import printable
 
 # Engines report from their own threads, and all bars share one display.
-_LOCK = threading.Lock()
+_LOCK = Lock()
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Bar:
 
     def update(self, amount: float = 0, *, description: str | None = None) -> None:
         """Count some more of the total as done, or name the current step."""
-        with _LOCK:
+        with _LOCK.held:
             self.done += amount
             self.description = description or self.description
             if self.task is None and time.monotonic() >= self.due:
@@ -40,7 +40,7 @@ class Bar:
                 _display().update(self.task, completed=self.done, description=shown)
 
     def _remove(self) -> None:
-        with _LOCK:
+        with _LOCK.held:
             if len(_display().tasks) == 1:
                 _display().stop()
             _display().remove_task(self.task)

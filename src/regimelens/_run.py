@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ._errors import EachOutputError, RegimelensError, RereadError
+from ._forks import require_polars
 from ._frames import named_library, open_table
 from ._frames.cohorts import Cohorts, as_cohorts
 from ._frames.ibis import IbisLibrary, as_query, is_ibis
@@ -32,6 +33,7 @@ class Result(NamedTuple):
 
 def run(data: Any, arguments: Arguments, need: Need, backend: str | None = None) -> Result:
     """Plan, scan, and check what only the scan could tell."""
+    require_polars()
     library = None if backend is None else named_library(backend)
     if is_ibis(data):
         return Result(*_in_database(data, arguments, need), library or IbisLibrary())

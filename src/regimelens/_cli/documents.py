@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from .._errors import RegimelensError
+from .._interrupts import interruptible
 from .._summary.summary import analysis_of
 from . import display
 from .commands import write_importance
@@ -27,7 +28,8 @@ def explain(prefix: str, **flags: Any) -> None:
         raise RegimelensError("Say which model to explain, with --model.")
     out = Destination.parquet(flags, "SHAP values are written")
     with Source.of(flags, out.target).inputs() as inputs:
-        out.write(with_shap(inputs.frame, prefix=prefix, **inputs.options))
+        explained = with_shap(inputs.frame, prefix=prefix, **inputs.options)
+        interruptible(lambda: out.write(explained))
     emit(str(out.target))
 
 

@@ -1,13 +1,16 @@
 """The commands' names, options and help. Their work is in modules that load the engines."""
 
 import sys
+from contextlib import nullcontext
 from contextvars import copy_context
 from importlib import import_module
 from typing import Any
 
 import click
 
+from .._forks import require_polars
 from . import options
+from .console import result_alone
 from .process import exit_code
 
 _MODULES = {"monitor": ".monitor"} | dict.fromkeys(
@@ -29,8 +32,11 @@ def main() -> None:
 def _command(name: str, help: str, *decorators: options.Decorator) -> None:
     def command(**arguments: Any) -> None:
         def work() -> Any:
+            require_polars()
             module = import_module(_MODULES.get(name, ".commands"), __package__)
-            return getattr(module, name)(**arguments)
+            # A model's library may log, and a pickled model may print.
+            with result_alone() if arguments.get("model") else nullcontext():
+                return getattr(module, name)(**arguments)
 
         sys.exit(copy_context().run(exit_code, work))
 

@@ -8,12 +8,14 @@ import numpy as np
 import polars as pl
 
 from .._errors import RegimelensError, some, warn
+from .._forks import require_polars, uses_polars
 from .._frames.libraries import Library
 from .._text import printable
 from .story import story
 from .study import Study
 
 
+@uses_polars
 class Diagnosis:
     """Why each feature's importance differs between a baseline and the other regimes.
 
@@ -122,6 +124,7 @@ def study_of(diagnosis: Diagnosis, *, pooled: bool = True) -> Study:
         raise RegimelensError(
             f"Expected a Diagnosis from diagnose, not a {type(diagnosis).__name__}."
         )
+    require_polars()
     return diagnosis._study if pooled else diagnosis._whole
 
 

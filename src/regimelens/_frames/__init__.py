@@ -3,9 +3,11 @@
 from typing import Any
 
 import narwhals.stable.v2 as nw
+import numpy as np
 import polars as pl
 
 from .._errors import RegimelensError, listing
+from .._forks import require_polars
 from .ibis import fetched, is_ibis
 from .libraries import ArrowLibrary, Library, PandasLibrary, PolarsLibrary
 from .memory import MemoryTable
@@ -24,6 +26,8 @@ _ELSEWHERE = {"bigframes", "daft", "dask", "datafusion", "pyspark", "ray", "snow
 def open_table(data: Any) -> Table | None:
     """Wrap a frame of any supported engine; None for anything that is not a frame."""
     data = nw.to_native(data, pass_through=True)
+    if not isinstance(data, np.ndarray):
+        require_polars()
     if isinstance(data, pl.LazyFrame):
         return LazyTable(data)
     if isinstance(data, pl.DataFrame):

@@ -1,7 +1,7 @@
 """DuckDB relations."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
@@ -13,6 +13,7 @@ from duckdb.sqltypes import DuckDBPyType
 
 from .._dialect import dialect
 from .._errors import RegimelensError, RereadError
+from .._interrupts import Result, interruptible, stoppable
 from .._limits import TooManyGroupsError
 from .._schema import TEMPORAL, Kind, Vector
 from .._stats.moments import Floats
@@ -73,14 +74,14 @@ class DuckDBEngine(SqlEngine):
         kept: Sequence[str],
         outputs: Sequence[str],
     ) -> Frame:
-        return as_frame(mapped(frame.to_native(), function, inputs, kept, outputs))
+        return as_frame(mapped(frame.to_native(), stoppable(function), inputs, kept, outputs))
 
     def guard(self, outline: Frame, labels: Sequence[str], limit: int) -> Term | None:
         column = outline.to_native().project(f"hash({', '.join(labels)})")
         suspect = _is_stored(column) and len(column.limit(_PEEK).distinct()) > min(
             _PEEK // 2, limit
         )
-        if suspect and len(column.distinct().limit(limit + 1)) > limit:
+        if suspect and _run(column.distinct().limit(limit + 1), len) > limit:
             raise TooManyGroupsError.of_regimes()
         return None
 
@@ -134,11 +135,18 @@ def _flat(column: str, dtype: Any, width: int) -> tuple[str, str]:
     return column, f"len({column})"
 
 
+def _run(relation: duckdb.DuckDBPyRelation, read: Callable[[Any], Result]) -> Result:
+    """Read a relation. Left to itself, DuckDB finishes its scan before it heeds Ctrl-C."""
+    # A relation does not offer its connection. Without it, only a model can be stopped early.
+    connection = getattr(relation, "_con", None)
+    return interruptible(lambda: read(relation), getattr(connection, "interrupt", lambda: None))
+
+
 def _fetch(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
     if any(map(_holds_interval, relation.types)):
         raise RegimelensError("An INTERVAL cannot be a label. Cast it to text.")
     try:
-        result = pl.DataFrame(relation)
+        result = _run(relation, pl.DataFrame)
     except duckdb.InvalidInputException as error:
         raise RereadError(
             f"DuckDB could not read the rows. If they are a stream, which can be scanned only "

@@ -1,7 +1,8 @@
 """Running a Python function over a DuckDB relation, lazily and on the relation's own connection.
 
 A relation can do that only through pandas, which has no room for a null integer, a wide decimal
-or a NaN that is not null. So each column travels as a plain value beside a flag for null.
+or a NaN that is not null. So each column travels as a plain value beside a flag for null. If one
+would not come back as it was, none travels, and the results are joined to the rows instead.
 """
 
 from collections.abc import Sequence
@@ -15,11 +16,24 @@ from duckdb import sqltypes
 from .._errors import require
 from .protocol import BatchFunction
 
+Relation = duckdb.DuckDBPyRelation
+
 _FLOATS = {"float", "double"}
 _WHOLE = {
     "boolean",
     *(f"{u}{size}" for u in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")),
 }
+# Types whose text says all about a value. That of a VARIANT or a UNION does not say its type.
+_TEXTUAL = {
+    *("varchar", "enum", "uuid", "blob", "bit", "hugeint", "uhugeint", "bignum", "decimal", "null"),
+    *("date", "time", "time_ns", "time with time zone", "interval", "timestamp with time zone"),
+    *("timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", "timestamptz_ns"),
+}
+_NESTED = {"list", "array", "struct", "map"}
+_CHANGING_ROWS = (
+    "The rows changed between two readings. To pass on a column such as a VARIANT or a UNION, "
+    "regimelens reads a relation twice. Store it in a table first."
+)
 
 
 class _Carrier(NamedTuple):
@@ -41,6 +55,13 @@ def _carrier(name: str, dtype: sqltypes.DuckDBPyType) -> _Carrier:
     return _Carrier(own, there, f"CASE WHEN NOT null_{name} THEN {back} END")
 
 
+def _can_travel(dtype: sqltypes.DuckDBPyType) -> bool:
+    if dtype.id not in _NESTED:
+        return dtype.id in _FLOATS | _WHOLE | _TEXTUAL
+    inner = (child for _, child in dtype.children if isinstance(child, sqltypes.DuckDBPyType))
+    return all(map(_can_travel, inner))
+
+
 def _series(batch: Any, name: str, dtype: Any) -> pl.Series:
     """A column that has travelled, as DuckDB would have given it to Polars."""
     values, nulls = batch[name].to_numpy(), np.flatnonzero(batch[f"null_{name}"].to_numpy())
@@ -50,13 +71,31 @@ def _series(batch: Any, name: str, dtype: Any) -> pl.Series:
 
 
 def mapped(
-    relation: duckdb.DuckDBPyRelation,
+    relation: Relation,
     function: BatchFunction,
     inputs: Sequence[str],
     kept: Sequence[str],
     outputs: Sequence[str],
-) -> duckdb.DuckDBPyRelation:
+) -> Relation:
     """The columns `kept`, and the `outputs` that `function` makes of `inputs`."""
+    types = dict(zip(relation.columns, relation.types, strict=True))
+    if not all(_can_travel(types[name]) for name in kept):
+        return _joined(relation, function, inputs, kept, outputs)
+    result = _carried(relation, function, inputs, kept, outputs)
+    if not any("VARCHAR" in str(types[name]) for name in kept):
+        return result
+    # A type's name leaves out its collation, but a union takes that from the original column.
+    blanks = (f"CAST(NULL AS DOUBLE) AS {name}" for name in outputs)
+    return relation.limit(0).project(", ".join([*kept, *blanks])).union(result)
+
+
+def _carried(
+    relation: Relation,
+    function: BatchFunction,
+    inputs: Sequence[str],
+    kept: Sequence[str],
+    outputs: Sequence[str],
+) -> Relation:
     pandas = require("pandas", extra="pandas", purpose="Running a model on a DuckDB relation")
     types = dict(zip(relation.columns, relation.types, strict=True))
     carriers = {name: _carrier(name, types[name]) for name in dict.fromkeys([*kept, *inputs])}
@@ -74,3 +113,23 @@ def mapped(
     schema |= dict.fromkeys(outputs, sqltypes.DOUBLE)
     result = relation.project(", ".join(there)).map(extend, schema=schema)
     return result.project(", ".join([*(f"{carriers[x].back} AS {x}" for x in kept), *outputs]))
+
+
+def _joined(
+    relation: Relation,
+    function: BatchFunction,
+    inputs: Sequence[str],
+    kept: Sequence[str],
+    outputs: Sequence[str],
+) -> Relation:
+    """Match rows and results by a digest of the inputs, since two scans may differ in order."""
+    digest = f"sha256(CAST(row({', '.join(inputs)}) AS VARCHAR))"
+    firsts = (f"first({name}) AS {name}" for name in inputs)
+    distinct = relation.aggregate(", ".join([f"{digest} AS explained", *firsts]), digest)
+    results = _carried(distinct, function, inputs, ["explained"], outputs)
+    rows = relation.project(
+        ", ".join([*kept, f"{digest} AS wanted, row_number() OVER () AS place"])
+    )
+    both = rows.join(results, "wanted = explained", how="left").order("place")
+    found = f"CASE WHEN explained IS NULL THEN error('{_CHANGING_ROWS}') ELSE {{0}} END AS {{0}}"
+    return both.project(", ".join([*kept, *map(found.format, outputs)]))

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from .._errors import RegimelensError
+from .._interrupts import interruptible, stoppable
 from .._limits import TooManyGroupsError
 from .._schema import Kind, Selection, Vector
 from . import vectors
@@ -85,7 +86,7 @@ class PolarsEngine(Engine):
         kept: Sequence[str],
         outputs: Sequence[str],
     ) -> Frame:
-        fields = pl.Schema(dict.fromkeys(outputs, pl.Float64))
+        fields, function = pl.Schema(dict.fromkeys(outputs, pl.Float64)), stoppable(function)
 
         def compute(rows: pl.Series) -> pl.Series:
             return pl.DataFrame(function(rows.struct.unnest()), fields, orient="row").to_struct()
@@ -120,11 +121,11 @@ class PolarsEngine(Engine):
         if len(operands) > _MOST_FUSED:
             rows, operands = rows.select(*by, **operands), {x: pl.col(x) for x in operands}
         reduced = {x: _REDUCTIONS[how](operands.get(x)) for x, (how, _) in terms.items()}
-        return rows.group_by(by).agg(**reduced).head(limit).collect(engine="streaming")
+        return self.collect(as_frame(rows.group_by(by).agg(**reduced).head(limit)))
 
     def collect(self, frame: Frame) -> pl.DataFrame:
         rows: pl.LazyFrame = frame.to_native()
-        return rows.collect(engine="streaming")
+        return interruptible(lambda: rows.collect(engine="streaming"))
 
 
 def _digest(texts: pl.Series) -> pl.Series:

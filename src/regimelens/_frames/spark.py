@@ -17,6 +17,7 @@ from .table import GROUPED, Linear, Table
 from .vectors import STORED, has_stored_fields
 
 _EXACT = "UTF8_BINARY"
+_INTERVALS = (types.YearMonthIntervalType, types.CalendarIntervalType)
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("byte", "short", "integer", "long"), "integer"),
     **dict.fromkeys(("float", "double", "decimal", "void"), "float"),
@@ -58,6 +59,9 @@ class SparkEngine(SqlEngine):
     ) -> Frame:
         pa = require("pyarrow", extra="spark", purpose="Running a model on Spark")
         native = frame.to_native().select(*dict.fromkeys([*kept, *inputs]))
+        # Arrow, which takes the rows to Python and back, lacks these types. Their text is exact.
+        spans = {x.name: x.dataType for x in native.schema if isinstance(x.dataType, _INTERVALS)}
+        native = native.withColumns({name: native[name].cast("string") for name in spans})
         floats = [types.StructField(name, types.DoubleType()) for name in outputs]
 
         def extend(batches: Iterator[Any]) -> Iterator[Any]:
@@ -67,7 +71,9 @@ class SparkEngine(SqlEngine):
                 yield pa.record_batch(columns, names=[*kept, *outputs])
 
         schema = types.StructType([*(native.schema[name] for name in kept), *floats])
-        return as_frame(native.mapInArrow(extend, schema))
+        result = native.mapInArrow(extend, schema)
+        restored = {name: result[name].cast(spans[name]) for name in kept if name in spans}
+        return as_frame(result.withColumns(restored))
 
     def guard(self, outline: Frame, labels: Sequence[str], limit: int) -> Term | None:
         return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -11,6 +12,7 @@ from .._errors import option
 from .._frames.polars import PolarsEngine
 from .._frames.protocol import Aggregate, Frame, Term
 from .._frames.table import Table
+from .._interrupts import interruptible, stoppable
 from .._limits import MAX_SUMS, check_limit, check_size
 from .._plan.columns import Column
 from .._plan.plan import Plan
@@ -74,7 +76,8 @@ class BinnedValues(QueryValues):
             from .binned_kernel import sum_batches
 
             inputs = [engine.term("column", alias(*each)) for each in enumerate(self.inputs)]
-            return sum_batches(engine, frame, grouping, inputs, self.terms(), self.bins)
+            work = partial(sum_batches, engine, frame, grouping, inputs, self.terms(), self.bins)
+            return interruptible(stoppable(work))
         x, value, weight = (engine.term("column", name) for name in ("own", "amount", "weight"))
         summed = {
             "x": x,

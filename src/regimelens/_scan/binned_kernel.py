@@ -14,6 +14,7 @@ import polars as pl
 
 from .._compiled import kernel
 from .._frames.protocol import Engine, Frame, Term
+from .._interrupts import checkpoint
 from .._limits import check_size
 from .._stats.bins import SUMS_PER_BIN
 from .._stats.moments import Floats
@@ -50,6 +51,7 @@ def sum_batches(
         for batch in rows.collect_batches(
             chunk_size=_CELLS_AT_ONCE // len(bins), engine="streaming"
         ):
+            checkpoint()
             found = aggregate(engine, nw.from_native(batch.lazy()), by_group, 0)
             groups = added_up(pl.concat([groups, found]), by_group)
             for group in found["group"]:

@@ -14,6 +14,7 @@ import polars as pl
 
 from .._about import About, pooled
 from .._errors import NoRowsError, RegimelensError, counted, option
+from .._forks import require_polars
 from .._frames.libraries import PolarsLibrary
 from .._frames.memory import MemoryTable
 from .._limits import check_size
@@ -47,6 +48,7 @@ def execute_on(
     where: str | None = None,
 ) -> tuple[Record, Plan]:
     """Look a table or query up over the caller's connection, and reduce it."""
+    require_polars()
     with connected(connection, dialect) as database, database.tuned():
         source = Source.of(database.quoting, table, query, where)
         return execute(StoredSchema(database, source), arguments, need)

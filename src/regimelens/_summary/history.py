@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from polars.exceptions import PanicException, PolarsError
 
 from .._errors import NoRowsError, RegimelensError, listing
+from .._forks import uses_polars
 from .._frames import named_library
 from .._frames.libraries import PolarsLibrary
 from .._output import DRAFT_PREFIX, written_whole
@@ -34,6 +35,7 @@ _CHECKSUM = re.compile(rb'(?<="regimelens_sha256": ")[0-9a-f]{64}')
 _NO_CHECKSUM = "0" * 64
 
 
+@uses_polars
 class History:
     """A folder of summaries by period, to which a job can add every night.
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from .._errors import RegimelensError, listing, warn
+from .._forks import require_polars, uses_polars
 from .._frames import named_library, open_result
 from .._frames.libraries import Library
 from .._record import Record
@@ -22,6 +23,7 @@ from .overview import overview
 from .regrouping import regrouped
 
 
+@uses_polars
 class Summary:
     """Block sums of SHAP values by regime, and the statistics that follow from them.
 
@@ -291,6 +293,7 @@ def analysis_of(summary: Summary) -> Analysis:
     """The tables behind a summary, for the package's own figures, reports and commands."""
     if not isinstance(summary, Summary):
         raise RegimelensError(f"Expected a Summary from summarize, not a {type(summary).__name__}.")
+    require_polars()
     return summary._analysis
 
 

@@ -4,7 +4,6 @@ import functools
 import itertools
 import json
 import re
-import threading
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -41,8 +40,6 @@ _LIGHTGBM_FIT = re.compile(
     r"\n(?:split_feature|threshold|decision_type|left_child|right_child|cat_threshold"
     r"|leaf_value|leaf_count|leaf_const|leaf_coeff)=.*"
 )
-# XGBoost's linear booster and CatBoost's logging are not made for several callers at once.
-_ONE_CALLER = threading.Lock()
 
 
 def is_booster(model: Any) -> bool:
@@ -121,8 +118,7 @@ def _xgboost(model: Any) -> Model:
             else booster.feature_types,
             enable_categorical=True,
         )
-        with _ONE_CALLER:
-            return booster.predict(matrix, iteration_range=(0, rounds), **what)
+        return booster.predict(matrix, iteration_range=(0, rounds), **what)
 
     def margin(rows: Any) -> Any:
         if bare or not trees:
@@ -173,8 +169,7 @@ def _sorts_quantiles(booster: Any, learner: dict[str, Any]) -> bool:
         np.full((1, booster.num_features()), np.nan),
         base_margin=np.linspace([1e30], [-1e30], count, axis=1),
     )
-    with _ONE_CALLER:
-        quantiles = booster.predict(row, validate_features=False).ravel()
+    quantiles = booster.predict(row, validate_features=False).ravel()
     return bool(quantiles[0] < quantiles[-1])
 
 
@@ -301,8 +296,7 @@ def _catboost(model: Any) -> Model:
 
     def raw_score(rows: Any) -> Any:
         pool = pooled(rows)
-        with _ONE_CALLER:
-            return catboost.CatBoost.predict(model, pool, "RawFormulaVal")
+        return catboost.CatBoost.predict(model, pool, "RawFormulaVal")
 
     # CatBoost explains no model that has been rescaled, though the values only scale with it.
     factor, bias = model.get_scale_and_bias()
@@ -313,8 +307,7 @@ def _catboost(model: Any) -> Model:
 
     def tree_shap(rows: Any) -> Floats:
         pool = pooled(rows)
-        with _ONE_CALLER:
-            contributions = unscaled.get_feature_importance(pool, type="ShapValues")
+        contributions = unscaled.get_feature_importance(pool, type="ShapValues")
         terms: Floats = factor * outputs_last(contributions, rows.shape[1])
         terms[:, -1] += 0 if unscaled is model else bias
         return terms

@@ -6,6 +6,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from regimelens._errors import RegimelensError, listing, require
+from regimelens._forks import require_polars
 from regimelens.shapley._inputs import Rows, columns_of, frame_of, is_categorical, is_sparse
 
 
@@ -97,7 +98,10 @@ def _same_categories(column: nw.Series[Any], like: nw.Series[Any]) -> nw.Series[
 
 def without_arrow(rows: Any) -> Any:
     """Turn a PyArrow table into a Polars frame, which scikit-learn and the boosters know better."""
-    return nw.from_native(rows).to_polars() if nw.dependencies.is_pyarrow_table(rows) else rows
+    if not nw.dependencies.is_pyarrow_table(rows):
+        return rows
+    require_polars()
+    return nw.from_native(rows).to_polars()
 
 
 def wide_as_floats(rows: Any) -> Any:

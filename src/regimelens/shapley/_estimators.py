@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from regimelens._errors import RegimelensError
+from regimelens._forks import fork_safe
 from regimelens.shapley._boosters import is_booster, read_booster
 from regimelens.shapley._conform import (
     for_sklearn,
@@ -34,6 +35,7 @@ _METHOD_SCALES = {
 }
 
 
+@fork_safe
 def read_model(model: Any) -> Model:
     """Find the function to explain, its scale, and any shortcut that is exact for it."""
     _require_fitted(model)
@@ -100,7 +102,7 @@ def _function(function: Callable[[Any], Any]) -> Model:
     name = getattr(function, "__name__", type(function).__name__)
     scale = _METHOD_SCALES.get(name, "prediction")
     if owner is None:
-        return Model(function, description=f"function {name}", scale=scale)
+        return Model(function, description=f"function {name}", is_function=True, scale=scale)
     _require_fitted(owner)
     if name == "predict":
         _refuse_labels(owner)

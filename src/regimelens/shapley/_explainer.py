@@ -9,6 +9,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from regimelens._errors import RegimelensError, listing
+from regimelens._forks import fork_safe
+from regimelens._interrupts import checkpoint
 from regimelens.shapley import _solvers
 from regimelens.shapley._background_id import background_id
 from regimelens.shapley._conform import conform, same_kind, same_types
@@ -108,6 +110,7 @@ class Explainer:
         """The columns of a batch that the model takes, in its order."""
         return native(match(read_rows(batch, "X", least=0), self._expected, "X"))
 
+    @fork_safe
     def check_labels(self, rows: Any, search: Search | None = None) -> None:
         """Refuse a table with a column of which the model knows no label. No batch could tell.
 
@@ -130,10 +133,11 @@ class Explainer:
             remedy += " Without either option, a tree model gets fast path-dependent values."
         limit_predictions(rows, background, len(self.players), remedy)
 
+    @fork_safe
     def values(self, batch: Any, *, advance: Advance = lambda rows: None) -> Floats:
         """Explain a frame, a record batch, an array or a sparse matrix: (rows, players).
 
-        `advance` is told of rows as they are done, on the calling thread.
+        `advance` is told of rows as they are done.
         """
         solver = self._ready()
         rows = read_rows(self.select(batch), "X", least=0)
@@ -141,8 +145,13 @@ class Explainer:
         self.limit(len(values))
         if self._example is not None and len(values):
             rows = conform(rows, self._example)
+
+        def step(count: float) -> None:
+            checkpoint()
+            advance(count)
+
         for part in self._game.slices(rows, solver.most_rows):
-            solved = solver.solve(part, advance)
+            solved = solver.solve(part, step)
             np.multiply(solved, solver.output.sign, out=values[done : done + len(solved)])
             done += len(solved)
         return values
@@ -209,6 +218,7 @@ def input_names(model: Any, columns: Sequence[str]) -> list[str] | None:
     return match_names(columns, names, "The table")
 
 
+@fork_safe
 def _build(request: _Request, model: Model | None = None) -> Explainer:
     model = model or read_model(request.model)
     example = None if request.example is None else read_rows(request.example, "X", least=0)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from regimelens._forks import fork_safe
 from regimelens.shapley._boosters import read_booster
 from regimelens.shapley._estimators import is_fitted, unwrapped
 from regimelens.shapley._inputs import is_sparse
@@ -29,6 +30,7 @@ class _BlackBoxError(Exception):
     """Some part of the model predicts from a state that cannot be read."""
 
 
+@fork_safe
 def fingerprint(model: Any, known: Model) -> str | None:
     """Identify a fitted model, which `read_model` described as `known`.
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regimelens._errors import RegimelensError, counted, listing
+from regimelens._forks import require_polars
 
 # A SciPy matrix in compressed rows counts as an array.
 Rows = NDArray[Any] | nw.DataFrame[Any]
@@ -55,6 +56,8 @@ def read_rows(data: Any, what: str, *, least: int = 1) -> Rows:
             f"{what} is lazy, and a model needs rows in memory. Collect it, or use with_shap, "
             "which stays lazy."
         )
+    if nw.dependencies.is_polars_dataframe(data):
+        require_polars()
     if is_sparse(data):
         rows = data.tocsr()
     elif not isinstance(rows, nw.DataFrame):

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from regimelens._errors import RegimelensError
+from regimelens._forks import fork_safe
 from regimelens.shapley._trees.from_boosters import xgboost_trees
 
 _FORMATS = "XGBoost's JSON or UBJSON, LightGBM's text, or CatBoost's cbm or JSON"
@@ -22,6 +23,7 @@ _PICKLED = re.compile(
 _PICKLE_ENDINGS = {".pkl", ".pickle", ".joblib"}
 
 
+@fork_safe
 def load_model(path: str | os.PathLike[str], *, trust_pickle: bool) -> Any:
     """Load a booster from its library's own format, or any model from a pickle if trusted.
 

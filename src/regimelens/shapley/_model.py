@@ -1,7 +1,7 @@
 """What `explain` needs to know of a model, whichever library it comes from."""
 
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -9,11 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regimelens._errors import EachOutputError, RegimelensError, some
+from regimelens._forks import Lock
 from regimelens.shapley._matrix import Categories
 from regimelens.shapley._numbers import DOUBLE, Floats, finite
 from regimelens.shapley._trees.ensemble import Ensemble
 
 _LIBRARIES = ("sklearn.", "xgboost.", "lightgbm.", "catboost.")
+# Engines call from several threads, so libraries take turns. scikit-learn swaps the process's
+# warning filters as it predicts, and two callers would leave them wrong. XGBoost's linear booster
+# and CatBoost's logging also break under several callers.
+_ONE_CALLER = Lock()
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Model:
     Attributes:
         function: Maps rows to the output that is explained.
         description: The model's library and class.
+        is_function: Whether it is a plain function, which several threads may call at once.
         scale: What that output measures.
         names: The columns that the model was fitted on, if it knows them.
         classes: A classifier's labels.
@@ -49,6 +55,7 @@ class Model:
     function: Callable[[Any], Any]
     _: KW_ONLY
     description: str
+    is_function: bool = False
     scale: str = "prediction"
     names: list[str] | None = None
     classes: list[Hashable] | None = None
@@ -76,9 +83,13 @@ class Model:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Report a library's refusal of some rows as ours. The caller's own code is left alone."""
+        """Wait for the library's turn, and report its refusal of some rows as ours.
+
+        The caller's own code is left alone.
+        """
         try:
-            yield
+            with nullcontext() if self.is_function else _ONE_CALLER.held:
+                yield
         except Exception as error:
             ours = isinstance(error, RegimelensError | MemoryError)
             if ours or not self.description.startswith(_LIBRARIES):
