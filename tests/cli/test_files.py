@@ -6,6 +6,7 @@ import io
 import json
 import subprocess
 import sys
+import warnings
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -16,6 +17,8 @@ import polars as pl
 import pytest
 
 import regimelens as rl
+from regimelens._files import readers
+from regimelens._files.options import Options
 from tests.support import assert_same
 
 _rng = np.random.default_rng(0)
@@ -72,7 +75,6 @@ RESAVED = {
     "clean": CLEAN,
     "BOM": CLEAN.encode("utf-8-sig"),
     "UTF-16": text("\t").encode("utf-16"),
-    "Windows-1252": CLEAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode()),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -247,9 +249,23 @@ def test_a_fraction_after_many_zeros_is_read(run):
     assert [line["importance"] for line in found] == [0.4 / 60_001, 2 / 60_001]
 
 
-def test_another_encoding_can_be_named(run):
-    name = save("r,x\nкризис,1\n".encode("cp1251"))
-    assert "кризис" in run("sizes --regime r --encoding cp1251", name).stdout
+@pytest.mark.parametrize(
+    ("label", "encoding"), [("Łódź", "cp1250"), ("кризис", "cp1251"), ("été", "cp1252")]
+)
+@pytest.mark.parametrize(
+    "content",
+    [
+        "r,x\n%s,1\n",
+        "r,x\n" + "calm,1.5\n" * 300_000 + "%s,1\n",
+        '{"r": "%s", "x": 1}\n',
+        '[{"r": "%s", "x": 1}]',
+    ],
+    ids=["CSV", "late in a CSV", "JSON Lines", "JSON"],
+)
+def test_a_code_page_is_named_and_never_guessed(run, label, encoding, content):
+    line = f"sizes {save((content % label).encode(encoding))} --regime r --format json"
+    assert "--encoding" in run(line, code=2).stderr
+    assert json.loads(run(line, "--encoding", encoding).stdout)[-1]["regime"] == label
 
 
 @pytest.mark.parametrize("label", ["café", "été", "Zürich", "5£"])
@@ -259,7 +275,7 @@ def test_another_encoding_can_be_named(run):
         ("utf-8", ""),
         ("utf-8-sig", ""),
         ("utf-16", ""),
-        ("cp1252", ""),
+        ("cp1252", "--encoding cp1252"),
         ("utf-16-le", "--encoding utf-16-le"),
         ("utf-16-be", "--encoding utf-16-be"),
     ],
@@ -335,8 +351,13 @@ def test_a_year_of_two_digits_may_come_first(run, cells):
 
 
 def test_days_that_follow_each_other_show_that_the_year_comes_last(run):
-    assert days_in(run, "15-01-24", "16-01-24") == ["2024-01-15", "2024-01-16"]
-    assert "or 2015-01-24" in run("sizes shap.csv --every 1d").stderr
+    assert days_in(run, "15/01/24", "16/01/24") == ["2024-01-15", "2024-01-16"]
+    assert days_in(run, "31.01.23", "31.01.24") == ["2023-01-31", "2024-01-31"]
+
+
+def test_with_hyphens_no_custom_says_where_the_year_is(run):
+    assert "or 2015-01-24" in days_in(run, "15-01-24", "16-01-24", code=2)
+    assert "2024-01-16" in run("sizes shap.csv --every 1d --date-format %d-%m-%y").stdout
 
 
 @pytest.mark.parametrize("cell", ["May", "Jan 2024", "1.2.3", "T1"])
@@ -398,6 +419,19 @@ WRITERS = {
 def test_every_format_gives_the_clean_result(run, kind):
     WRITERS[kind]("my [data]")
     gives_the_clean_result(run, "my [data]")
+
+
+def test_reading_a_workbook_leaves_the_warning_filters_alone(tmp_path, monkeypatch):
+    write_workbook(tmp_path / "shap.xlsx")
+    filters, during, load = [*warnings.filters], [], openpyxl.load_workbook
+
+    def watched(*arguments, **options):
+        during.append([*warnings.filters])
+        return load(*arguments, **options)
+
+    monkeypatch.setattr(openpyxl, "load_workbook", watched)
+    readers.read(tmp_path / "shap.xlsx", Options(tmp_path), 1)
+    assert during == [filters]
 
 
 def test_standard_input_and_globs(run):

@@ -111,7 +111,8 @@ def test_a_header_in_capitals_names_the_models_inputs(run):
         (["01", "02", "NA"], "02", "--categorical k"),
         (["1", "2", "3b"], "2", "--categorical k"),
         (["true", "false", "true"], "false", "--categorical k"),
-        (["Bern", "Zürich", "Chur"], "Zu\u0308rich", ""),
+        (["Bern", "Zürich", "Chur"], "Zürich", ""),
+        (["Bern", "Zu\u0308rich", "Chur"], "Zu\u0308rich", "--keep-case"),
     ],
 )
 def test_categories_reach_the_model_as_it_knows_them(run, levels, typed, flags):
@@ -123,6 +124,15 @@ def test_categories_reach_the_model_as_it_knows_them(run, levels, typed, flags):
     run(f"explain rows.csv --model model.txt -o shap.parquet {flags}")
     theirs = model.predict(known, pred_contrib=True)
     np.testing.assert_allclose(pl.read_parquet("shap.parquet")[:, -4:-1], theirs, atol=1e-12)
+
+
+def test_accents_apart_from_their_letters_are_not_joined_for_a_model_on_a_guess(run):
+    rows = ROWS.select("a", k=pl.Series(["Bern"] * 599 + ["Zu\u0308rich"]))
+    known = rows.to_pandas().astype({"k": "category"})
+    model = lightgbm.LGBMRegressor(n_estimators=2, verbose=-1).fit(known, known.a)
+    model.booster_.save_model("model.txt")
+    rows.write_csv("rows.csv")
+    assert "--keep-case" in run("explain rows.csv --model model.txt -o s.parquet", code=2).stderr
 
 
 @pytest.mark.parametrize(

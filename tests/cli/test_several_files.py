@@ -167,7 +167,7 @@ def test_a_summary_does_not_count_beside_its_rows(run, files):
 
 @pytest.mark.usefixtures("folder")
 def test_nor_once_more_rows_have_come(run):
-    ROWS[::7].write_csv("data/new.csv")
+    series(120, seed=1)[::7].write_csv("data/new.csv")
     said = run("sizes data --regime r", code=2).stderr
     assert "count twice" in said
     assert "'data/old.csv'" in said
@@ -180,15 +180,11 @@ def test_nor_once_more_rows_have_come(run):
     assert sum(sizes(run, f"{named} --disjoint").values()) == 90 + 18
 
 
-def test_an_export_in_two_formats_is_questioned(run):
-    ROWS.write_parquet("a.parquet")
-    ROWS[:50].write_csv("b.csv")
-    ROWS[50:].write_csv("c.csv")
-    assert (
-        "'a.parquet' and 'b.csv' begin with the same"
-        in run("sizes a.parquet b.csv --regime r").stderr
-    )
-    assert "Warning" not in run("sizes b.csv c.csv --regime r").stderr
+@pytest.mark.parametrize(("one", "other"), [("007", "7"), ("1.10", "1.1")])
+def test_labels_that_are_one_number_are_refused_unless_they_are_meant_to_differ(run, one, other):
+    save(a_csv={"r": one}, b_csv={"r": other})
+    assert "are the same number" in run("sizes a.csv b.csv --regime r", code=2).stderr
+    assert sizes(run, "a.csv b.csv --regime r --keep-case") == {one: 1, other: 1}
 
 
 @pytest.mark.parametrize("form", ["parquet", "csv"])
@@ -215,13 +211,3 @@ def test_a_history_that_lost_a_period_is_refused_by_every_command(run):
     notes = {"regimelens_history": pl.read_parquet_metadata(file)["regimelens_history"]}
     pl.read_parquet(file).filter(regime="2024-01-01").write_parquet(file, metadata=notes)
     assert "is not whole" in run("sizes store", code=2).stderr
-
-
-def test_what_a_folder_holds_is_read_or_named(run):
-    for name in ("data/a.csv", "data/b.txt", "data/_c.csv", "elsewhere/d.csv", "data/_SUCCESS"):
-        Path(name).parent.mkdir(exist_ok=True)
-        ROWS.write_csv(name)
-    Path("data/linked").symlink_to(Path("elsewhere").resolve())
-    assert "'data/_c.csv', 'data/b.txt', 'data/linked'. " in run("sizes data --regime r").stderr
-    Path("data/_delta_log").mkdir()
-    assert "is a Delta table" in run("sizes data --regime r").stderr

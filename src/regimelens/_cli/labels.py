@@ -11,7 +11,7 @@ from .._stored.spellings import by_part, plainly
 
 
 def reconciled(labels: Sequence[str]) -> list[str]:
-    """Give one spelling to labels that only a file's format keeps apart, and question the rest."""
+    """Give one spelling to labels that only a file's format keeps apart, and refuse other twins."""
     first: dict[str, str] = {}
     agreed = [first.setdefault(plainly(label), label) for label in labels]
     if respelt := [label for label, new in zip(labels, agreed, strict=True) if label != new]:
@@ -26,7 +26,10 @@ def reconciled(labels: Sequence[str]) -> list[str]:
             f"Of the labels {listing(twins)}, only one has a time zone. Give all a zone, or none."
         )
     if twins := _twins(agreed, _as_number):
-        warn(f"The labels {listing(twins)} are the same number, but count as different regimes.")
+        raise RegimelensError(
+            f"The labels {listing(twins)} are the same number. Spell them alike in all inputs, or "
+            "pass --keep-case if they are different regimes."
+        )
     return agreed
 
 

@@ -71,7 +71,7 @@ model = _all_of(
 )
 reading = _all_of(
     _text("--table", "NAME", "The table of a database, or the sheet of a workbook."),
-    _text("--encoding", "NAME", "The text encoding. Default: UTF-8, UTF-16 or Windows-1252."),
+    _text("--encoding", "NAME", "Such as cp1252. Default: UTF-8, or UTF-16 with a BOM."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
 )
 columns = _all_of(
@@ -97,7 +97,7 @@ columns = _all_of(
     in_sql,
     _text("--date-format", "FORMAT", "How dates are spelt, such as %d/%m/%Y."),
     _flag("--disjoint", "Rows that join a stored summary's regimes are others than its own."),
-    _flag("--keep-case", "Labels that differ only in letter case are different regimes."),
+    _flag("--keep-case", "Labels that differ only in case or spelling are different regimes."),
 )
 files = _all_of(click.argument("files", nargs=-1), columns)
 into = _text("--into", "[SCHEMA.]NAME", "Write the result to this table of --db instead.")

@@ -19,6 +19,8 @@ def exit_code(work: Callable[[], int | None]) -> int:
     ON_COMMAND_LINE.set(True)
     with warnings.catch_warnings(), _stops_as_interrupts() as stops:
         warnings.simplefilter("always", RegimelensWarning)
+        # It warns of a workbook's styles and extensions, which play no part here.
+        warnings.filterwarnings("ignore", module="openpyxl")
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
         try:
             return work() or 0

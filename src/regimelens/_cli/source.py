@@ -57,8 +57,10 @@ class Source:
     def of(cls, flags: dict[str, Any], *targets: str | Path | None) -> "Source":
         """Sort the flags of a command that will write to `targets`, which must be no inputs."""
         reading = {name: flags.pop(name) for name in _READING if name in flags}
-        paths, columns = expand(flags.pop("files")), ColumnFlags(**flags)
+        files = flags.pop("files")
+        columns = ColumnFlags(**flags)
         model, background = ([name] if name else [] for name in (columns.model, columns.background))
+        paths = expand(files, besides=[*map(Path, model)])
         protect([*paths, *map(Path, model), *expand(background)], targets)
         if columns.by_period:
             reading["time_zone"] = columns.time_zone

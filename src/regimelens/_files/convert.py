@@ -8,7 +8,6 @@ import re
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
-from unicodedata import is_normalized
 
 import polars as pl
 
@@ -93,12 +92,13 @@ def convert(sheet: Sheet, options: Options, copy: Path) -> Part:
                     f"pass {'--categorical' if options.inputs else '--exclude'} {name}."
                 )
         elif not options.keep_case:
-            typed[name] = typed[name].str.normalize("NFC")
-            if not all(is_normalized("NFC", cell) for cell in sample[index]) and options.inputs:
-                doubts[name] = (
-                    f"{where} has accents apart from their letters, which were joined. If the "
-                    "model was fitted on them as they are, give the rows as Parquet."
+            joined = typed[name].str.normalize("NFC")
+            if options.inputs and _one_row(stored.filter(joined != typed[name]).select("row")):
+                damage[name] = (
+                    f"{where} has accents apart from their letters. If the model was fitted on "
+                    "such text, pass --keep-case. If not, save the file in Unicode form NFC."
                 )
+            typed[name] = joined
     rows = stored.select(cells.alias(name) for name, cells in typed.items())
     return Part(sheet.name, rows, damage, doubts=doubts)
 
@@ -137,9 +137,9 @@ def _damage(sheet: Sheet, name: str, words: _Words) -> str:
 
 
 def _narrowed(stored: pl.LazyFrame, index: int, sample: list[str]) -> pl.Expr:
-    """Integers, if every cell is one: they may be an id, which deserves a warning."""
+    """Integers, if every cell is one: they may be an id rather than SHAP values."""
     number = pl.col(f"x{index}")
-    if not all(re.fullmatch(r"[-+]?\d*", cell) for cell in sample):
+    if not any(sample) or not all(re.fullmatch(r"[-+]?\d*", cell) for cell in sample):
         return number
     whole = _one_row(stored.select(whole=((number % 1 == 0) & (number.abs() < 2**53)).all()))
     return number.cast(pl.Int64) if whole["whole"] else number

@@ -1,13 +1,13 @@
 """Dates and times that a file holds as text."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from itertools import takewhile
 from typing import NamedTuple
 
 import polars as pl
 
-from .._errors import RegimelensError, warn
+from .._errors import RegimelensError
 from .part import Part
 
 _PARTS = (
@@ -106,7 +106,7 @@ def _calendars(
         chosen.setdefault(spelling, {}).update(fitting[spelling])
         where[spelling] = place
     for spelling, calendar in () if given else chosen.items():
-        _question_year(calendar, spelling, where[spelling])
+        _refuse_doubtful_year(calendar, spelling, where[spelling])
     return calendars
 
 
@@ -152,10 +152,11 @@ def _doubt(readings: dict[str, _Calendar], place: str) -> str | None:
     return None
 
 
-def _question_year(calendar: _Calendar, spelling: str, place: str) -> None:
-    """24-01-15 may begin with its year. Read the wrong way round, days lie years apart.
+def _refuse_doubtful_year(calendar: _Calendar, spelling: str, place: str) -> None:
+    """24-01-15 may begin with its year.
 
-    With slashes and points the year comes last by custom, so it takes more to doubt that.
+    With slashes and points the year comes last by custom. That reading stands if it gives the
+    ends of months, or the shorter span: read the wrong way round, days lie years apart.
     """
     if not calendar or not spelling.endswith("%y") or "%m" not in spelling:
         return
@@ -167,7 +168,6 @@ def _question_year(calendar: _Calendar, spelling: str, place: str) -> None:
     ):
         return
     span, rivals = ((max(x.values()) - min(x.values())).days for x in (calendar, other))
-    if rivals <= span if mark == "-" else 10 * rivals < span:
+    month_ends = all((day + timedelta(days=1)).day == 1 for day in calendar.values())
+    if mark == "-" or (span > 0 and rivals <= span and not month_ends):
         raise RegimelensError(doubt)
-    if mark == "-" or rivals <= span:
-        warn(f"{doubt} The first was taken.")

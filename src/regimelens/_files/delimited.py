@@ -22,10 +22,12 @@ from .paths import File
 _HEAD_BYTES = 2**21
 _SAMPLE_ROWS = 2000
 _SEPARATORS = ",;\t|"
-# Among all code pages, a label's one or two accented letters would pick one at random. Of
-# these the first that fits is meant: bytes are seldom valid UTF-8 by chance.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_NOT_TEXT = "{!r} is not a table in a known format. If it is text, give its --encoding."
+# Only these show themselves. The same bytes are Łódź in one code page and £ódŸ in another.
+_ENCODINGS = ["utf_8", "utf_16"]
+_NOT_TEXT = (
+    "{!r} is neither UTF-8 text nor a table in a known format. If it is text, give its --encoding, "
+    "such as cp1252 (Western European), cp1250 (Central European) or cp1251 (Cyrillic)."
+)
 
 
 class _Fit(NamedTuple):
@@ -106,12 +108,11 @@ def _head(path: Path) -> bytes:
     return head if len(head) < _HEAD_BYTES else head[: max(head.rfind(b"\n"), head.rfind(b"\r"))]
 
 
-def _as_utf8(file: File, encoding: str | None, copy: Path) -> Path:
+def as_utf8(file: File, encoding: str | None, copy: Path) -> Path:
     """The file itself if Polars can scan it, or else a copy in UTF-8 with line feeds."""
     head = _head(file.path)
     if not encoding:
-        fitting = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=inf)
-        found = min(fitting, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        found = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=inf).best()
         if found is None:
             raise RegimelensError(_NOT_TEXT.format(file.name))
         encoding = found.encoding
@@ -124,7 +125,7 @@ def _as_utf8(file: File, encoding: str | None, copy: Path) -> Path:
 
 def find_table(file: File, options: Options, copy: Path) -> Sheet:
     """Decode the file, and find its separator and its header."""
-    path = _as_utf8(file, options.encoding, copy)
+    path = as_utf8(file, options.encoding, copy)
     text = _head(path).decode("utf-8-sig")
     if "\0" in text:
         raise RegimelensError(_NOT_TEXT.format(file.name))

@@ -18,9 +18,9 @@ class Options:
         categorical: A model's inputs whose cells are codes, even if they look like numbers.
         inputs: The names by which a model knows its inputs.
         table: The table of a DuckDB file, or the sheet of a workbook.
-        encoding: The text encoding, if it is not to be detected.
+        encoding: The text encoding, if it is neither UTF-8 nor UTF-16 with a BOM.
         decimal: The decimal mark, if it is not to be detected.
-        keep_case: Whether labels that differ only in letter case are meant to differ.
+        keep_case: Whether labels that differ only in case or spelling are meant to differ.
         date_format: How dates are spelt, if that is not to be detected.
         time_zone: The zone in which times are read; None if it matters and was not given.
     """

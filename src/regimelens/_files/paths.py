@@ -5,19 +5,18 @@ import gzip
 import re
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
-from .._errors import RegimelensError, listing, warn
+from .._errors import RegimelensError
+from .folders import data_files, refuse_logged_tables
 
 Format = Literal[
     "parquet", "arrow", "arrow stream", "excel", "duckdb", "json lines", "json", "text"
 ]
 
-_SUFFIXES = {".parquet", ".pq", ".csv", ".tsv", ".gz", ".jsonl", ".ndjson", ".json"}
-_SUFFIXES |= {".arrow", ".arrows", ".feather", ".ipc", ".xlsx"}
 _SIGNATURES: dict[bytes, Format] = {
     rb"PAR1": "parquet",
     rb"ARROW1": "arrow",
@@ -39,54 +38,30 @@ class File:
     format: Format
 
 
-def expand(arguments: Sequence[str]) -> dict[Path, str]:
+def expand(arguments: Sequence[str], besides: Collection[Path] = ()) -> dict[Path, str]:
     """The files that names, folders and globs stand for, each once, with the argument that did.
 
-    `-` stays as it is.
+    `-` stays as it is. The files `besides` have another use, and may lie in those folders.
     """
     found: dict[Path, tuple[Path, str]] = {}
     for argument in arguments:
         matches = [argument]
         if argument != "-" and not Path(argument).exists():
             matches = sorted(glob.glob(argument, recursive=True))  # noqa: PTH207
-        files = [file for match in matches for file in _within(Path(match))]
+        files = [
+            file
+            for match in map(Path, matches)
+            for file in (data_files(match, besides) if match.is_dir() else [match])
+        ]
         if not files:
             raise RegimelensError(f"Found no data file at {argument!r}.")
         for file in files:
             found.setdefault(file.resolve(), (file, argument))
-    return dict(found.values())
-
-
-def _within(path: Path) -> list[Path]:
-    """A folder's data files. Whatever else might hold rows is named."""
-    if not path.is_dir():
-        return [path]
-    if (path / "_delta_log").is_dir():
-        warn(f"{str(path)!r} is a Delta table. All its files are read, even those it has replaced.")
-    files: list[Path] = []
-    others: list[Path] = []
-    for entry in sorted(path.rglob("*")):
-        *folders, name = entry.relative_to(path).parts
-        if any(map(_is_bookkeeping, folders)) or (entry.is_dir() and not entry.is_symlink()):
-            continue
-        if not _is_bookkeeping(name):
-            (files if _is_data(entry) else others).append(entry)
-        elif name.startswith("_") and entry.suffix.lower() in _SUFFIXES:
-            others.append(entry)
-    if others:
-        warn(f"Not read in {str(path)!r}: {listing(others, 5)}. Name any that hold rows as inputs.")
-    return files
-
-
-def _is_bookkeeping(name: str) -> bool:
-    """Writers keep their notes and unfinished output under names like _SUCCESS and .crc."""
-    return name.startswith((".", "_", "~$")) and "=" not in name
-
-
-def _is_data(file: Path) -> bool:
-    return file.is_file() and (
-        file.suffix.lower() in _SUFFIXES or (not file.suffix and _head(file).startswith(b"PAR1"))
-    )
+    paths = dict(found.values())
+    # One file that is given by its name is meant for itself, wherever it lies.
+    if len(paths) > 1 or any(path != Path(argument) for path, argument in paths.items()):
+        refuse_logged_tables(path.parent for path in paths)
+    return paths
 
 
 def name_of(path: Path) -> str:

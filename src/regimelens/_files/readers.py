@@ -2,7 +2,6 @@
 
 import csv
 import json
-import warnings
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
@@ -17,7 +16,7 @@ from .._errors import RegimelensError, listing, require
 from .._output import lack_of_room
 from .._stored.storage import TEXT_COLUMNS, is_stored
 from .convert import convert, refuse_twins
-from .delimited import find_table
+from .delimited import as_utf8, find_table
 from .options import Options, spelt_as
 from .part import Part
 from .paths import File, identify, name_of
@@ -61,6 +60,10 @@ def read(path: Path, options: Options, number: int) -> Part:
                 options = replace(options, labels=TEXT_COLUMNS, keys=())
             part = convert(sheet, options, copy.with_suffix(".parquet"))
         elif file.format in ("json", "json lines"):
+            if options.encoding:
+                file = replace(
+                    file, path=as_utf8(file, options.encoding, copy.with_suffix(".json"))
+                )
             part = Part(file.name, _json(file, options, copy.with_suffix(".parquet")))
         else:
             part = Part(file.name, _columnar(file))
@@ -113,8 +116,9 @@ def _refuse_bad_line(file: File) -> None:
 
     with file.path.open(encoding="utf-8-sig", newline="\n") as lines:
         if file.format == "json":
+            text = lines.read()
             try:
-                json.load(lines, parse_constant=refuse)
+                json.loads(text, parse_constant=refuse)
             except ValueError as error:
                 raise RegimelensError(f"{file.name!r} is not JSON: {error}.") from error
         for number, line in enumerate(lines, 1):
@@ -173,7 +177,7 @@ def _sheet_as_csv(file: File, sheet: str | None, copy: Path) -> File:
     openpyxl = require("openpyxl", extra="excel", purpose="Reading a workbook")
     if "xl/workbook.xml" not in zipfile.ZipFile(file.path).namelist():
         raise RegimelensError(f"{file.name!r} is a zip archive, not an .xlsx workbook. Unpack it.")
-    with warnings.catch_warnings(action="ignore"), file.path.open("rb") as packed:
+    with file.path.open("rb") as packed:
         book = openpyxl.load_workbook(packed, read_only=True, data_only=True)
         for each in book.worksheets:
             # Some writers record a wrong size, which would cut rows off.

@@ -6,13 +6,11 @@ from dataclasses import replace
 
 import polars as pl
 
-from .._errors import RegimelensError, listing, warn
+from .._errors import RegimelensError, listing
 from . import agreement
+from .copies import refuse_copies
 from .options import Options, loosely, spelt_as
 from .part import Part
-
-# Files that begin with so many equal rows of varying numbers do not do so by chance.
-_TELLING_ROWS = 10
 
 
 def stack(parts: Sequence[Part], options: Options) -> Part:
@@ -46,7 +44,7 @@ def stack(parts: Sequence[Part], options: Options) -> Part:
     whole = _with_cells(
         Part(files[0].name, None, damage, partitions, clashes, doubts, files), casts
     )
-    _question_copies(whole.files)
+    refuse_copies(whole.files, options)
     return whole
 
 
@@ -88,22 +86,3 @@ def _aligned(parts: Sequence[Part]) -> list[Part]:
             )
         files.append(part.renamed({header[places[at]]: name for at, name in names.items()}))
     return files
-
-
-def _question_copies(files: Sequence[Part]) -> None:
-    """Warn of an export that lies there twice, as in two formats, or again with more rows."""
-    floats = pl.selectors.float()
-    kept = (floats.cast(pl.Float32), ~floats & ~pl.selectors.nested())
-    heads = pl.collect_all(file.rows.head(_TELLING_ROWS).select(kept) for file in files)
-    first: dict[bytes, str] = {}
-    for file, head in zip(files, heads, strict=True):
-        numbers = head.select(floats)
-        if len(numbers) < _TELLING_ROWS or 2 * numbers.n_unique() <= _TELLING_ROWS:
-            continue
-        if (
-            other := first.setdefault(head.hash_rows().to_numpy().tobytes(), file.name)
-        ) != file.name:
-            warn(
-                f"{other!r} and {file.name!r} begin with the same rows, which count twice. "
-                "If one is a copy, leave it out."
-            )
