@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 import regimelens as rl
-from regimelens._sql.connection import Database
-from regimelens._sql.quoting import Quoting
-from regimelens._sql.write import writing
+from regimelens._scan.database.connection import Database
+from regimelens._scan.database.quoting import Quoting
+from regimelens._scan.database.write import writing
 from tests.sql.test_commands import place  # noqa: F401
 
 _rng = np.random.default_rng(0)
@@ -209,7 +209,7 @@ def test_a_file_that_is_open_on_windows_is_waited_for(run, monkeypatch, refusals
     days(1, 1).write_parquet("rows.parquet")
     Path("sizes.csv").write_text("old")
     monkeypatch.setattr(Path, "replace", as_on_windows)
-    monkeypatch.setattr("regimelens._output._PAUSES", [0] * 8)
+    monkeypatch.setattr("regimelens._base.output._PAUSES", [0] * 8)
     run("sizes rows.parquet --every 1d -o sizes.csv", code=code)
     if code:
         assert Path("sizes.csv").read_text() == "old"

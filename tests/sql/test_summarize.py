@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import regimelens as rl
-from regimelens._stored.storage import SCHEMA
+from regimelens._sums.storage import SCHEMA
 from tests.inputs.others import assert_clean_or_refused
 from tests.sql import warehouses
 from tests.support import assert_same, series

@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 import regimelens as rl
-from regimelens._sql.connection import Database
-from regimelens._sql.lookup import column_kinds
-from regimelens._sql.quoting import Quoting
-from regimelens._sql.source import Source
+from regimelens._scan.database.connection import Database
+from regimelens._scan.database.lookup import column_kinds
+from regimelens._scan.database.quoting import Quoting
+from regimelens._scan.database.source import Source
 from tests.support import Engine, arrow
 
 _numbers = count()

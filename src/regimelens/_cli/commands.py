@@ -4,11 +4,11 @@ from typing import Any
 
 import polars as pl
 
-from .._errors import RegimelensError, listing
-from .._summary import overview
-from .._summary.analysis import Analysis, Pair
-from .._summary.chronology import has_order
-from .._summary.summary import analysis_of
+from .._analysis.analysis import Analysis, Pair
+from .._api.summary import analysis_of
+from .._base.errors import RegimelensError, listing
+from .._sums.chronology import has_order
+from .._words import overview
 from . import display
 from .console import note
 from .database import source_of

@@ -10,8 +10,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import TextIO
 
-from .._errors import RegimelensError
-from .._text import printable
+from .._base.errors import RegimelensError
+from .._base.text import printable
 
 # A URL may be given where a file is expected, so any message could quote one.
 _PASSWORD = re.compile(

@@ -8,18 +8,18 @@ from typing import Any, NoReturn
 
 import polars as pl
 
-from .._errors import NoRowsError, RegimelensError, listing
-from .._frames.libraries import PolarsLibrary
-from .._importance import sizes_table
+from .._api.importance import sizes_table
+from .._api.summary import Summary
+from .._base.bars import progress
+from .._base.errors import NoRowsError, RegimelensError, listing
+from .._engines.libraries import PolarsLibrary
 from .._plan.plan import Arguments, Need
-from .._progress import progress
-from .._record import Record
-from .._schema import TEMPORAL
-from .._sql import source as sql
-from .._sql.execute import execute, stored_record
-from .._sql.lookup import StoredSchema
-from .._stored.storage import is_stored
-from .._summary.summary import Summary
+from .._plan.schema import TEMPORAL
+from .._scan.database import source as sql
+from .._scan.database.execute import execute, stored_record
+from .._scan.database.lookup import StoredSchema
+from .._sums.record import Record
+from .._sums.storage import is_stored
 from .console import note
 from .features import chosen_layout, knowing, spelt_like
 from .flags import ColumnFlags

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 from rich.cells import cell_len
 
-from .._text import figure, printable
+from .._base.text import figure, printable
 
 Line = dict[str, Any]
 Cell = Callable[[Line], str]

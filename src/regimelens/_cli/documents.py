@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from .._errors import RegimelensError
-from .._interrupts import interruptible
-from .._summary.summary import analysis_of
+from .._api.summary import analysis_of
+from .._base.errors import RegimelensError
+from .._base.interrupts import interruptible
 from . import display
 from .commands import write_importance
 from .console import note
@@ -22,7 +22,7 @@ DEMO_INPUTS = DEMO.with_name("demo_inputs.parquet")
 
 def explain(prefix: str, **flags: Any) -> None:
     """Write the rows with their SHAP values."""
-    from .._with_shap import with_shap
+    from .._api.explaining import with_shap
 
     if not flags["model"]:
         raise RegimelensError("Say which model to explain, with --model.")
@@ -82,7 +82,7 @@ def report(
 
 def demo(target: str) -> None:
     """Run the main job on the extract inside the package."""
-    from .._diagnosis.diagnose import diagnose
+    from .._api.diagnosing import diagnose
     from .._report import report as write_report
 
     note("SHAP values, in minutes, of a model of departure delays from New York in 2013.")

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._errors import listing
+from .._base.errors import listing
+from .._engines.table import Table
 from .._files.options import spelt_as
-from .._frames.table import Table
 from .._plan.affixes import affixed, spellings, with_found_affix
 from .._plan.columns import ID_NAME, find, is_companion
 from .._plan.layouts import Columns
-from .._record import Record
-from .._schema import NUMERIC, Schema
+from .._plan.schema import NUMERIC, Schema
+from .._sums.record import Record
 from .console import note
 from .flags import ColumnFlags
 from .roles import ReadyRows, table_of

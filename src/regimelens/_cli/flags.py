@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from .._errors import RegimelensError
+from .._base.errors import RegimelensError
 from .._files.options import spelt_as
 from .._plan import layouts
-from .._plan.periods import Periods, periods
 from .._plan.plan import Missing, Output
+from .._plan.spans import Periods, periods
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .._errors import RegimelensError, counted
-from .._summary.analysis import Analysis, Comparison, Pair
-from .._summary.sentences import verdict_on_shares
-from .._text import printable
+from .._analysis.analysis import Analysis, Comparison, Pair
+from .._base.errors import RegimelensError, counted
+from .._base.text import printable
+from .._words.sentences import verdict_on_shares
 from .process import FOUND, NOT_JUDGED
 
 _KINDS = ("size", "feature", "direction", "shares")

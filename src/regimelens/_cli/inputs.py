@@ -7,18 +7,18 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from .._errors import NoRowsError, RegimelensError, listing
+from .._api.history import FILE_NAME, History, is_history
+from .._api.summary import Summary
+from .._base.bars import Bar
+from .._base.errors import NoRowsError, RegimelensError, listing
 from .._files import readers
 from .._files.options import Options
 from .._files.part import Part
 from .._files.paths import name_of
 from .._files.stacking import stack
-from .._progress import Bar
-from .._record import Record
-from .._stored.overlap import not_new, repeated
-from .._stored.storage import is_stored
-from .._summary.history import FILE_NAME, History, is_history
-from .._summary.summary import Summary
+from .._sums.overlap import not_new, repeated
+from .._sums.record import Record
+from .._sums.storage import is_stored
 from .console import result_stream
 from .roles import table_of
 

@@ -7,16 +7,16 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from .._errors import RegimelensError, counted, listing
-from .._record import Record
-from .._sql.execute import parts_of, stored_lines, stored_record
-from .._sql.lookup import StoredSchema
-from .._sql.source import Source
-from .._sql.write import Writing, writing
-from .._stored.merging import check_models
-from .._stored.overlap import EQUAL_SUMS, not_new, repeated
-from .._stored.spellings import agreed
-from .._stored.storage import is_stored
+from .._base.errors import RegimelensError, counted, listing
+from .._scan.database.execute import parts_of, stored_lines, stored_record
+from .._scan.database.lookup import StoredSchema
+from .._scan.database.source import Source
+from .._scan.database.write import Writing, writing
+from .._sums.merging import check_models
+from .._sums.overlap import EQUAL_SUMS, not_new, repeated
+from .._sums.record import Record
+from .._sums.spellings import agreed
+from .._sums.storage import is_stored
 from .console import note
 from .urls import duckdb_file, opened
 

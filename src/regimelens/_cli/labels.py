@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from .._errors import RegimelensError, listing, warn
-from .._stored.spellings import by_part, plainly
+from .._base.errors import RegimelensError, listing, warn
+from .._sums.spellings import by_part, plainly
 
 
 def reconciled(labels: Sequence[str]) -> list[str]:

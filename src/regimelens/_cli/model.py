@@ -6,14 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from .._errors import RegimelensError, listing
+from .._base.errors import RegimelensError, listing
 from .._files import readers
 from .._files.options import Options, spelt_as
 from .._files.part import Part
 from .._files.paths import expand
 from .._files.stacking import stack
 from .._plan.columns import find
-from .._schema import TEMPORAL
+from .._plan.schema import TEMPORAL
 from ..shapley._estimators import read_model
 from ..shapley._explainer import input_names
 from ..shapley._load import load_model

@@ -8,13 +8,13 @@ from typing import Any
 
 import polars as pl
 
-from .._errors import NoRowsError, RegimelensError, counted, listing, warn
-from .._summary.analysis import check_min_ratio
-from .._summary.chronology import YEARS
-from .._summary.history import History, add_periods, newest_periods
-from .._summary.monitoring import Monitor
-from .._summary.summary import analysis_of
-from .._text import printable
+from .._analysis.analysis import check_min_ratio
+from .._analysis.monitoring import Monitor
+from .._api.history import History, add_periods, newest_periods
+from .._api.summary import analysis_of
+from .._base.errors import NoRowsError, RegimelensError, counted, listing, warn
+from .._base.text import printable
+from .._sums.chronology import YEARS
 from .console import note
 from .database import source_of
 from .process import FOUND, NOT_JUDGED

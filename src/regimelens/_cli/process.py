@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from .._errors import ON_COMMAND_LINE, RegimelensError, RegimelensWarning
+from .._base.errors import ON_COMMAND_LINE, RegimelensError, RegimelensWarning
 from .console import note
 
 FOUND, BAD_INPUT, NOT_JUDGED = 1, 2, 3

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._errors import RegimelensError
+from .._base.errors import RegimelensError
 from .._plan.columns import refuse_duplicates
-from .._sql.write import check_lasting
+from .._scan.database.write import check_lasting
 from ..sql import install, render
 from ..sql._database import macros
 from .flags import ColumnFlags, split

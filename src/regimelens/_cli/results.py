@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import polars as pl
 
-from .._errors import RegimelensError
-from .._output import csv_text, written_whole
+from .._base.errors import RegimelensError
+from .._base.output import csv_text, written_whole
 from .console import say
 from .into import Into
 

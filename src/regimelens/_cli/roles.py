@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from .._errors import RegimelensError
+from .._base.errors import RegimelensError
+from .._engines.opening import open_table
+from .._engines.table import Table
 from .._files import dates
 from .._files.options import Options
 from .._files.part import Part
 from .._files.stacking import with_times
-from .._frames import open_table
-from .._frames.table import Table
 from .._plan.columns import find
-from .._record import Record
-from .._schema import TEMPORAL, Schema
-from .._stored.spellings import family
+from .._plan.schema import TEMPORAL, Schema
+from .._sums.record import Record
+from .._sums.spellings import family
 from .console import note
 from .flags import ColumnFlags
 from .labels import with_integer_ids

@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from .._errors import RegimelensError, some
+from .._api.importance import regime_sample_sizes, sizes_table
+from .._api.summarizing import summarize
+from .._api.summary import Summary, analysis_of
+from .._base.bars import progress
+from .._base.errors import RegimelensError, some
+from .._engines.libraries import PolarsLibrary
 from .._files.options import Options
 from .._files.part import Part
 from .._files.paths import expand
-from .._frames.libraries import PolarsLibrary
-from .._importance import regime_sample_sizes, sizes_table
-from .._progress import progress
-from .._record import Record
-from .._stored import spellings
-from .._summary.calendar import calendar_of
-from .._summary.summarize import summarize
-from .._summary.summary import Summary, analysis_of
+from .._sums import spellings
+from .._sums.calendar import calendar_of
+from .._sums.record import Record
 from .features import knowing, layout_of, note_columns, spelt_like
 from .flags import ColumnFlags
 from .inputs import Opened, protect, read_all, refuse_counting_twice

@@ -7,8 +7,8 @@ from typing import Any
 
 import duckdb
 
-from .._errors import RegimelensError, require
-from .._sql.connection import Database, connected
+from .._base.errors import RegimelensError, require
+from .._scan.database.connection import Database, connected
 
 _DUCKDB = "duckdb:///"
 _EXAMPLES = "postgresql://user@host/database or duckdb:///file.duckdb"

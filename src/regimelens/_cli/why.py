@@ -5,17 +5,17 @@ from typing import Any
 
 import polars as pl
 
-from .._diagnosis.diagnose import DEFAULT_BINS, diagnose
-from .._diagnosis.diagnosis import Diagnosis, study_of
-from .._errors import RegimelensError, listing, warn
+from .._api.diagnosing import DEFAULT_BINS, diagnose
+from .._api.diagnosis import Diagnosis, study_of
+from .._api.summary import Summary, analysis_of
+from .._base.errors import RegimelensError, listing, warn
+from .._base.limits import MAX_REGIMES
+from .._engines.libraries import PolarsLibrary
 from .._files.part import Part
-from .._frames.libraries import PolarsLibrary
-from .._limits import MAX_REGIMES
 from .._plan.affixes import with_found_affix
 from .._plan.columns import find
 from .._plan.inputs import pair_columns
 from .._plan.layouts import Columns
-from .._summary.summary import Summary, analysis_of
 from .console import note
 from .flags import ColumnFlags
 from .labels import meant

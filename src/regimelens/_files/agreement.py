@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from .._errors import RegimelensError
-from .._frames.polars import kind_of
-from .._schema import NUMERIC, TEMPORAL
-from .._stored.spellings import TRUTHS
+from .._base.errors import RegimelensError
+from .._engines.polars import kind_of
+from .._plan.schema import NUMERIC, TEMPORAL
+from .._sums.spellings import TRUTHS
 from . import dates
 from .options import Options
 from .part import Part

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from .._errors import RegimelensError, counted
+from .._base.errors import RegimelensError, counted
 from .delimited import Sheet
 from .numerals import MEANT, MISSING, as_numbers
 from .options import Options, spelt_as

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from .._errors import RegimelensError
+from .._base.errors import RegimelensError
 from . import agreement, dates
 from .options import Options
 from .part import Part

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from .._errors import RegimelensError
+from .._base.errors import RegimelensError
 from .part import Part
 
 _PARTS = (

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import charset_normalizer
 import polars as pl
 
-from .._errors import NoRowsError, RegimelensError, listing
+from .._base.errors import NoRowsError, RegimelensError, listing
 from .._plan.columns import refuse_duplicates
 from .options import Options, loosely
 from .paths import File

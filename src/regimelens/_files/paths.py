@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
-from .._errors import RegimelensError
+from .._base.errors import RegimelensError
 from .folders import data_files, refuse_logged_tables
 
 Format = Literal[

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from .._errors import RegimelensError, listing
+from .._base.errors import RegimelensError, listing
 from . import agreement
 from .copies import refuse_copies
 from .options import Options, loosely, spelt_as

@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._errors import RegimelensError, listing, option
-from .._schema import NUMERIC, Schema
+from .._base.errors import RegimelensError, listing, option
 from .columns import ID_NAME, SAVED_INDEX, find, is_companion
 from .layouts import Columns
+from .schema import NUMERIC, Schema
 
 # `with_shap` puts its prefix before these too.
 BASE_VALUE, ABOUT = "base_value", "about"

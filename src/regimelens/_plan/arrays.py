@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import EachOutputError, RegimelensError, listing, option
-from .._schema import Schema
+from .._base.errors import EachOutputError, RegimelensError, listing, option
 from .columns import check_features
 from .layouts import Contributions, Layout, as_names
+from .schema import Schema
 
 # Each feature's place among a row's numbers, by class.
 Classes = Sequence[Sequence[int]]

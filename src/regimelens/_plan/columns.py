@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from .._errors import RegimelensError, listing, option
-from .._limits import MAX_FEATURES, check_limit
-from .._schema import ISO_TIME, NUMBER_PATTERN, NUMERIC, TEMPORAL, Kind, Schema, is_expression
+from .._base.errors import RegimelensError, listing, option
+from .._base.limits import MAX_FEATURES, check_limit
+from .schema import ISO_TIME, NUMBER_PATTERN, NUMERIC, TEMPORAL, Kind, Schema, is_expression
 
 _TWO_WORDS = ("base value", "base values", "expected value", "expected values", "bias term")
 # The names of a base value, in lower case. They are listed, not matched, so that SQL can use IN.

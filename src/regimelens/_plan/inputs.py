@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from .._errors import RegimelensError, listing, option
-from .._limits import check_limit
-from .._schema import NUMERIC, Schema, is_expression
+from .._base.errors import RegimelensError, listing, option
+from .._base.limits import check_limit
 from .affixes import affixed
 from .columns import Column, find, pick_own, refuse_damaged
 from .layouts import Columns, as_names
 from .plan import Plan
+from .schema import NUMERIC, Schema, is_expression
 from .wide import WideValues
 
 MAX_INPUTS = 500

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .._errors import RegimelensError
-from .._schema import is_expression
+from .._base.errors import RegimelensError
+from .schema import is_expression
 
 Bias = Literal["first", "last"] | None
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal
 
-from .._errors import RegimelensError, option
-from .._schema import Schema
+from .._base.errors import RegimelensError, option
 from .columns import SAVED_INDEX, pick_own
 from .layouts import Layout, as_names
+from .schema import Schema
 from .wide import Groups
 
 Sample = int | Literal["auto"] | None

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, tzinfo
 from typing import Any, Literal, NamedTuple
 
-from .._about import About
-from .._errors import RegimelensError, option, warn
-from .._record import Basis
-from .._schema import NUMERIC, TEMPORAL, Schema
+from .._base.errors import RegimelensError, option, warn
+from .._sums.about import About
+from .._sums.record import Basis
 from .columns import Column, locate, locate_all, locate_several
 from .layouts import Columns, Long, TopK
 from .model import ModelValues, Sample, model_values
-from .periods import Periods, regular_zone
+from .schema import NUMERIC, TEMPORAL, Schema
+from .spans import Periods, regular_zone
 from .tall import LongValues, TopValues, long_values, top_values
 from .times import Course, date_columns, only_time
 from .wide import Groups, WideValues, origin_column, wide_values

@@ -9,13 +9,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .._errors import RegimelensError, RereadError, listing, option, some, warn
-from .._record import Record
-from .._schema import Schema, Vector
+from .._base.errors import RegimelensError, RereadError, listing, option, some, warn
 from .._stats.glance import Glance
 from .._stats.moments import Bools, Moments, mean_of
+from .._sums.record import Record
 from .columns import check_features, refuse_damaged
 from .plan import Plan
+from .schema import Schema, Vector
 from .tall import LongValues
 from .times import like_times
 from .wide import WideValues

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._errors import RegimelensError, listing, option
-from .._schema import Schema
+from .._base.errors import RegimelensError, listing, option
 from .columns import Column, check_features, find, locate, require_numeric
 from .layouts import Long, TopK, as_names
+from .schema import Schema
 from .wide import Groups, group_members
 
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._errors import RegimelensError, listing, option
-from .._schema import ISO_TIME, NUMERIC, TEMPORAL, Schema
+from .._base.errors import RegimelensError, listing, option
 from .._stats.glance import Glance
 from .._stats.moments import Bools
 from .columns import Column
+from .schema import ISO_TIME, NUMERIC, TEMPORAL, Schema
 
 _NUMBERED_TIME = re.compile(
     r"(?i)(^|[\W_])(date|datetime|timestamp|day|week|month|period|time|dt|ts|as_?of)$"

@@ -4,8 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._errors import RegimelensError, listing
-from .._schema import NUMERIC, Schema, Vector, is_expression
+from .._base.errors import RegimelensError, listing
 from .affixes import ABOUT, affixed, refuse_mixture, with_found_affix
 from .arrays import Classes, class_blocks, in_array, pick_classes
 from .columns import (
@@ -18,6 +17,7 @@ from .columns import (
     require_numeric,
 )
 from .layouts import Columns, Contributions, Vectors, as_names
+from .schema import NUMERIC, Schema, Vector, is_expression
 
 Groups = Mapping[Any, Sequence[Any]] | None
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
-from .._summary.analysis import Comparison, Line
-from .._summary.monitoring import Monitor
+from .._analysis.analysis import Comparison, Line
+from .._analysis.monitoring import Monitor
 from .review import Review
 from .why import Told
 

@@ -8,10 +8,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._errors import counted, some
-from .._summary import overview
-from .._summary.analysis import Line
-from .._summary.monitoring import Monitor
+from .._analysis.analysis import Line
+from .._analysis.monitoring import Monitor
+from .._base.errors import counted, some
+from .._words import overview
 from ..plot._labels import percent
 from .events import OUTCOMES, STATUSES, Event, Look, of_fault, of_line, stretches
 from .review import Review

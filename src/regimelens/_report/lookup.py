@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._errors import counted, some
-from .._summary.analysis import Comparison
-from .._summary.monitoring import Monitor
-from .._text import printable
+from .._analysis.analysis import Comparison
+from .._analysis.monitoring import Monitor
+from .._base.errors import counted, some
+from .._base.text import printable
 from ..plot._labels import clipped, percent
 from .events import OUTCOMES, TO_CHECK, Event, of_fault, of_line, stretches
 from .review import Review

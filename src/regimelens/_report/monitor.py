@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from .._errors import RegimelensError, listing
-from .._output import written_whole
-from .._summary.analysis import Analysis
-from .._summary.monitoring import Monitor
+from .._analysis.analysis import Analysis
+from .._analysis.monitoring import Monitor
+from .._base.errors import RegimelensError, listing
+from .._base.output import written_whole
 from .render import render, render_nothing
 from .review import Review
 

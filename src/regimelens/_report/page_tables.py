@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .._summary.monitoring import Monitor
-from .._text import printable
+from .._analysis.monitoring import Monitor
+from .._base.text import printable
 from ..plot._labels import DAGGER, UNKNOWN, fixed, level, number, percent, points, probability
 from ..plot._selection import DOUBT, doubtful
 from .events import OUTCOMES, Event, of_line, stretches

@@ -1,9 +1,9 @@
 """What the page says of its data and its methods."""
 
-from .._errors import counted
-from .._record import Record
-from .._summary.monitoring import Monitor
-from .._summary.overview import assumption
+from .._analysis.monitoring import Monitor
+from .._base.errors import counted
+from .._sums.record import Record
+from .._words.overview import assumption
 from ..plot._labels import level
 from .review import Review
 from .why import ASSUMPTION

@@ -9,7 +9,7 @@ import jinja2
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from .._text import printable
+from .._base.text import printable
 from ..plot._labels import level
 from . import lead, prose
 from .figures import Figures

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from .._summary.analysis import Analysis, Comparison, Line, Pair
-from .._summary.monitoring import Monitor
-from .._summary.overview import newest_first, ranked, with_drift
+from .._analysis.analysis import Analysis, Comparison, Line, Pair
+from .._analysis.monitoring import Monitor
+from .._words.overview import newest_first, ranked, with_drift
 from .why import Why
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
-from .._output import csv_text
+from .._base.output import csv_text
 from ..plot._labels import UNKNOWN, interval
 from .text import Text
 

@@ -4,9 +4,9 @@ from math import comb
 
 import polars as pl
 
-from .._errors import warn
-from .._limits import MAX_PAIRS
-from .._summary.analysis import Analysis
+from .._analysis.analysis import Analysis
+from .._base.errors import warn
+from .._base.limits import MAX_PAIRS
 from .review import Review
 
 # Each is written as NAME.csv.

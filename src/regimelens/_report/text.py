@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import quote
 
-from .._text import printable
+from .._base.text import printable
 from ..plot._labels import left_to_right
 
 

@@ -9,13 +9,13 @@ import numpy as np
 import plotly.graph_objects as go
 import polars as pl
 
-from .._diagnosis.diagnosis import Diagnosis, study_of
-from .._diagnosis.story import alarming, notable, reasons, told
-from .._diagnosis.study import Study
-from .._errors import RegimelensError, listing
-from .._limits import check_limit
+from .._analysis.analysis import Analysis, Comparison, Line, Pair
+from .._analysis.study import Study
+from .._api.diagnosis import Diagnosis, study_of
+from .._base.errors import RegimelensError, listing
+from .._base.limits import check_limit
 from .._scan.inputs import MAX_REGIMES_DIAGNOSED
-from .._summary.analysis import Analysis, Comparison, Line, Pair
+from .._words.story import alarming, notable, reasons, told
 from ..plot._dependence import curves
 from ..plot._split import parts
 

@@ -6,13 +6,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from .._diagnosis.diagnosis import Diagnosis
-from .._errors import RegimelensError
-from .._output import csv_text, written_whole
-from .._summary.analysis import fraction
-from .._summary.chronology import are_periods
-from .._summary.overview import FEW_REGIMES
-from .._summary.summary import Summary, analysis_of, pooling
+from .._analysis.analysis import fraction
+from .._api.diagnosis import Diagnosis
+from .._api.summary import Summary, analysis_of, pooling
+from .._base.errors import RegimelensError
+from .._base.output import csv_text, written_whole
+from .._sums.chronology import are_periods
+from .._words.overview import FEW_REGIMES
 from .monitor import monitor_of, review_of
 from .render import render
 from .review import Review

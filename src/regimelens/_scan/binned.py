@@ -8,24 +8,24 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._errors import option
-from .._frames.polars import PolarsEngine
-from .._frames.protocol import Aggregate, Frame, Term
-from .._frames.table import Table
-from .._interrupts import interruptible, stoppable
-from .._limits import MAX_SUMS, check_limit, check_size
+from .._base.errors import option
+from .._base.interrupts import interruptible, stoppable
+from .._base.limits import MAX_SUMS, check_limit, check_size
+from .._engines.polars import PolarsEngine
+from .._engines.protocol import Aggregate, Frame, Term
+from .._engines.table import Table
 from .._plan.columns import Column
 from .._plan.plan import Plan
+from .._plan.schema import Vector
 from .._plan.wide import WideValues
-from .._record import Record
-from .._schema import Vector
 from .._stats.bins import SUMS_PER_BIN, BinSums
 from .._stats.blocks import FEWEST_BLOCKS
+from .._sums.record import Record
+from .frames import check_finite, reduce_rows
 from .inputs import Bins, Levels, alias, load_inputs
 from .query import QueryValues
 from .results import to_record
 from .roles import load_rows
-from .scan import check_finite, reduce_rows
 from .sums import Grouping, Sums, added_up, aggregate, number_groups
 
 COMPILED_FROM = 2_000_000

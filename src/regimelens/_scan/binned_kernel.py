@@ -12,10 +12,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._compiled import kernel
-from .._frames.protocol import Engine, Frame, Term
-from .._interrupts import checkpoint
-from .._limits import check_size
+from .._base.compiled import kernel
+from .._base.interrupts import checkpoint
+from .._base.limits import check_size
+from .._engines.protocol import Engine, Frame, Term
 from .._stats.bins import SUMS_PER_BIN
 from .._stats.moments import Floats
 from .inputs import Bins, Levels

@@ -6,8 +6,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from .._frames.protocol import Engine, Frame
-from .._limits import MAX_REGIMES, check_size
+from .._base.limits import MAX_REGIMES, check_size
+from .._engines.protocol import Engine, Frame
 from .._stats.blocks import (
     BLOCKS,
     HASH_INCREMENT,

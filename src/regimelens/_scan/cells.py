@@ -7,10 +7,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._errors import RegimelensError, counted, listing, option, some
-from .._frames.protocol import Aggregate, Engine, Frame
-from .._frames.table import Table
-from .._limits import check_size
+from .._base.errors import RegimelensError, counted, listing, option, some
+from .._base.limits import check_size
+from .._engines.protocol import Aggregate, Engine, Frame
+from .._engines.table import Table
 from .._plan.columns import COMPANION_NAMES
 from .._plan.plan import Plan
 from .._plan.tall import LongValues, TopValues

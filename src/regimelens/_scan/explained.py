@@ -6,15 +6,15 @@ from dataclasses import replace
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from .._errors import RegimelensError
-from .._frames.protocol import Frame
-from .._frames.table import Table
+from .._base.bars import progress
+from .._base.errors import RegimelensError
+from .._engines.protocol import Frame
+from .._engines.table import Table
 from .._plan.model import ModelValues
 from .._plan.plan import Plan
-from .._progress import progress
-from .._record import Record
 from .._stats.blocks import ROW_BUCKETS
 from .._stats.moments import Floats
+from .._sums.record import Record
 from .blocks import survey
 from .grouping import by_margin, grouping_of, with_blocks, with_flags
 from .model import TableExplainer

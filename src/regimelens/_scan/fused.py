@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._compiled import kernel, reordering_kernel
+from .._base.compiled import kernel, reordering_kernel
 from .._stats.moments import Floats
 
 _SHORTEST_RUN = 16

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import narwhals.stable.v2 as nw
 
-from .._frames.protocol import Aggregate, Engine, Frame
+from .._engines.protocol import Aggregate, Engine, Frame
 from .._plan.model import ModelValues
 from .._plan.plan import Plan
+from .._plan.schema import Vector
 from .._plan.wide import WideValues
-from .._schema import Vector
 from .._stats.blocks import row_buckets
 from .blocks import cluster_buckets, survey, time_slices
 from .roles import ORIGIN

@@ -8,14 +8,14 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._errors import option
-from .._frames.protocol import Frame
-from .._frames.table import Table
-from .._limits import check_limit
+from .._base.errors import option
+from .._base.limits import check_limit
+from .._engines.protocol import Frame
+from .._engines.table import Table
 from .._plan.columns import Column
 from .._plan.inputs import refuse_ids
 from .._plan.plan import Plan
-from .._schema import NUMERIC
+from .._plan.schema import NUMERIC
 from .._stats.bins import centre_of, common_levels, edges_of
 from .._stats.blocks import HASH_PRIME
 from .._stats.moments import Floats

@@ -15,8 +15,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from .._frames.polars import PolarsEngine
-from .._frames.protocol import Frame
+from .._engines.polars import PolarsEngine
+from .._engines.protocol import Frame
 from .._plan.wide import WideValues
 from .._stats.moments import Floats, mean_of
 from .sums import Grouping, Sums, Values, aggregate, compose, from_squares

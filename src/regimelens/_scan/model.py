@@ -9,15 +9,15 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._about import DRAWN, GIVEN, About
-from .._errors import RegimelensError
-from .._frames import open_table
-from .._frames.memory import MemoryTable
-from .._frames.protocol import BatchFunction, Frame
-from .._frames.table import Table
-from .._limits import MAX_FEATURES, check_limit
+from .._base.errors import RegimelensError
+from .._base.limits import MAX_FEATURES, check_limit
+from .._engines.memory import MemoryTable
+from .._engines.opening import open_table
+from .._engines.protocol import BatchFunction, Frame
+from .._engines.table import Table
 from .._plan.model import ModelValues
 from .._stats.moments import Floats
+from .._sums.about import DRAWN, GIVEN, About
 from ..shapley._explainer import Explainer, input_names, prepare
 from ..shapley._inputs import native, read_rows
 from .labels import find_label

@@ -6,8 +6,8 @@ from typing import Literal
 
 import polars as pl
 
-from .._frames.protocol import Aggregate, Engine, Frame, Term
-from .._frames.table import Table
+from .._engines.protocol import Aggregate, Engine, Frame, Term
+from .._engines.table import Table
 from .._plan.wide import WideValues
 from .sums import Grouping, Sums, Values, aggregate, compose, from_squares, total
 

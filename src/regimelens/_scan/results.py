@@ -8,17 +8,17 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 import polars as pl
 
-from .._about import About, check_comparable, check_one_model, pooled
-from .._errors import NoRowsError, RegimelensError, counted, listing, option, some, warn
-from .._frames.series import is_missing
-from .._frames.table import Table
-from .._limits import check_size
-from .._plan.periods import calendar_label
+from .._base.errors import NoRowsError, RegimelensError, counted, listing, option, some, warn
+from .._base.limits import check_size
+from .._engines.series import is_missing
+from .._engines.table import Table
 from .._plan.plan import Blocking, Plan, RegimeKey
+from .._plan.schema import Vector
+from .._plan.spans import calendar_label
 from .._plan.wide import WideValues
-from .._record import KEY_SEPARATOR, Margin, Record, earliest, in_order
-from .._schema import Vector
 from .._stats.moments import Floats, Ints, Moments
+from .._sums.about import About, check_comparable, check_one_model, pooled
+from .._sums.record import KEY_SEPARATOR, Margin, Record, earliest, in_order
 from .grouping import key_names
 from .roles import OUTSIDE, period_labels
 from .sums import Sums, number_groups

@@ -6,13 +6,13 @@ from zoneinfo import ZoneInfo
 
 import narwhals.stable.v2 as nw
 
-from .._frames.protocol import Engine, Frame
-from .._frames.table import TIMED, Table
+from .._engines.protocol import Engine, Frame
+from .._engines.table import TIMED, Table
 from .._plan.columns import Column
-from .._plan.periods import Edges
 from .._plan.plan import Plan, RegimeKey
+from .._plan.schema import DAY, TEMPORAL, Vector
+from .._plan.spans import Edges
 from .._plan.tall import LongValues, TopValues
-from .._schema import DAY, TEMPORAL, Vector
 from .._stats.blocks import HASH_PRIME, ID_BASE
 from .blocks import hashed
 

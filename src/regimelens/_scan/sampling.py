@@ -6,8 +6,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._errors import RegimelensError, option
-from .._frames.protocol import Engine, Frame
+from .._base.errors import RegimelensError, option
+from .._engines.protocol import Engine, Frame
 from .._stats.blocks import HASH_PRIME
 from .._stats.moments import Moments
 from .._stats.profile import Blocks, Profile

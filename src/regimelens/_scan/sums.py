@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 import polars as pl
 
-from .._frames.protocol import Aggregate, Engine, Frame
-from .._limits import MAX_SUMS, check_size
+from .._base.limits import MAX_SUMS, check_size
+from .._engines.protocol import Aggregate, Engine, Frame
 from .._stats.moments import Floats, Ints, mean_of
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._errors import RegimelensError, listing
-from .._limits import MAX_MAGNITUDE
+from .._base.errors import RegimelensError, listing
+from .._base.limits import MAX_MAGNITUDE
 from .._plan.plan import Plan
 from .._stats.moments import Floats
 

@@ -7,15 +7,15 @@ import numpy as np
 import plotly.graph_objects as go
 import polars as pl
 
-from .._diagnosis.given import input_columns
-from .._frames import series
-from .._frames.memory import MemoryTable
+from .._analysis.analysis import Analysis
+from .._analysis.given import input_columns
+from .._engines import series
+from .._engines.memory import MemoryTable
 from .._plan.plan import Arguments, make_plan
+from .._plan.schema import NUMERIC
+from .._scan.frames import scan
 from .._scan.inputs import sample_rows
-from .._scan.scan import scan
-from .._schema import NUMERIC
 from .._stats.moments import Floats
-from .._summary.analysis import Analysis
 from . import _theme as theme
 from ._explanation import Explained
 from ._labels import hover, literal, number, shortened

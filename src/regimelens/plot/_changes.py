@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._errors import RegimelensError
+from .._analysis.analysis import Analysis, Pair
+from .._api.summary import Summary, analysis_of, pooling
+from .._base.errors import RegimelensError
 from .._stats.change import Change
-from .._summary.analysis import Analysis, Pair
-from .._summary.summary import Summary, analysis_of, pooling
 from . import _theme as theme
 from ._labels import (
     hover,

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._diagnosis.diagnosis import Diagnosis, pairs_of, study_of
-from .._diagnosis.movement import short
-from .._diagnosis.study import Study, levels_of
-from .._errors import RegimelensError, listing
+from .._analysis.study import Study, levels_of
+from .._api.diagnosis import Diagnosis, pairs_of, study_of
+from .._base.errors import RegimelensError, listing
 from .._scan.inputs import Levels
+from .._words.movement import short
 from . import _theme as theme
 from ._labels import clipped, hover, literal, number, percent, shortened
 from ._selection import leading, positions_of

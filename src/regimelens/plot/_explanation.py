@@ -7,8 +7,8 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._errors import RegimelensError, counted
-from .._text import printable
+from .._base.errors import RegimelensError, counted
+from .._base.text import printable
 from ..shapley._numbers import Floats, finite, floats
 from ._labels import clipped, number
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
-from .._summary.summary import Summary, analysis_of
+from .._api.summary import Summary, analysis_of
 from ..shapley._numbers import Floats, finite
 from ._explanation import Explained
 from ._labels import hover, literal, number, percent

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._summary.summary import Summary, analysis_of
+from .._api.summary import Summary, analysis_of
 from . import _theme as theme
 from ._labels import hover, literal, number, percent, pixels
 from ._selection import Measure, Shown, feature_labels, is_share

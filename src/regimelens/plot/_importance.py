@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from .._analysis.analysis import fraction
+from .._api.summary import Summary, analysis_of
 from .._stats.intervals import importance_interval, share_interval
-from .._summary.analysis import fraction
-from .._summary.summary import Summary, analysis_of
 from . import _theme as theme
 from ._labels import FOUND, hover, interval, level, number, percent
 from ._selection import Measure, Shown, feature_labels, is_share

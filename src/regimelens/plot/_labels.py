@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from textwrap import wrap
 from unicodedata import bidirectional, east_asian_width
 
-from .._text import printable
+from .._base.text import printable
 
 UNKNOWN = "n/a"
 DAGGER, FOUND = "†", "◆"

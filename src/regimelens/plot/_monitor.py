@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._errors import RegimelensError
+from .._analysis.monitoring import Fit, Monitor
+from .._api.summary import Summary, analysis_of
+from .._base.errors import RegimelensError
 from .._stats.moments import Floats
-from .._summary.monitoring import Fit, Monitor
-from .._summary.summary import Summary, analysis_of
 from . import _theme as theme
 from ._labels import clipped, hover, level, number
 from ._selection import leading

@@ -7,10 +7,10 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from .._errors import RegimelensError, some
+from .._analysis.analysis import Analysis, Comparison, Line, Pair
+from .._base.errors import RegimelensError, some
 from .._stats.profile import Profile
-from .._summary.analysis import Analysis, Comparison, Line, Pair
-from .._summary.chronology import are_periods
+from .._sums.chronology import are_periods
 from ._labels import DAGGER, shortened
 from ._theme import FEATURE_ROOM, REGIME_ROOM
 

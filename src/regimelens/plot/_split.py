@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._diagnosis.diagnosis import Diagnosis, pairs_of, study_of
-from .._diagnosis.study import Study
-from .._errors import RegimelensError
-from .._summary.analysis import Pair
+from .._analysis.analysis import Pair
+from .._analysis.study import Study
+from .._api.diagnosis import Diagnosis, pairs_of, study_of
+from .._base.errors import RegimelensError
 from . import _theme as theme
 from ._labels import hover, interval, left_to_right, level, literal, number, shortened
 from ._selection import feature_labels, leading, positions_of

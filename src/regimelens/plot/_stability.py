@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from .._analysis.analysis import check_bands
+from .._api.summary import Summary, analysis_of
 from .._stats.agreement import band
 from .._stats.ranks import rank_matrix
-from .._summary.analysis import check_bands
-from .._summary.summary import Summary, analysis_of
 from . import _theme as theme
 from ._labels import fixed, hover, pixels
 from ._selection import Shown

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
-from .._errors import RegimelensError, counted, listing
+from .._analysis.analysis import Comparison, fraction
+from .._api.summary import Summary, analysis_of, pooling
+from .._base.errors import RegimelensError, counted, listing
 from .._stats.intervals import around, importance_interval, share_interval
 from .._stats.moments import Floats
-from .._summary.analysis import Comparison, fraction
-from .._summary.calendar import calendar_of
-from .._summary.overview import newest_first, with_drift
-from .._summary.summary import Summary, analysis_of, pooling
+from .._sums.calendar import calendar_of
+from .._words.overview import newest_first, with_drift
 from . import _theme as theme
 from ._labels import FOUND, hover, interval, left_to_right, level, number, percent, shortened
 from ._selection import Measure, Shown, is_share, largest_changes, named_features

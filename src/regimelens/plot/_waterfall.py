@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._errors import counted
-from .._text import printable
+from .._base.errors import counted
+from .._base.text import printable
 from ..shapley._numbers import finite
 from ._explanation import Explained
 from ._labels import clipped, hover, literal, number, pixels

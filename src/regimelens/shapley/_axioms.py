@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regimelens._errors import RegimelensError, listing
+from regimelens._base.errors import RegimelensError, listing
 from regimelens.shapley._games import Game, evaluate, read_players
 from regimelens.shapley._numbers import Floats, finite
 from regimelens.shapley._table import from_table

@@ -10,7 +10,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from regimelens._errors import ON_COMMAND_LINE, RegimelensError, counted, listing
+from regimelens._base.errors import ON_COMMAND_LINE, RegimelensError, counted, listing
 from regimelens.shapley._conform import labels_via_pandas, wide_as_floats
 from regimelens.shapley._inputs import columns_of, is_categorical, is_sparse
 from regimelens.shapley._matrix import Categories, to_matrix

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._errors import RegimelensError
+from regimelens._base.errors import RegimelensError
 from regimelens.shapley._inputs import Rows, native
 from regimelens.shapley._model import Model, Output
 from regimelens.shapley._numbers import DOUBLE, Floats

@@ -5,8 +5,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from regimelens._errors import RegimelensError, listing, require
-from regimelens._forks import require_polars
+from regimelens._base.errors import RegimelensError, listing, require
+from regimelens._base.forks import require_polars
 from regimelens.shapley._inputs import Rows, columns_of, frame_of, is_categorical, is_sparse
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from regimelens._errors import RegimelensError, counted
+from regimelens._base.errors import RegimelensError, counted
 
 MAX_PLAYERS = 30
 MAX_PREDICTIONS = 10**11

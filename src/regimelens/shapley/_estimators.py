@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from regimelens._errors import RegimelensError
-from regimelens._forks import fork_safe
+from regimelens._base.errors import RegimelensError
+from regimelens._base.forks import fork_safe
 from regimelens.shapley._boosters import is_booster, read_booster
 from regimelens.shapley._conform import (
     for_sklearn,

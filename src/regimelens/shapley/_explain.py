@@ -6,7 +6,7 @@ from typing import Any, Literal
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from regimelens._progress import progress
+from regimelens._base.bars import progress
 from regimelens.shapley._explainer import prepare
 from regimelens.shapley._explanation import Explanation
 from regimelens.shapley._inputs import native, read_rows

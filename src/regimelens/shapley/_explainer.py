@@ -8,9 +8,9 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from regimelens._errors import RegimelensError, listing
-from regimelens._forks import fork_safe
-from regimelens._interrupts import checkpoint
+from regimelens._base.errors import RegimelensError, listing
+from regimelens._base.forks import fork_safe
+from regimelens._base.interrupts import checkpoint
 from regimelens.shapley import _solvers
 from regimelens.shapley._background_id import background_id
 from regimelens.shapley._conform import conform, same_kind, same_types

@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._errors import RegimelensError, counted, require
+from regimelens._base.errors import RegimelensError, counted, require
 from regimelens.shapley._inputs import native, read_rows
 from regimelens.shapley._matrix import to_matrix
 from regimelens.shapley._numbers import Floats

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._forks import fork_safe
+from regimelens._base.forks import fork_safe
 from regimelens.shapley._boosters import read_booster
 from regimelens.shapley._estimators import is_fitted, unwrapped
 from regimelens.shapley._inputs import is_sparse

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._errors import RegimelensError, counted, listing
-from regimelens._progress import progress
+from regimelens._base.bars import progress
+from regimelens._base.errors import RegimelensError, counted, listing
 from regimelens.shapley._cost import MAX_PLAYERS, limit_players
 from regimelens.shapley._numbers import Floats, floats
 from regimelens.shapley._table import BLOCK_BITS, from_blocks

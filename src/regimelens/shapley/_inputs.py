@@ -9,8 +9,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._errors import RegimelensError, counted, listing
-from regimelens._forks import require_polars
+from regimelens._base.errors import RegimelensError, counted, listing
+from regimelens._base.forks import require_polars
 
 # A SciPy matrix in compressed rows counts as an array.
 Rows = NDArray[Any] | nw.DataFrame[Any]

@@ -13,7 +13,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._errors import ON_COMMAND_LINE, RegimelensError, some
+from regimelens._base.errors import ON_COMMAND_LINE, RegimelensError, some
 from regimelens.shapley._boosters import is_booster, read_booster
 from regimelens.shapley._estimators import last_step, read_model, unwrapped
 from regimelens.shapley._inputs import Rows, is_categorical, is_sparse, native

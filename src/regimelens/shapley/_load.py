@@ -10,8 +10,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from regimelens._errors import RegimelensError
-from regimelens._forks import fork_safe
+from regimelens._base.errors import RegimelensError
+from regimelens._base.forks import fork_safe
 from regimelens.shapley._trees.from_boosters import xgboost_trees
 
 _FORMATS = "XGBoost's JSON or UBJSON, LightGBM's text, or CatBoost's cbm or JSON"

@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._errors import ON_COMMAND_LINE, RegimelensError, listing
+from regimelens._base.errors import ON_COMMAND_LINE, RegimelensError, listing
 from regimelens.shapley._inputs import columns_of, is_sparse
 from regimelens.shapley._numbers import Floats, floats
 

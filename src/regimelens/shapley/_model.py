@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._errors import EachOutputError, RegimelensError, some
-from regimelens._forks import Lock
+from regimelens._base.errors import EachOutputError, RegimelensError, some
+from regimelens._base.forks import Lock
 from regimelens.shapley._matrix import Categories
 from regimelens.shapley._numbers import DOUBLE, Floats, finite
 from regimelens.shapley._trees.ensemble import Ensemble

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._errors import RegimelensError, counted
+from regimelens._base.errors import RegimelensError, counted
 
 Floats = NDArray[np.float64]
 

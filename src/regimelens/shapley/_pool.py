@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._errors import RegimelensError, listing
+from regimelens._base.errors import RegimelensError, listing
 from regimelens.shapley._conform import nulls_like, same_kind
 from regimelens.shapley._inputs import Rows, frame_of, is_categorical, is_sparse
 

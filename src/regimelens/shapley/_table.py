@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regimelens._errors import RegimelensError
+from regimelens._base.errors import RegimelensError
 from regimelens.shapley._numbers import Floats, finite
 
 # A block of 2**13 values and its working copies stay in the processor's cache.

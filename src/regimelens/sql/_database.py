@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._dialect import SQL_FOLDER
-from .._errors import RegimelensError
-from .._frames import named_library
+from .._api.summary import Summary
+from .._base.errors import RegimelensError
+from .._engines.dialects import SQL_FOLDER
+from .._engines.opening import named_library
 from .._plan.plan import Arguments, Missing
 from .._plan.wide import Groups
-from .._sql.connection import explained
-from .._sql.execute import execute_on
-from .._sql.quoting import TableName
-from .._summary.summary import Summary
+from .._scan.database.connection import explained
+from .._scan.database.execute import execute_on
+from .._scan.database.quoting import TableName
 
 
 def macros(*, persistent: bool) -> str:

@@ -7,18 +7,18 @@ from math import isfinite
 from numbers import Integral
 from typing import Any
 
-from .._dialect import dialect as read_dialect
-from .._errors import RegimelensError, listing, option, warn
+from .._base.errors import RegimelensError, listing, option, warn
+from .._engines.dialects import dialect as read_dialect
 from .._plan.columns import check_features, refuse_duplicates
 from .._plan.layouts import Columns, as_names
 from .._plan.plan import Arguments, Missing, Need, make_plan
 from .._plan.review import review_types
 from .._plan.wide import Groups
-from .._sql.quoting import Quoting, TableName
-from .._sql.schema import DeclaredSchema, Types, named_columns
-from .._sql.source import Source, dbt_query, inert_in_dbt
-from .._sql.steps import Chain, within_limit
-from .._sql.templates import fill, finished, repeater
+from .._scan.database.quoting import Quoting, TableName
+from .._scan.database.schema import DeclaredSchema, Types, named_columns
+from .._scan.database.source import Source, dbt_query, inert_in_dbt
+from .._scan.database.steps import Chain, within_limit
+from .._scan.database.templates import fill, finished, repeater
 
 _SHARED = ("regime", "features", "missing", "groups", "weight")
 OPTIONS = {

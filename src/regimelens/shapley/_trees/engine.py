@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._compiled import config
+from regimelens._base.compiled import config
 from regimelens.shapley._cost import LARGE_TREE
 from regimelens.shapley._numbers import Floats
 from regimelens.shapley._trees.lanes import WIDTH, aligned_zeros

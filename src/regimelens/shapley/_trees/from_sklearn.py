@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._errors import listing
+from regimelens._base.errors import listing
 from regimelens.shapley._conform import for_sklearn
 from regimelens.shapley._matrix import to_matrix
 from regimelens.shapley._model import inherits

@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from regimelens._compiled import intrinsic
+from regimelens._base.compiled import intrinsic
 from regimelens.shapley._numbers import Floats
 
 WIDTH = 32

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._compiled import count_bits, helper, kernel
+from regimelens._base.compiled import count_bits, helper, kernel
 from regimelens.shapley._numbers import Floats
 from regimelens.shapley._trees.layout import LEAF, Forest, Splits, goes_left
 

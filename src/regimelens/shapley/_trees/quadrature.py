@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._compiled import helper, kernel
+from regimelens._base.compiled import helper, kernel
 from regimelens.shapley._numbers import Floats
 from regimelens.shapley._trees.lanes import (
     WIDTH,

@@ -1,0 +1,352 @@
+"""A summary's tables, in Polars and with regimes as positions."""
+
+import zlib
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import combinations, pairwise
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from .._api.importance import sizes_table
+from .._base.errors import RegimelensError, listing, option, warn
+from .._base.limits import MAX_PAIR_CELLS, MAX_PAIRS, MAX_RANK_TESTS, check_limit
+from .._engines.libraries import LABEL_COLUMNS
+from .._stats import agreement, intervals, planning
+from .._stats.change import Change, compare
+from .._stats.findings import find
+from .._stats.moments import Bools, Floats
+from .._stats.profile import Blocks, Profile
+from .._stats.ranks import average_ranks, ndcg, rank_correlation, rank_matrix
+from .._sums.calendar import as_day
+from .._sums.record import KEY_SEPARATOR, Record
+from .._words.sentences import left_out
+from . import tables
+from .comparisons import Comparison, Line, Pair, tested_lines, with_absences
+
+__all__ = ["Analysis", "Comparison", "Line", "Pair", "check_bands", "check_min_ratio", "fraction"]
+
+
+def fraction(value: Any, name: str) -> float:
+    """Check that an option lies strictly between 0 and 1."""
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise RegimelensError(f"{name} must be a fraction between 0 and 1, not {value!r}.")
+    return float(value)
+
+
+def check_min_ratio(min_ratio: Any) -> None:
+    """Check the least factor that counts as a change."""
+    if not isinstance(min_ratio, Real) or not 1 <= float(min_ratio) < np.inf:
+        raise RegimelensError(f"min_ratio must be a number of at least 1, not {min_ratio!r}.")
+
+
+def listed(baseline: Any) -> list[Any] | None:
+    """A baseline's labels, if it is a list of them. A tuple is one label of several keys."""
+    several = isinstance(baseline, list) or (
+        np.ndim(baseline) == 1 and not isinstance(baseline, tuple)
+    )
+    return list(baseline) if several else None
+
+
+def check_bands(bands: tuple[float, float]) -> None:
+    """Check the thresholds of rho."""
+    if np.shape(bands) != (2,) or not 1 >= bands[0] >= bands[1] >= -1:
+        raise RegimelensError(f"bands must be two falling values of rho, not {bands!r}.")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The statistics of one record. See `Summary` for the meaning of the options."""
+
+    record: Record
+
+    @cached_property
+    def profiles(self) -> list[Profile]:
+        """Each regime's estimates, with NaN for the features that it lacks."""
+        return [p.without(~has) for p, has in zip(self._zeroed, self.record.present, strict=True)]
+
+    @cached_property
+    def _zeroed(self) -> list[Profile]:
+        margins = [
+            [
+                Blocks(own, margin.in_time, margin.basis != "rows")
+                for own in margin.moments.by_regime()
+            ]
+            for margin in self.record.margins
+        ]
+        return [Profile.of(blocks) for blocks in zip(*margins, strict=True)]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The labels as text."""
+        return [str(label) for label in self.record.labels]
+
+    def named(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Replace a table's positions by the labels as text."""
+        names = pl.Series(values=self.names)
+        return table.with_columns(
+            names.gather(table[c]).alias(c) for c in LABEL_COLUMNS if c in table
+        )
+
+    @cached_property
+    def _places(self) -> list[dict[Any, int]]:
+        """The position of each label: as it is, as text, and as text with midnights as days."""
+        labels = self.record.labels
+        spellings = labels, self.names, [str(as_day(label)) for label in labels]
+        return [{key: place for place, key in [*enumerate(keys)][::-1]} for keys in spellings]
+
+    def position(self, label: Any) -> int:
+        """Find a regime by its label, or by that label as text."""
+        text = KEY_SEPARATOR.join(map(str, label)) if isinstance(label, tuple) else str(label)
+        own = label if isinstance(label, Hashable) else text
+        # pandas holds a day as its midnight, so either stands for the other.
+        for places, key in zip(self._places, (own, text, str(as_day(label))), strict=True):
+            if key in places:
+                return places[key]
+        raise RegimelensError(
+            f"There is no regime {text!r}. The regimes are: {listing(self.names)}."
+        )
+
+    def pooling(self, baseline: Any) -> tuple["Analysis", Any]:
+        """For a list of labels, an analysis in which they are one regime, and its label as text."""
+        if (given := listed(baseline)) is None:
+            return self, baseline
+        if not (pooled := sorted({self.position(label) for label in given})):
+            raise RegimelensError("The baseline is an empty list. Give at least one label.")
+        if len(pooled) == 1:
+            return self, given[0]
+        if len(pooled) == len(self.names):
+            raise RegimelensError("The baseline lists every regime, which leaves none to compare.")
+        names = [self.names[position] for position in pooled]
+        label = " + ".join(names if len(names) <= 4 else [names[0], "…", names[-1]])
+        members = set(names)
+        while label in self.names:
+            label += " (pooled)"
+        labels = [label if name in members else name for name in self.names]
+        analysis = Analysis(replace(self.record, by_appearance=True).relabelled(labels))
+        if partial := left_out(analysis.record, [analysis.position(label)]):
+            warn(" ".join(partial))
+        return analysis, label
+
+    def pairs(self, baseline: Any = None, consecutive: bool = False) -> list[Pair]:
+        """The pairs of regimes to compare."""
+        regimes = range(len(self.names))
+        if baseline is not None and consecutive:
+            raise RegimelensError(
+                f"Give a baseline or {option('consecutive', True, flag='--consecutive')}, not both."
+            )
+        count = len(regimes) - 1
+        if baseline is None and not consecutive:
+            count = count * len(regimes) // 2
+        remedy = "Compare with a baseline, or consecutive regimes, or use fewer regimes."
+        check_limit(count, MAX_PAIRS, "pairs of regimes", remedy)
+        check_limit(count * len(self.record.features), MAX_PAIR_CELLS, "pairs × features", remedy)
+        if baseline is None:
+            return list(pairwise(regimes) if consecutive else combinations(regimes, 2))
+        base = self.position(baseline)
+        return [(base, other) for other in regimes if other != base]
+
+    def compare(self, pairs: Sequence[Pair], confidence: float) -> list[Change]:
+        """Test the pairs as one family. A feature that either regime lacks is NaN in both."""
+        return [
+            replace(change, a=change.a.without(odd), b=change.b.without(odd))
+            for change, odd in zip(
+                self._tested(pairs, confidence), map(self._lacking, pairs), strict=True
+            )
+        ]
+
+    def _lacking(self, pair: Pair) -> Bools:
+        """The features that one of two regimes lacks, or both."""
+        absent = self.record.absent
+        return np.zeros(0, dtype=bool) if absent is None else absent[pair[0]] | absent[pair[1]]
+
+    def _tested(
+        self, pairs: Sequence[Pair], confidence: float, *, drop: bool = False
+    ) -> list[Change]:
+        """Compare on the features that both have. The others are 0 in both, or dropped."""
+        sides = []
+        for pair in pairs:
+            a, b = (self._zeroed[x].ignoring(self._lacking(pair), drop=drop) for x in pair)
+            sides.append((a, b))
+        return compare(sides, 1 - fraction(confidence, "confidence"))
+
+    def comparisons(
+        self,
+        pairs: Sequence[Pair],
+        tolerance: float = 0.05,
+        min_ratio: float = 1.25,
+        confidence: float = 0.95,
+        unit: str = "",
+    ) -> list[Comparison]:
+        """What happened in each pair, with one error rate for them all. Sentences name `unit`."""
+        fraction(tolerance, "tolerance")
+        check_min_ratio(min_ratio)
+        changes, features, result = self._tested(pairs, confidence), self.record.features, []
+        found = find(changes, tolerance, min_ratio, signed=self.record.signed)
+        for (a, b), change, findings in zip(pairs, changes, found, strict=True):
+            lines = tested_lines(findings, change, features, unit)
+            if self._lacking((a, b)).any() or self.record.partial:
+                lines = with_absences(lines, self.record, self.profiles, (a, b), unit)
+            title = f"{self.names[a]} → {self.names[b]}"
+            result.append(Comparison((a, b), title, change, tolerance, lines))
+        return result
+
+    def findings(self, comparisons: Sequence[Comparison]) -> pl.DataFrame:
+        """The table of `Summary.findings`."""
+        parts = [
+            (*each.pair, line.kind, line.feature, *line.numbers, line.text, line.tested)
+            for each in comparisons
+            for line in each.lines
+        ]
+        return tables.stack(tables.FINDINGS, parts)
+
+    def importance(self, confidence: float = 0.95, simultaneous: bool = False) -> pl.DataFrame:
+        """The table of `Summary.importance`."""
+        alpha, record = 1 - fraction(confidence, "confidence"), self.record
+        self._check_rank_tests(len(record.features))
+        sign = 1 if record.signed else np.nan
+        parts = [
+            (
+                position,
+                list(record.features),
+                p.importance,
+                *intervals.importance_interval(p, alpha),
+                p.share,
+                *intervals.share_interval(p, alpha),
+                p.ranks,
+                *intervals.rank_set(p, alpha, simultaneous=simultaneous),
+                p.signed_mean * sign,
+                p.std * sign,
+                p.n_effective,
+                p.reliable,
+                *(p.coverage, p.importance, p.importance + p.cut_bound),
+            )
+            for position, p in enumerate(self.profiles)
+        ]
+        return tables.stack(
+            tables.IMPORTANCE + tables.TOP_K * record.cut, parts, len(record.features)
+        )
+
+    def _check_rank_tests(self, features: int) -> None:
+        tests = len(self.names) * features * len(self.record.features)
+        remedy = "Group or select features, or use per_regime_importance, which gives no rank sets."
+        check_limit(tests, MAX_RANK_TESTS, "rank tests (regimes × features²)", remedy)
+
+    @np.errstate(invalid="ignore")
+    def global_importance(self) -> pl.DataFrame:
+        """The table of `Summary.global_importance`."""
+        record, sums = self.record, self.record.moments
+        present = record.present[sums.regime]
+        weight = sums.weight.sum() if record.absent is None else sums.weight @ present
+        totals = sums.absolute.sum(axis=0)
+        mean = totals / weight
+        # Means over different rows do not add up to a whole.
+        parts = mean if record.absent is None else np.where(np.isnan(mean), np.nan, totals)
+        ranks = np.where(np.isnan(mean), np.nan, average_ranks(np.nan_to_num(mean, nan=-1)))
+        part = [list(record.features), mean, parts / np.nansum(parts), ranks]
+        if record.cut:
+            part += [
+                sums.reported.sum(0, where=present) / (sums.rows @ present),
+                mean,
+                mean + sums.cut_bound.sum(0) / weight,
+            ]
+        return tables.stack(
+            "feature importance share rank" + tables.TOP_K * record.cut, [part], len(mean)
+        )
+
+    def sample_sizes(self, small_sample_threshold: int = 10) -> pl.DataFrame:
+        """The table of `Summary.sample_sizes`."""
+        sizes = sizes_table(np.array([p.rows for p in self.profiles]), small_sample_threshold)
+        return sizes.hstack(
+            tables.stack("n_effective", [[p.typical_n_effective] for p in self.profiles])
+        )
+
+    def stability_matrix(self) -> Floats:
+        """Spearman's rho of every two regimes."""
+        count = len(self.names)
+        check_limit(count * (count - 1) // 2, MAX_PAIRS, "pairs of regimes", "Use fewer regimes.")
+        importance = self.record.moments.pooled().importance
+        return rank_matrix(np.where(self.record.present, importance, np.nan))
+
+    def stability(
+        self,
+        pairs: Sequence[Pair],
+        tolerance: float = 0.05,
+        confidence: float = 0.95,
+        bands: tuple[float, float] = (0.6, 0.3),
+        small_sample_threshold: int = 10,
+        min_ratio: float = 1.25,
+    ) -> pl.DataFrame:
+        """The table of `Summary.stability`."""
+        check_min_ratio(min_ratio)
+        fraction(tolerance, "tolerance")
+        check_bands(bands)
+
+        # Seeded by label, a regime's draws do not depend on the engine's order of regimes.
+        def draw(position: int, profile: Profile) -> agreement.Jitter | None:
+            seed = zlib.crc32(self.names[position].encode(errors="replace"))
+            return agreement.Jitter.of(profile, seed)
+
+        @lru_cache(maxsize=max(50_000 // len(self.record.features), 2))
+        def jitter(position: int) -> agreement.Jitter | None:
+            return draw(position, self.profiles[position])
+
+        parts = []
+        for (a, b), change in zip(pairs, self._tested(pairs, confidence, drop=True), strict=True):
+            narrowed = self._lacking((a, b)).any()
+            draws = (draw(a, change.a), draw(b, change.b)) if narrowed else (jitter(a), jitter(b))
+            rho = float(rank_correlation(change.a.ranks, change.b.ranks))
+            parts.append(
+                (
+                    *(a, b, rho),
+                    *agreement.rho_range(change, *draws),
+                    agreement.band(rho, *bands),
+                    ndcg(change.a.importance, change.b.ranks) if change.b.total else np.nan,
+                    *(change.shift, *change.shift_interval),
+                    *change.magnitude(),
+                    *(change.p_value, change.verdict(tolerance, min_ratio)),
+                    min(change.a.rows, change.b.rows) < small_sample_threshold,
+                )
+            )
+        return tables.stack(tables.STABILITY, parts)
+
+    def changes(self, pairs: Sequence[Pair], confidence: float = 0.95) -> pl.DataFrame:
+        """The table of `Summary.changes`."""
+        features = list(self.record.features)
+        parts = [
+            (
+                *(*pair, features, *(self.profiles[position].importance for position in pair)),
+                *c.ratio(),
+                *(c.a.share, c.b.share, c.share_change, *c.share_change_interval()),
+                *(c.a.ranks, c.b.ranks, c.p_values),
+                np.where(np.isnan(c.p_values), np.nan, c.p_values <= c.alpha),
+            )
+            for pair, c in zip(pairs, self.compare(pairs, confidence), strict=True)
+        ]
+        return tables.stack(tables.CHANGES, parts, len(features))
+
+    def rows_needed(
+        self, precision: float | None = None, top_k: int | None = None, confidence: float = 0.95
+    ) -> pl.DataFrame:
+        """The table of `Summary.rows_needed`."""
+        alpha, count = 1 - fraction(confidence, "confidence"), len(self.record.features)
+        needs = []
+        if precision is not None or top_k is None:
+            within = fraction(0.1 if precision is None else precision, "precision")
+            needs.append([planning.rows_for_precision(p, within, alpha) for p in self.profiles])
+        if top_k is not None:
+            if not isinstance(top_k, Integral) or not 1 <= top_k < count:
+                raise RegimelensError(
+                    f"{option('top_k', flag='--top')} must be at least 1 and less than the "
+                    f"{count} features, not {top_k!r}."
+                )
+            self._check_rank_tests(top_k)
+            needs.append([planning.rows_for_top(p, top_k, alpha) for p in self.profiles])
+        # Of a sample, only the rows that were explained have narrowed the intervals.
+        explained = [p.size / p.rows if self.record.sampled else 1 for p in self.profiles]
+        needed = np.maximum(np.ceil(np.max(needs, axis=0) * explained), 2)
+        parts = [(position, p.rows, needed[position]) for position, p in enumerate(self.profiles)]
+        return tables.stack("regime n_observations rows_needed", parts)

@@ -1,0 +1,160 @@
+"""What `diagnose` is given, made regular: a table that holds inputs beside their SHAP values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import narwhals.stable.v2 as nw
+
+from .._base.bars import progress
+from .._base.errors import RegimelensError, listing, option
+from .._engines.cohorts import as_cohorts
+from .._engines.memory import MemoryTable
+from .._engines.opening import open_table
+from .._engines.table import Table
+from .._plan.inputs import (
+    Pairs,
+    find_inputs,
+    pair_columns,
+    pair_names,
+    selected_names,
+    shap_columns,
+)
+from .._plan.layouts import as_names
+from .._plan.model import ModelValues
+from .._plan.plan import Arguments, make_plan
+from .._scan.frames import scan
+from .._scan.inputs import check_regimes
+from .._scan.model import TableExplainer
+from ..shapley._explainer import input_names, prepare
+from ..shapley._inputs import is_sparse, read_rows
+from .analysis import Analysis, listed
+
+
+@dataclass(frozen=True)
+class Given:
+    """The rows to diagnose.
+
+    Attributes:
+        table: The inputs, the values and the roles.
+        pairs: Which values belong to which input.
+        arguments: What to make the plan of.
+        model: The model made ready, if there is one.
+        stored: Whether the values came with the rows, and so may be those of another model.
+    """
+
+    table: Table
+    pairs: Pairs
+    arguments: Arguments
+    model: TableExplainer | None = None
+    stored: bool = True
+
+    @property
+    def outline(self) -> Table:
+        """The same rows, as they can be read without running the model."""
+        lazy = self.model is not None and self.model.held is None
+        return self.model.table if lazy and self.model and not self.table.extras else self.table
+
+
+def read(data: Any, asked: Arguments, baseline: Any, prefix: str, suffix: str) -> Given:
+    """Take a frame, with or without SHAP columns, or an Explanation."""
+    if asked.model is None and asked.background is not None:
+        raise RegimelensError(f"{option('background')} needs a model. Pass {option('model')} too.")
+    if (table := open_table(data)) is None:
+        return _explanation(data, asked)
+    if asked.features is not None and not isinstance(asked.features, Mapping):
+        asked = replace(asked, features=selected_names(table, asked.features))
+    mapped = isinstance(asked.features, Mapping)
+    if asked.model is not None and not (mapped or shap_columns(table, prefix, suffix)):
+        return _explained(table, asked, baseline)
+    pairs = pair_columns(table, asked.features, prefix, suffix)
+    model = None if asked.model is None else _ready(table, replace(asked, features=pairs.inputs))
+    output = asked.output if model is None else None
+    return Given(table, pairs, _of_values(asked, pairs.values, output), model)
+
+
+def _of_values(asked: Arguments, features: Any, output: Any) -> Arguments:
+    return replace(asked, features=features, output=output, model=None, background=None)
+
+
+def _ready(table: Table, asked: Arguments) -> TableExplainer:
+    """Read the model as `summarize` does. One that knows its inputs gets them all."""
+    if input_names(asked.model, [str(table.names[position]) for position in table.own]):
+        asked = replace(asked, features=None)
+    values = make_plan(asked, table, "means").values
+    assert isinstance(values, ModelValues)
+    return TableExplainer.of(values, table)
+
+
+def _explained(table: Table, asked: Arguments, baseline: Any) -> Given:
+    """Add the model's SHAP values, under names that no column has."""
+    model, stem = _ready(table, asked), "shap_"
+    while any(str(name).lower().startswith(stem) for name in table.names):
+        stem += "_"
+    names = [f"{stem}{j}" for j in range(len(model.explainer.players))]
+    held = dict(zip(model.explainer.players, names, strict=True))
+    pairs = pair_names(held, table.names, asked.features)
+    find_inputs(table, pairs)
+    model.limit_rows()
+    _check_regimes(table, asked, baseline)
+    if model.held is None:
+        frame = table.extended(model.positions, model.function(), names)
+    else:
+        with progress("Shapley values", model.held.shape[0]) as bar:
+            frame = table.extended((), model.function(bar.update), names)
+    extended = open_table(frame)
+    assert extended is not None
+    return Given(extended, pairs, _of_values(asked, pairs.values, None), model, stored=False)
+
+
+def _check_regimes(table: Table, asked: Arguments, baseline: Any) -> None:
+    """The model is the costly part, so the regimes are counted and found before it runs."""
+    labels = Arguments(regime=asked.regime, missing=asked.missing)
+    analysis = Analysis(scan(make_plan(labels, table, "rows"), table))
+    check_regimes(len(analysis.names))
+    for label in listed(baseline) or [baseline]:
+        analysis.position(label)
+
+
+def _explanation(explanation: Any, asked: Arguments) -> Given:
+    if (
+        as_cohorts(explanation)
+        or getattr(explanation, "data", None) is None
+        or not hasattr(explanation, "base_values")
+    ):
+        raise RegimelensError(
+            "A diagnosis needs the model's inputs. Pass a frame that holds them, or an Explanation "
+            f"with its data, not this {type(explanation).__name__}."
+        )
+    table = MemoryTable.of_array(explanation)
+    assert table.shape is not None
+    names = as_names(() if table.explained is None else table.explained)
+    names = names or tuple(f"x{j}" for j in range(table.shape[1] if table.shape[1:] else 0))
+    columns = input_columns(explanation.data, names)
+    pairs = pair_names({str(name): name for name in names}, list(columns), asked.features)
+    for name, column in columns.items():
+        table.attach(column, name)
+    arguments = _of_values(asked, None, asked.output)
+    if asked.model is None:
+        return Given(table, pairs, arguments)
+    output = getattr(explanation, "output", None) if asked.output is None else asked.output
+    explainer = prepare(asked.model, explanation.data, background=asked.background, output=output)
+    if explainer.needs_background:
+        explainer = explainer.with_background(explanation.data)
+    if len(explainer.columns) != len(columns):
+        raise RegimelensError(f"The model takes other inputs than {listing(columns)}. Check it.")
+    if not isinstance(read_rows(explanation.data, "The data"), nw.DataFrame):
+        # An array's columns have no names but those of the Explanation.
+        explainer = replace(explainer, columns=list(columns), players=list(columns))
+    held = explainer.select(explanation.data)
+    return Given(table, pairs, arguments, TableExplainer(explainer, table, (), held, drawn=False))
+
+
+def input_columns(data: Any, features: Sequence[Any]) -> dict[str, Any]:
+    """The data of an Explanation of these features, as columns by name."""
+    rows: Any = read_rows(data, "The Explanation's data")
+    if isinstance(rows, nw.DataFrame):
+        return {str(name): rows.get_column(name).to_native() for name in rows.columns}
+    # With groups there are more columns than features, and `explain` has numbered them.
+    names = features if rows.shape[1] == len(features) else [f"x{j}" for j in range(rows.shape[1])]
+    return dict(zip(map(str, names), (rows.toarray() if is_sparse(rows) else rows).T, strict=True))

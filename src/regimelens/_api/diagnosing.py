@@ -1,0 +1,175 @@
+"""`diagnose`: from inputs and their SHAP values to a `Diagnosis`."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from .._analysis.analysis import Analysis, fraction
+from .._analysis.given import Given, read
+from .._analysis.sample import Sample
+from .._analysis.sources import Mixer
+from .._analysis.study import Study
+from .._base.errors import RegimelensError, listing, option
+from .._engines.opening import named_library
+from .._plan.columns import Column
+from .._plan.inputs import with_inputs
+from .._plan.plan import Arguments, Missing, Plan
+from .._plan.schema import NUMERIC, Vector
+from .._plan.wide import WideValues
+from .._scan.binned import scan_bins
+from .._scan.driver import plan_for
+from .._scan.inputs import alias, choose_bins, sample_rows
+from .._scan.results import warn_of_dropped
+from .._scan.weights import with_usable_weights
+from .._sums.chronology import forwards
+from .diagnosis import Diagnosis
+
+DEFAULT_BINS, MAX_BINS = 20, 100
+_ROWS_CHECKED = 20
+
+
+def diagnose(
+    data: Any,
+    *,
+    regime: Any,
+    baseline: Any,
+    model: Any = None,
+    background: Any = None,
+    prefix: str = "shap_",
+    suffix: str = "",
+    features: Any = None,
+    time: Any = None,
+    cluster: Any = None,
+    weight: Any = None,
+    missing: Missing = "raise",
+    output: Any = None,
+    bins: int | Mapping[str, Sequence[float]] = DEFAULT_BINS,
+    confidence: float = 0.95,
+    backend: str | None = None,
+) -> Diagnosis:
+    """Find out why importance changed: did the inputs move, or what the model does with them?
+
+    The rows stay in their engine. A sample of each regime places the bins, and one group-by then
+    sums all rows. The arguments not listed here are those of `summarize`.
+
+    Args:
+        data: A frame that holds each input beside its SHAP values, as `with_shap` gives; an
+            Explanation with its data; or, with `model`, a frame of inputs.
+        regime: The labels, `periods(...)`, or a list of several keys.
+        baseline: The regime to compare each other one with. A list of labels is pooled.
+        model: As for `explain`. It gives the sources, and the SHAP values if there are none.
+        background: As for `explain`.
+        prefix: What stands before an input's name in that of its SHAP column.
+        suffix: What stands after it.
+        features: The inputs to diagnose, or a mapping from each to its SHAP column. By default,
+            all that have SHAP values.
+        time: As for `summarize`.
+        cluster: As for `summarize`.
+        weight: Row weights.
+        missing: What becomes of rows that lack a SHAP value or a label. A missing input is a value.
+        output: The class or output to read.
+        bins: About how many bins a numeric input gets, or a mapping from some inputs to edges.
+        confidence: The level of the intervals.
+        backend: The library of the results.
+
+    Examples:
+        >>> import numpy as np, polars as pl, regimelens as rl
+        >>> age, debt = np.random.default_rng(0).normal(size=(2, 4000))
+        >>> year = np.repeat([1, 2], 2000)
+        >>> frame = pl.DataFrame({"year": year, "age": age + year, "debt": debt}).with_columns(
+        ...     shap_age=pl.col("age") - 1, shap_debt=pl.col("debt") * pl.col("year")
+        ... )
+        >>> rl.diagnose(frame, regime="year", baseline=1).split().select("feature", "cause").rows()
+        [('age', 'inputs'), ('debt', 'effect')]
+    """
+    confidence = fraction(confidence, "confidence")
+    if baseline is None:
+        raise RegimelensError(
+            f"Name the regime to compare the others with in {option('baseline')}."
+        )
+    library = None if backend is None else named_library(backend)
+    asked = Arguments(
+        features=features,
+        regime=regime,
+        time=time,
+        cluster=cluster,
+        weight=weight,
+        missing=missing,
+        output=output,
+        model=model,
+        background=background,
+    )
+    given = read(data, asked, baseline, prefix, suffix)
+    plan = plan_for(given.arguments, given.table, "blocks")
+    plan, inputs = with_inputs(plan, given.table, given.pairs)
+    cuts = _cuts(bins, inputs)
+    study = with_usable_weights(plan, lambda each: _study(given, each, inputs, cuts, confidence))
+    warn_of_dropped(study.analysis.record)
+    return Diagnosis(study, baseline, library or given.table.library(plan.label_position))
+
+
+def _cuts(bins: Any, inputs: Sequence[Column]) -> list[int | list[float]]:
+    """For each input, the number of its bins or their edges."""
+    if not isinstance(bins, Mapping):
+        if not isinstance(bins, Integral) or not 2 <= int(bins) <= MAX_BINS:
+            raise RegimelensError(
+                f"{option('bins')} must be a number from 2 to {MAX_BINS}, not {bins!r:.60}."
+            )
+        return [int(bins)] * len(inputs)
+    numeric = [column.name for column in inputs if column.kind in NUMERIC]
+    edges = {}
+    for name, given in bins.items():
+        try:
+            edges[str(name)] = own = sorted({float(edge) for edge in given})
+        except (TypeError, ValueError):
+            own = [np.nan]
+        if str(name) not in numeric or len(own) >= MAX_BINS or not np.isfinite(own).all():
+            raise RegimelensError(
+                f"bins maps {name!r} to {given!r:.60}. Map one of {listing(numeric)} to a list of "
+                f"fewer than {MAX_BINS} finite edges."
+            )
+    return [edges.get(column.name, DEFAULT_BINS) for column in inputs]
+
+
+def _study(
+    given: Given,
+    plan: Plan,
+    inputs: Sequence[Column],
+    cuts: Sequence[int | list[float]],
+    confidence: float,
+) -> Study:
+    table, names = given.table, [column.name for column in inputs]
+    sizes, drawn = sample_rows(plan, given.outline, inputs, _for_the_model(given, plan))
+    bins = [
+        choose_bins(table, column, [rows[alias(j, column)] for rows in drawn.values()], cuts[j])
+        for j, column in enumerate(inputs)
+    ]
+    record = forwards(scan_bins(plan, table, given.outline, inputs, bins, sizes))
+    analysis, weights = Analysis(record), np.bincount(record.moments.regime, record.moments.weight)
+    if unseen := [label for label in record.labels if label not in drawn]:
+        raise RegimelensError(
+            f"Nearly all rows of {listing(unseen)} are dropped or weigh nothing. Filter them out."
+        )
+    samples = [Sample.of(drawn[x], w) for x, w in zip(record.labels, weights, strict=True)]
+    mixer = None
+    if given.model is not None:
+        mixer = Mixer(given.model, names, plan)
+        for name, sample in zip(analysis.names, samples, strict=True) if given.stored else ():
+            rows = sample.rows.head(_ROWS_CHECKED)
+            stored = rows.select(pl.col(f"stored{j}").cast(pl.Float64) for j in range(len(names)))
+            mixer.check(rows, stored.to_numpy(), name)
+    return Study(analysis, names, bins, samples, mixer, confidence)
+
+
+def _for_the_model(given: Given, plan: Plan) -> dict[str, int]:
+    """The further columns that a sample needs: the model's inputs, and values to check it by."""
+    wide, model = plan.values, given.model
+    assert isinstance(wide, WideValues)
+    assert not isinstance(wide.numbers, Vector)
+    if model is None:
+        return {}
+    places = [classes[0][0] for classes in wide.features.values()] if given.stored else []
+    return model.columns | {f"stored{j}": wide.numbers[place] for j, place in enumerate(places)}

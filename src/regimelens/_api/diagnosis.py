@@ -1,0 +1,133 @@
+"""The `Diagnosis`, whose methods give the tables."""
+
+import html
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from .._analysis.study import Study
+from .._base.errors import RegimelensError, some, warn
+from .._base.forks import require_polars, uses_polars
+from .._base.text import printable
+from .._engines.libraries import Library
+from .._words.story import story
+
+
+@uses_polars
+class Diagnosis:
+    """Why each feature's importance differs between a baseline and the other regimes.
+
+    Make one with `diagnose`. Printing it tells the story of the largest changes. Its methods
+    return tidy tables in the library of the input, with null for whatever cannot be told.
+
+    Examples:
+        >>> import numpy as np, polars as pl, regimelens as rl
+        >>> x = np.random.default_rng(0).uniform(0, 10, 4000)
+        >>> frame = pl.DataFrame({"year": [1] * 2000 + [2] * 2000, "x": x})
+        >>> frame = frame.with_columns(shap_x=pl.col("year") * (pl.col("x") - 5))
+        >>> rl.diagnose(frame, regime="year", baseline=1)
+        Diagnosis of 4,000 rows: 1 feature against 1
+        1 → 2
+          `x` matters more: 2.52 → 4.94. The same values now count for more, which accounts ...
+    """
+
+    __module__ = "regimelens"
+
+    def __init__(self, study: Study, baseline: Any, library: Library) -> None:
+        self._whole = study
+        self._study, label = study.pooling(baseline)
+        self._pairs = self._study.analysis.pairs(label)
+        if not self._pairs:
+            only = self._study.analysis.names[0]
+            raise RegimelensError(f"There is nothing to compare: {only!r} is the only regime.")
+        self._library = replace(library, lazy=False)
+        if self._study is not study:
+            self._library = replace(self._library, label_type=None)
+
+    def _give(self, table: pl.DataFrame) -> Any:
+        return self._library.frame(table, self._study.analysis.record.labels)
+
+    def split(self) -> Any:
+        """Each feature's change in importance against the baseline, as `mix` plus `effect`.
+
+        `mix` is due to the feature's own values having moved, and `effect` to the same values
+        counting differently. `cause` is "inputs", "effect", "both", "reversed" or "unclear". Where
+        two regimes share too little of an input's range, it warns and gives no intervals.
+
+        Examples:
+            >>> import numpy as np, polars as pl, regimelens as rl
+            >>> x = np.random.default_rng(0).normal(size=4000) + np.repeat([0, 1], 2000)
+            >>> frame = pl.DataFrame({"year": np.repeat([1, 2], 2000), "x": x, "shap_x": 2 * x})
+            >>> rl.diagnose(frame, regime="year", baseline=1).split()["cause"].item()
+            'inputs'
+        """
+        study, names = self._study, self._study.analysis.names
+        if apart := [
+            f"{study.features[j]!r} in {names[b]!r}"
+            for a, b in self._pairs
+            for j in np.flatnonzero(~study.split((a, b)).identified).tolist()
+        ]:
+            warn(
+                f"The split is not identified for {some(apart)}: too little of the input's range "
+                "is shared with the baseline. The change is counted as mix, without an interval."
+            )
+        return self._give(study.split_table(self._pairs))
+
+    def sources(self) -> Any:
+        """How much of each feature's change is due to the movement of each input.
+
+        These are exact Shapley values over the six inputs that moved most and all the others as
+        one, on 500 pairs of rows. A feature's contributions add up to its change.
+
+        Raises:
+            RegimelensError: `diagnose` was given no model.
+
+        Examples:
+            >>> import numpy as np, regimelens as rl
+            >>> X = np.random.default_rng(0).normal(size=(4000, 2))
+            >>> X[2000:, 1] += 3
+            >>> model, zero = lambda X: X[:, 0] * X[:, 1], [[0, 0]]
+            >>> values, year = rl.explain(model, X, background=zero), np.repeat([1, 2], 2000)
+            >>> why = rl.diagnose(values, regime=year, baseline=1, model=model, background=zero)
+            >>> why.sources().query("feature == 'x0' and contribution > 0.2")["source"].item()
+            'x1'
+        """
+        return self._give(self._study.sources_table(self._pairs))
+
+    def dependence(self) -> Any:
+        """Each input's bins in each regime: their rows, mean SHAP value and mean |SHAP value|.
+
+        A bin of numbers runs from `low` up to, but not including, `high`; null is an open end.
+        Other bins have a `level`: a category, "(other levels)" or "(missing)".
+
+        Examples:
+            >>> import polars as pl, regimelens as rl
+            >>> frame = pl.DataFrame({"r": [1, 1, 2], "x": list("aba"), "shap_x": [-1.0, 1, -3]})
+            >>> table = rl.diagnose(frame, regime="r", baseline=1).dependence()
+            >>> table.select("regime", "level", "n_observations", "signed_mean").rows()
+            [(1, 'a', 1, -1.0), (1, 'b', 1, 1.0), (2, 'a', 1, -3.0), (2, 'b', 0, None)]
+        """
+        return self._give(self._study.dependence_table())
+
+    def __repr__(self) -> str:
+        return "\n".join(map(printable, story(self._study, self._pairs)))
+
+    def _repr_html_(self) -> str:
+        return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
+
+
+def study_of(diagnosis: Diagnosis, *, pooled: bool = True) -> Study:
+    """What lies behind a diagnosis, for the package's own figures, reports and commands."""
+    if not isinstance(diagnosis, Diagnosis):
+        raise RegimelensError(
+            f"Expected a Diagnosis from diagnose, not a {type(diagnosis).__name__}."
+        )
+    require_polars()
+    return diagnosis._study if pooled else diagnosis._whole
+
+
+def pairs_of(diagnosis: Diagnosis) -> list[tuple[int, int]]:
+    """The baseline with each other regime, as positions in its study."""
+    return diagnosis._pairs

@@ -1,0 +1,86 @@
+"""`summarize`: from rows to a `Summary`."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from .._plan.model import Sample
+from .._plan.plan import Arguments, Missing, Output
+from .._plan.wide import Groups
+from .._scan.driver import for_outputs, run
+from .summary import Summary
+
+
+def summarize(
+    data: Any,
+    *,
+    regime: Any = None,
+    features: Any = None,
+    time: Any = None,
+    cluster: Any = None,
+    missing: Missing = "raise",
+    groups: Groups = None,
+    weight: Any = None,
+    output: Output = None,
+    backend: str | None = None,
+    about: Mapping[str, Any] | None = None,
+    model: Any = None,
+    background: Any = None,
+    sample: Sample = None,
+) -> Summary:
+    """Reduce SHAP values, or a model and its rows, to a `Summary`, in the engine that holds them.
+
+    The values are read once. `time` and `cluster` take a look at their own columns first.
+    `regime`, `time`, `cluster` and `weight` are column names, Polars expressions, or one value per
+    row. The arguments not listed here are those of `per_regime_importance`.
+
+    Args:
+        data: A pandas, Polars, PyArrow, DuckDB or Spark frame, an array, or an Explanation.
+        regime: The labels, `periods(...)`, or a list of several keys. shap's `Cohorts` need none.
+        features: An array's names, a frame's feature columns, or a layout.
+        time: Dates, timestamps or numbers, if rows close in time may depend on each other. False
+            says that rows are independent although there is a date column.
+        cluster: An id, if rows that share it (a customer, an episode) may depend on each other.
+            Several columns together may make the id. For a panel, give `time` too.
+        missing: "raise", "drop" or "zero".
+        groups: Features to add up within each row.
+        weight: Row weights.
+        output: The class to read, "sum", or "all" for a dict with a `Summary` of each class.
+        backend: The library of the results.
+        about: How the values were made, for `Summary.about`, such as `{"scale": "log-odds"}`. An
+            Explanation or a model says so itself.
+        model: A model to explain, as for `with_shap`. `data` then holds its inputs, `features`
+            names them if the model cannot, and `groups` and `output` are those of `explain`.
+        background: With a model, the rows that stand in for absent features.
+        sample: With a model, explain at most this many seeded rows of each regime. "auto" takes
+            as many as keep the sampling's error in every share under half a point. Sizes still
+            count all rows, and the intervals include the sampling.
+
+    Examples:
+        >>> import numpy as np, polars as pl, regimelens as rl
+        >>> rate, size = np.random.default_rng(0).normal(size=(2, 600))
+        >>> frame = pl.DataFrame({"day": range(600), "rate": 3 * rate, "size": size})
+        >>> halves = rl.periods("day", {"early": (0, 299), "late": (300, 599)})
+        >>> rl.summarize(frame, regime=halves).importance().select("regime", "rank_worst").rows()
+        [('early', 1), ('early', 2), ('late', 1), ('late', 2)]
+    """
+    arguments = Arguments(
+        features=features,
+        regime=regime,
+        time=time,
+        cluster=cluster,
+        weight=weight,
+        missing=missing,
+        groups=groups,
+        output=output,
+        about=about,
+        model=model,
+        background=background,
+        sample=sample,
+    )
+
+    def summary(arguments: Arguments) -> Summary:
+        record, _, library = run(data, arguments, "blocks", backend)
+        return Summary(record.settled(), library)
+
+    # The annotation is that of the usual call, which editors then complete.
+    return cast(Summary, for_outputs(arguments, summary))

@@ -1,0 +1,303 @@
+"""The `Summary`, whose methods give the tables."""
+
+import html
+from collections.abc import Mapping
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any, Self
+
+import polars as pl
+
+from .._analysis.analysis import Analysis
+from .._analysis.monitoring import Monitor
+from .._analysis.regrouping import regrouped
+from .._base.errors import RegimelensError, listing, warn
+from .._base.forks import require_polars, uses_polars
+from .._base.text import printable
+from .._engines.libraries import Library
+from .._engines.opening import named_library, open_result
+from .._sums import merging, storage
+from .._sums.chronology import forwards
+from .._sums.overlap import repeated
+from .._sums.record import Record
+from .._words.overview import overview
+
+
+@uses_polars
+class Summary:
+    """Block sums of SHAP values by regime, and the statistics that follow from them.
+
+    Make one with `summarize`, `sql.summarize` or `Summary.from_frame`. It holds no rows, so its
+    methods are quick whatever the size of the data. They return tidy tables in the library of the
+    input, with null for whatever cannot be told.
+
+    Examples:
+        >>> import numpy as np, regimelens as rl
+        >>> values = np.random.default_rng(0).normal(size=(4000, 3)) * [3, 2, 1]
+        >>> values[2000:, 2] *= 5
+        >>> summary = rl.summarize(values, regime=["before"] * 2000 + ["after"] * 2000)
+        >>> summary.stability()[["spearman_rho", "verdict"]]
+           spearman_rho  verdict
+        0          -0.5  changed
+    """
+
+    __module__ = "regimelens"
+
+    def __init__(self, record: Record, library: Library) -> None:
+        self._analysis, self._library = Analysis(forwards(record)), replace(library, lazy=False)
+
+    def _give(self, table: pl.DataFrame) -> Any:
+        return self._library.frame(table, self._analysis.record.labels)
+
+    def _against(self, baseline: Any) -> tuple[Self, Any]:
+        """This summary and its baseline, with a list of labels pooled into one regime."""
+        analysis, label = self._analysis.pooling(baseline)
+        if analysis is self._analysis:
+            return self, label
+        return type(self)(analysis.record, replace(self._library, label_type=None)), label
+
+    @property
+    def about(self) -> Mapping[str, Any]:
+        """How the values were made: `method`, `scale`, `output` and `model`, where known."""
+        return MappingProxyType(self._analysis.record.about.for_readers())
+
+    def importance(self, confidence: float = 0.95, simultaneous: bool = False) -> Any:
+        """Importance, share and rank of each feature in each regime, with intervals.
+
+        Args:
+            confidence: The level of the intervals and rank sets.
+            simultaneous: Make a regime's rank sets hold all at once, not each on its own.
+        """
+        return self._give(self._analysis.importance(confidence, simultaneous))
+
+    def global_importance(self) -> Any:
+        """Importance, share and rank of each feature, pooled over all rows."""
+        return self._give(self._analysis.global_importance())
+
+    def sample_sizes(self, small_sample_threshold: int = 10) -> Any:
+        """Each regime's rows, and their worth in independent rows (the features' median)."""
+        return self._give(self._analysis.sample_sizes(small_sample_threshold))
+
+    def stability_matrix(self) -> Any:
+        """Spearman's rho between the rankings of every two regimes, as a square table."""
+        labels = self._analysis.record.labels
+        return self._library.by_regime("regime", labels, labels, self._analysis.stability_matrix())
+
+    def findings(
+        self,
+        baseline: Any = None,
+        consecutive: bool = False,
+        *,
+        tolerance: float = 0.05,
+        min_ratio: float = 1.25,
+        confidence: float = 0.95,
+    ) -> Any:
+        """One line for each thing that happened between two regimes, with a sentence in `text`.
+
+        `kind` is "size" (most features moved together), "feature" (one moved beyond that),
+        "direction" (one pushes predictions another way), "shares" (importance moved between
+        features otherwise) or "none", whose text says what could have been missed. `tested` is
+        false where that is as much as a twentyfold change.
+
+        Args:
+            baseline: Compare this regime with each other one, instead of all pairs. A list of
+                labels is pooled into one reference, and labels then come back as text.
+            consecutive: Compare each regime with the next.
+            tolerance: The share of importance that may move without counting as a change.
+            min_ratio: The least factor, either way, by which an importance must have moved.
+            confidence: The level of the intervals, and of the tests of the whole table.
+
+        Examples:
+            >>> import numpy as np, regimelens as rl
+            >>> values = np.random.default_rng(0).normal(size=(4000, 3)) * [3, 2, 1]
+            >>> values[2000:, 2] *= 3
+            >>> summary = rl.summarize(values, regime=["before"] * 2000 + ["after"] * 2000)
+            >>> summary.findings().text[0]
+            '`x2` matters 3.0 times as much (95% interval 2.9 to 3.1): importance 0.800 → 2.39.'
+        """
+        summary, baseline = self._against(baseline)
+        analysis = summary._analysis
+        pairs = analysis.pairs(baseline, consecutive)
+        return summary._give(
+            analysis.findings(analysis.comparisons(pairs, tolerance, min_ratio, confidence))
+        )
+
+    def stability(
+        self,
+        baseline: Any = None,
+        consecutive: bool = False,
+        tolerance: float = 0.05,
+        confidence: float = 0.95,
+        *,
+        bands: tuple[float, float] = (0.6, 0.3),
+        small_sample_threshold: int = 10,
+        min_ratio: float = 1.25,
+    ) -> Any:
+        """One line per pair of regimes: how far they agree, and a verdict.
+
+        The verdict is "changed" if the shares or the total importance did, "unchanged" if both
+        surely held, and otherwise "inconclusive".
+
+        Args:
+            baseline: Compare this regime with each other one, instead of all pairs. A list of
+                labels is pooled into one reference.
+            consecutive: Compare each regime with the next.
+            tolerance: The share of importance that may move without counting as a change.
+            confidence: The level of the intervals and tests.
+            bands: The values of rho above which a pair is stable, and moderately stable.
+            small_sample_threshold: The rows below which `involves_small_regime` is set.
+            min_ratio: The least factor, either way, by which the total counts as changed.
+        """
+        summary, baseline = self._against(baseline)
+        pairs = summary._analysis.pairs(baseline, consecutive)
+        return summary._give(
+            summary._analysis.stability(
+                pairs, tolerance, confidence, bands, small_sample_threshold, min_ratio
+            )
+        )
+
+    def changes(
+        self, baseline: Any = None, consecutive: bool = False, confidence: float = 0.95
+    ) -> Any:
+        """One line per pair of regimes and feature: how its importance and share changed.
+
+        `p_value` tests the change in share, and is adjusted for every line of the table. The
+        arguments are those of `stability`.
+        """
+        summary, baseline = self._against(baseline)
+        pairs = summary._analysis.pairs(baseline, consecutive)
+        return summary._give(summary._analysis.changes(pairs, confidence))
+
+    def rows_needed(
+        self, precision: float | None = None, top_k: int | None = None, *, confidence: float = 0.95
+    ) -> Any:
+        """The rows that each regime needs in all. With `time`, more rows means a longer period.
+
+        Args:
+            precision: For every importance to be known within this fraction of itself. It is 0.1
+                if neither goal is given; with both, the larger number counts.
+            top_k: For the leading k features to be told from the rest, four times in five.
+            confidence: The level of the intervals and tests.
+        """
+        return self._give(self._analysis.rows_needed(precision, top_k, confidence))
+
+    def monitor(
+        self,
+        reference: Any,
+        *,
+        horizon: int = 365,
+        min_ratio: float = 1.1,
+        confidence: float = 0.95,
+    ) -> Any:
+        """One line per period, from the reference on: is the model being driven as it was then?
+
+        `status` is "reference", "ok", "alarm", "no data" (too few rows) or "untested" (rows that
+        cannot be judged), and never depends on later periods.
+        An alarm's `kind` is "size" (most features moved together) or "feature", and its `ratio` is
+        the importance over what the reference leads one to expect, `since` that period. A
+        reference that is short, or holds a change, gives a warning.
+
+        Args:
+            reference: The ordinary periods: (first label, last label), or a count from the first.
+            horizon: The number of periods over which the chance of a false alarm is counted.
+            min_ratio: The least factor, either way, that is worth an alarm.
+            confidence: The chance of no false alarm at all within the horizon.
+
+        Examples:
+            >>> import numpy as np, regimelens as rl
+            >>> values = np.random.default_rng(0).normal(size=(100 * 200, 3))
+            >>> values[97 * 200 :, 1] *= 3
+            >>> days = rl.summarize(values, regime=np.arange(100).repeat(200), backend="polars")
+            >>> days.monitor(90).select("regime", "status", "feature", "since").rows()[-4:-2]
+            [(96, 'ok', None, None), (97, 'alarm', 'x1', 97)]
+        """
+        monitor = Monitor.of(self._analysis, reference, horizon, min_ratio, confidence)
+        for doubt in monitor.doubts:
+            warn(doubt)
+        # A period without rows has a label that no categorical type of the input knows.
+        gaps = None in monitor.timeline.regimes
+        library = replace(self._library, label_type=None) if gaps else self._library
+        return library.frame(monitor.table(), monitor.timeline.labels)
+
+    def regroup(self, regimes: Any) -> Self:
+        """Pool regimes into larger ones, such as days into months, as if the rows had been.
+
+        Args:
+            regimes: A dict from each old label to its new one, or `periods(...)`, which places
+                each regime by its first time. The periods' column is not looked at.
+
+        Examples:
+            >>> import regimelens as rl
+            >>> days = ["2025-01-30", "2025-01-31", "2025-02-01"]
+            >>> daily = rl.summarize([[1.0], [-3.0], [5.0]], regime=days, backend="polars")
+            >>> monthly = daily.regroup(rl.periods("day", every="1mo"))
+            >>> monthly.importance().select("regime", "importance").rows()
+            [('2025-01', 2.0), ('2025-02', 5.0)]
+        """
+        library = replace(self._library, label_type=None)
+        return type(self)(regrouped(self._analysis, regimes), library)
+
+    def merge(self, other: Self) -> Self:
+        """The summary of this one's rows and of other rows. Features and regimes match by name.
+
+        Raises:
+            RegimelensError: Their sums show that both hold the same rows, or their values cannot
+                be pooled: another scale or background, or two models under one label.
+        """
+        if not isinstance(other, Summary):
+            raise RegimelensError("Only a Summary can be merged. Open a table with from_frame.")
+        library, records = self._library, [self._analysis.record, other._analysis.record]
+        if repr(library.label_type) != repr(other._library.label_type):
+            library = replace(library, label_type=None)
+        if records[0].weight_factor != records[1].weight_factor:
+            raise RegimelensError(
+                "Cannot merge these summaries: their weights are extreme, and of different sizes. "
+                "Multiply all weights by one number that brings them near 1."
+            )
+        merging.check_same_features(*records)
+        both = merging.merged(records)
+        if twice := repeated(records):
+            raise RegimelensError(
+                f"Both summaries have the same sums for rows of {listing(twice, 4)}, which would "
+                "count twice. Merge only summaries of different rows."
+            )
+        return type(self)(both, library)
+
+    def to_frame(self) -> Any:
+        """One flat table to store. Every later release opens it with `from_frame`."""
+        self._analysis.record.check_storable()
+        return self._give(storage.to_table(self._analysis.record))
+
+    @classmethod
+    def from_frame(cls, frame: Any, *, backend: str | None = None) -> Self:
+        """Open a table from `to_frame` or from the SQL template `summary`.
+
+        Args:
+            frame: The table, in any supported engine.
+            backend: "pandas", "polars" or "pyarrow", for results in another library.
+        """
+        label = storage.label_position(open_result(frame, 0))
+        table = open_result(frame, storage.MOST_LINES + 1)
+        assert table is not None
+        library = table.library(label) if backend is None else named_library(backend)
+        return cls(storage.from_table(table, label), library)
+
+    def __repr__(self) -> str:
+        return "\n".join(map(printable, overview(self._analysis)))
+
+    def _repr_html_(self) -> str:
+        return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
+
+
+def analysis_of(summary: Summary) -> Analysis:
+    """The tables behind a summary, for the package's own figures, reports and commands."""
+    if not isinstance(summary, Summary):
+        raise RegimelensError(f"Expected a Summary from summarize, not a {type(summary).__name__}.")
+    require_polars()
+    return summary._analysis
+
+
+def pooling(summary: Summary, baseline: Any) -> tuple[Summary, Any]:
+    """A summary in which a baseline's list of labels is one regime, and that regime's label."""
+    analysis_of(summary)
+    return summary._against(baseline)

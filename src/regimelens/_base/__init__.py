@@ -1,0 +1,1 @@
+"""What every package needs: errors, limits, number formats, progress, compiling and writing."""

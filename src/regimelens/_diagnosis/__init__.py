@@ -1,1 +1,0 @@
-"""Why importance changed: the split, its sources, and the words for both."""

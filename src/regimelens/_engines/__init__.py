@@ -1,0 +1,1 @@
+"""Every branch on the kind of frame or database."""

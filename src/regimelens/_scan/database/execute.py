@@ -1,0 +1,181 @@
+"""Carrying a plan out over a connection.
+
+The database looks at the labels and times, and then gives one line for each regime and block. The
+last steps of `summary`, which lay those few lines out as the stored table, run here in DuckDB.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from ..._base.errors import NoRowsError, RegimelensError, counted, option
+from ..._base.forks import require_polars
+from ..._base.limits import check_size
+from ..._engines.libraries import PolarsLibrary
+from ..._engines.memory import MemoryTable
+from ..._plan.plan import Arguments, Need, Plan, make_plan
+from ..._plan.review import review_features
+from ..._plan.times import Course
+from ..._stats.blocks import row_buckets
+from ..._sums.about import About, pooled
+from ..._sums.record import Record
+from ..._sums.spellings import plainly
+from ..._sums.storage import MOST_LINES, from_table, label_position, read_parts
+from ..blocks import slice_widths
+from ..results import origins_of, warn_of_dropped
+from ..weights import check_weights, with_usable_weights
+from .connection import Database, connected
+from .lookup import StoredSchema, addressed
+from .quoting import Quoting, TableName
+from .schema import named_columns
+from .source import Source
+from .steps import Chain
+from .templates import finished
+
+
+def execute_on(
+    connection: Any,
+    arguments: Arguments,
+    need: Need,
+    *,
+    dialect: str | None = None,
+    table: TableName | None = None,
+    query: str | None = None,
+    where: str | None = None,
+) -> tuple[Record, Plan]:
+    """Look a table or query up over the caller's connection, and reduce it."""
+    require_polars()
+    with connected(connection, dialect) as database, database.tuned():
+        source = Source.of(database.quoting, table, query, where)
+        return execute(StoredSchema(database, source), arguments, need)
+
+
+def execute(schema: StoredSchema, arguments: Arguments, need: Need) -> tuple[Record, Plan]:
+    """Plan, and reduce the rows to sums. The database should be `tuned`."""
+    named_columns(arguments)
+    if arguments.model is not None:
+        raise RegimelensError(
+            f"A model cannot run inside this database. Leave {option('model')} out and give SHAP "
+            "values, or pass the rows as a frame of Polars, DuckDB or Spark."
+        )
+    database = schema.database
+    source = addressed(database, schema.source)
+    plan = make_plan(arguments, schema, need, partial(_course_of_time, schema))
+    chain = with_usable_weights(
+        plan, lambda usable: _surveyed(database, Chain(usable, schema, source, blocked=True))
+    )
+    totals = _totals(database, chain)
+    if totals.is_empty():
+        raise NoRowsError("The input has no rows.")
+    if (lines := _laid_out(chain, totals)).is_empty():
+        raise RegimelensError("No rows are left after dropping. Check the periods and the values.")
+    record = replace(_record(lines), weight_factor=chain.plan.weight_factor)
+    if plan.origin:
+        record = replace(record, origins=_origins(database, chain, record))
+    if need != "rows":
+        review_features(plan, schema, record, lambda: record)
+    why = f"{counted(record.dropped, 'row')}: incomplete, or outside every period"
+    warn_of_dropped(replace(record, dropped_why=why))
+    return record, plan
+
+
+def _origins(database: Database, chain: Chain, record: Record) -> list[About]:
+    """The survey spells labels as the database does, which the record may not."""
+    found = database.fetch(replace(chain, widths={}).survey()).rename(str.lower)
+    texts = [*enumerate(found["one_origin"]), *enumerate(found["other_origin"])]
+    labels = [plainly(label) for label in found["fingerprint"]]
+    origins = dict(zip(labels, origins_of(chain.plan, labels, texts), strict=True))
+    whole = pooled(origins.values())
+    return [origins.get(plainly(str(label)), whole) for label in record.labels]
+
+
+def _course_of_time(schema: StoredSchema, plan: Plan) -> Course:
+    chain = Chain(plan, schema, schema.source, blocked=False, widths={})
+    found = schema.database.fetch(chain.survey()).rename(str.lower)
+    check_size(regimes=len(found))
+    return Course(bool((found["early"] < found["late"]).any()), bool(found["gaps"].sum()))
+
+
+def stored_record(schema: StoredSchema) -> Record:
+    """Open the summary that a table holds."""
+    return _record(stored_lines(schema.database, schema.source))
+
+
+def stored_lines(database: Database, source: Source) -> pl.DataFrame:
+    """Fetch a stored summary, or enough of it to tell that it is too large."""
+    query = f"SELECT * FROM {source.relation()} AS src LIMIT {MOST_LINES + 1}"
+    if (lines := database.fetch(finished(query))).is_empty():
+        raise NoRowsError("The input has no rows.")
+    return lines
+
+
+def parts_of(lines: pl.DataFrame) -> list[Record]:
+    """The summaries among stored lines, unmerged."""
+    table = _in_memory(lines)
+    return read_parts(table, label_position(table))
+
+
+def _record(lines: pl.DataFrame) -> Record:
+    table = _in_memory(lines)
+    return from_table(table, label_position(table))
+
+
+def _in_memory(lines: pl.DataFrame) -> MemoryTable:
+    return MemoryTable(lines, lines.columns, lines.get_columns(), PolarsLibrary())
+
+
+def _surveyed(database: Database, chain: Chain) -> Chain:
+    """Count the regimes before any sum is made, and settle the blocks."""
+
+    def spans(widths: Mapping[Any, float]) -> pl.DataFrame:
+        found = database.fetch(replace(chain, widths=widths).survey()).rename(str.lower)
+        return found.cast({"early": pl.Float64, "late": pl.Float64})
+
+    whole = spans({})
+    check_size(regimes=len(whole))
+    if chain.plan.weight and len(whole) and not whole["total_weight"].has_nulls():
+        check_weights(
+            whole["total_weight"].to_numpy(), whole["fingerprint"].to_list(), squared=True
+        )
+    widths = slice_widths(whole, spans, chain.width) if chain.plan.slices and len(whole) else {}
+    return replace(chain, widths=widths, row_buckets=row_buckets(len(whole), chain.width))
+
+
+def _totals(database: Database, chain: Chain) -> pl.DataFrame:
+    """A missing value spoils a quick sum. Only then is it worth a second scan to count them."""
+    if chain.has_quick_sums:
+        totals = database.fetch(replace(chain, quick=True).totals())
+        if totals.is_empty():
+            return totals
+        sound = pl.all_horizontal(pl.col("^sum_.*$").is_finite()) & (pl.col("n_faulty") == 0)
+        if totals.select((sound | pl.col("dropped")).all()).item():
+            return totals
+    return database.fetch(chain.totals())
+
+
+@dataclass(frozen=True)
+class _Stream:
+    """A frame as nothing but an Arrow stream, which DuckDB reads without PyArrow."""
+
+    frame: pl.DataFrame
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        return self.frame.__arrow_c_stream__(requested_schema)
+
+
+def _laid_out(chain: Chain, totals: pl.DataFrame) -> pl.DataFrame:
+    with duckdb.connect() as local:
+        typed = totals.cast({pl.Null: pl.Float64})
+        local.from_arrow(_Stream(typed)).create("group_totals")
+        try:
+            return Database(local, Quoting("duckdb")).fetch(chain.stored())
+        except RegimelensError as error:
+            # The steps raise their own refusals from within SQL, marked like this.
+            _, ours, problem = str(error.__cause__).partition("regimelens: ")
+            if not ours:
+                raise
+            raise RegimelensError(problem[0].upper() + problem[1:]) from None

@@ -1,0 +1,95 @@
+"""The one road from a call's data and arguments to its sums."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from .._base.errors import EachOutputError, RegimelensError, RereadError
+from .._base.forks import require_polars
+from .._engines.cohorts import Cohorts, as_cohorts
+from .._engines.ibis import IbisLibrary, as_query, is_ibis
+from .._engines.libraries import Library
+from .._engines.memory import MemoryTable
+from .._engines.opening import named_library, open_table
+from .._engines.table import Table
+from .._plan.plan import Arguments, Need, Plan, make_plan
+from .._plan.review import review_features
+from .._plan.schema import TEMPORAL
+from .._plan.times import date_columns, refuse_unused_dates
+from .._sums.record import Record
+from .frames import course_of_time, scan
+from .results import warn_of_dropped
+
+
+class Result(NamedTuple):
+    """The sums, the plan that made them, and the library in which to give tables back."""
+
+    record: Record
+    plan: Plan
+    library: Library
+
+
+def run(data: Any, arguments: Arguments, need: Need, backend: str | None = None) -> Result:
+    """Plan, scan, and check what only the scan could tell."""
+    require_polars()
+    library = None if backend is None else named_library(backend)
+    if is_ibis(data):
+        return Result(*_in_database(data, arguments, need), library or IbisLibrary())
+    if (cohorts := as_cohorts(data)) is not None:
+        data, arguments = cohorts.explanation, _by_cohort(arguments, cohorts)
+    table = open_table(data)
+    if table is None and arguments.model is not None:
+        table = MemoryTable.of_inputs(data)
+    elif table is None:
+        only_labels = need == "rows" and data is None
+        table = MemoryTable(None, [], [], None) if only_labels else MemoryTable.of_array(data)
+    plan = plan_for(arguments, table, need)
+    record = scan(plan, table)
+    if need != "rows":
+        review_features(plan, table, record, lambda: scan(replace(plan, spread=True), table))
+    if plan.unseen_dates:
+        keys = {key.column.position for key in plan.keys}
+        with suppress(RereadError):
+            refuse_unused_dates(
+                [x for x in date_columns(table, keys, by_cells=True) if x.kind not in TEMPORAL]
+            )
+    if cohorts is not None:
+        own = (cohorts.origins[label]._replace(**plan.about.known()) for label in record.labels)
+        record = replace(record, origins=list(own))
+    warn_of_dropped(record)
+    return Result(record, plan, library or table.library(plan.label_position))
+
+
+def plan_for(arguments: Arguments, table: Table, need: Need) -> Plan:
+    """Make the plan for a frame, with its time if one is needed and none is named."""
+    return make_plan(arguments, table, need, partial(course_of_time, table))
+
+
+def _in_database(table: Any, arguments: Arguments, need: Need) -> tuple[Record, Plan]:
+    # Only such a call pays for loading DuckDB and Jinja.
+    from .database.execute import execute_on
+
+    query = as_query(table)
+    return execute_on(query.connection, arguments, need, query=query.text)
+
+
+def for_outputs(arguments: Arguments, call: Callable[[Arguments], Any]) -> Any:
+    """Make a call, or for `output="all"` a dict of one call for each output."""
+    try:
+        return call(arguments)
+    except EachOutputError as each:
+        outputs = each.outputs
+    return {0 if x is None else x: call(replace(arguments, output=x)) for x in outputs}
+
+
+def _by_cohort(arguments: Arguments, cohorts: Cohorts) -> Arguments:
+    # Values per row would be in the order from before the rows were dealt into cohorts.
+    given = {x: getattr(arguments, x) for x in ("regime", "labels", "time", "cluster", "weight")}
+    if arguments.model is not None or any(x is not None and x is not False for x in given.values()):
+        raise RegimelensError(
+            "Cohorts are the regimes, and their rows cannot be lined up with other labels, times, "
+            "clusters, weights or a model. For those, pass the whole Explanation, with regime=."
+        )
+    return replace(arguments, labels=cohorts.labels)

@@ -1,1 +1,0 @@
-"""Records apart from their rows: the stored table, and adding several together."""

@@ -1,0 +1,124 @@
+"""Whether regimes are periods, as months are and countries are not, and their order if so."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import pairwise
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import RegimelensError, listing, option
+from .calendar import calendar_of
+from .record import KEY_SEPARATOR, Record
+
+# How people and their tools write periods, beside the labels that `periods` gives. None of these
+# leaves it open which number is the day.
+_FORMATS = (
+    *("%Y", "%Y-%m", "%Y/%m", "%Y_%m", "%Y%m", "%YM%m", "%m/%Y", "%m-%Y", "%Y %b", "%Y-%b"),
+    *("%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%Y%m%d", "%Y/%m/%d", "%d %b %Y", "%Y-%m-%d %H:%M:%S"),
+    *("%b %y", "%B-%Y", "%Y %B", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%Y-%m-%d %H:%M", "%Y-%m-%d"),
+    *("%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%d %H:%M:%S%z", "%Y.%m", "%m.%Y"),
+)
+_PART_OF_YEAR = re.compile(
+    r"(?:FY)?(\d{4})[ -]?([QHW])(\d\d?)|(?P<letter>[QH])(?P<part>\d)[ -](?P<year>\d{4})"
+)
+# The numbers that are taken for years.
+YEARS = range(1900, 2200)
+
+
+_DAY_FIRST, _MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
+_NUMBERED = re.compile(r"(\D*)(\d{1,15})(\D*)")
+
+
+def forwards(record: Record) -> Record:
+    """The record with its periods from the oldest on, whatever the order of their rows."""
+    order = _stated_order(record)
+    if order is None or order == sorted(order):
+        return record
+    return record.sorted(np.argsort(order).astype(float))
+
+
+def has_order(record: Record) -> bool:
+    """Whether the regimes' order follows from their labels or times, and not from their rows."""
+    return record.starts is not None or _stated_order(record) is not None
+
+
+def are_periods(record: Record) -> bool:
+    """Whether the regimes follow each other in time."""
+    if len(record.labels) < 2:
+        return False
+    if _times_of(record.labels, timed=True) is not None:
+        return True
+    if not record.margins[0].in_time:
+        return False
+    slices = [regime.block for regime in record.moments.by_regime()]
+    return all(np.median(before) < after.min() for before, after in pairwise(slices))
+
+
+def _stated_order(record: Record) -> list[int] | None:
+    """The order that the labels give: by the times they name, or if there is no time, by number."""
+    timed, labels = record.starts is not None, record.labels
+    keys = [str(label).split(KEY_SEPARATOR) for label in labels]
+    several = len({*map(len, keys)}) == 1 and len(keys[0]) > 1
+    for own in zip(*keys, strict=True) if several else [labels]:
+        distinct = list(dict.fromkeys(own))
+        values = _times_of(distinct, timed=timed)
+        if values is None and not (timed or several):
+            values = _numbers_of(distinct)
+        if values is not None:
+            value_of = dict(zip(distinct, values, strict=True))
+            return _order([value_of[label] for label in own])
+    return None
+
+
+def _order(values: Sequence[Any]) -> list[int]:
+    return sorted(range(len(values)), key=values.__getitem__)
+
+
+def _numbers_of(labels: Sequence[Any]) -> Sequence[Any] | None:
+    """The numbers that labels are, or in which alone they differ: as in "week 9" and "week 10"."""
+    if all(isinstance(label, Real) and not isinstance(label, bool) for label in labels):
+        return labels
+    parts = [found for label in labels if (found := _NUMBERED.fullmatch(str(label)))]
+    if len(parts) == len(labels) and len({(found[1], found[3]) for found in parts}) == 1:
+        return [int(found[2]) for found in parts]
+    return None
+
+
+def _times_of(labels: Sequence[Any], *, timed: bool) -> Sequence[Any] | None:
+    """Something to sort by, if every label names a time in the same way."""
+    if calendar := calendar_of(labels):
+        # Four digits may as well be the code of a branch.
+        is_year = calendar[0].every == "1y"
+        return None if is_year and any(x.number not in YEARS for x in calendar) else calendar
+    if all(isinstance(label, datetime) for label in labels):
+        return labels
+    texts = [str(label) for label in labels]
+    if all(parts := [_PART_OF_YEAR.fullmatch(text) for text in texts]):
+        return [(int(x[1] or x["year"]), int(x[3] or x["part"])) for x in parts if x]
+    readings = (_read(texts, form) for form in _FORMATS)
+    return next(filter(None, readings), None) or _days_of(texts, timed=timed)
+
+
+def _read(texts: Sequence[str], form: str) -> list[datetime] | None:
+    with suppress(ValueError):
+        times = [datetime.strptime(text, form) for text in texts]
+        return times if all(time.year in YEARS for time in times) else None
+    return None
+
+
+def _days_of(texts: Sequence[str], *, timed: bool) -> list[datetime] | None:
+    """Dates that end with the year. Which number is the day matters only if the order differs."""
+    slashed = [re.sub("[-.]", "/", text) for text in texts]
+    by_day, by_month = _read(slashed, _DAY_FIRST), _read(slashed, _MONTH_FIRST)
+    if not (by_day and by_month) or _order(by_day) == _order(by_month):
+        return by_day or by_month
+    if timed:
+        return None
+    raise RegimelensError(
+        f"The labels {listing(texts, 3)} come in another order if the day is first than if the "
+        f"month is. Make them dates, or name the {option('time')}."
+    )

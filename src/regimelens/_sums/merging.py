@@ -1,0 +1,123 @@
+"""Adding up the records of different rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import RegimelensError, listing
+from .._stats.blocks import row_buckets
+from .._stats.moments import Moments
+from .about import About, check_comparable, check_one_model
+from .record import Margin, Record
+from .spellings import agreed, family
+
+_BASES = {
+    "rows": "independent rows",
+    "timestamps": "dates",
+    "numbers": "numeric time",
+    "integer_clusters": "clusters with numeric ids",
+    "text_clusters": "clusters with text ids",
+}
+
+
+def merged(records: Sequence[Record]) -> Record:
+    """The record of all their rows. Features match by name, and regimes by their label's value."""
+    records = agreed(records)
+    check_models(records)
+    return added_up(records)
+
+
+def added_up(records: Sequence[Record]) -> Record:
+    """The same, for records whose labels are spelt alike.
+
+    A feature that a record lacks is absent from that record's regimes.
+    """
+    for other in records[1:]:
+        check_fit(records[0], other)
+    features = list(dict.fromkeys(name for record in records for name in record.features))
+    first, *_ = records = [_with_all(record, features) for record in records]
+    absent = ~np.concatenate([record.present for record in records])
+    origins = [origin for record in records for origin in record.origins]
+    check_comparable(origins)
+    labels = [label for record in records for label in record.labels]
+    starts = [record.starts for record in records if record.starts is not None]
+    return replace(
+        first,
+        labels=labels,
+        margins=[_stacked(records, margin) for margin in range(len(first.margins))],
+        dropped=sum(record.dropped for record in records),
+        starts=np.concatenate(starts) if len(starts) == len(records) else None,
+        origins=origins,
+        absent=absent if absent.any() else None,
+        partial={label: own for record in records for label, own in record.partial.items()},
+    ).relabelled(labels)
+
+
+def _with_all(record: Record, features: Sequence[str]) -> Record:
+    """The record with these features, in this order."""
+    if list(record.features) == features:
+        return record
+    column = {name: index for index, name in enumerate(record.features)}
+    lacking = np.array([name not in column for name in features])
+    wider = record.with_features([column.get(name, 0) for name in features])
+    margins = [margin._replace(moments=margin.moments.zeroed(lacking)) for margin in wider.margins]
+    return replace(wider, features=features, margins=margins, absent=~wider.present | lacking)
+
+
+def _stacked(records: Sequence[Record], margin: int) -> Margin:
+    """One margin's lines from every record, whose regimes are numbered one after the other."""
+    first, parts, offset = records[0], [], 0
+    seen = dict.fromkeys((label for record in records for label in record.labels), 0)
+    buckets = row_buckets(len(seen), len(first.features))
+    cut = any(record.moments.cut_bound.shape[1] for record in records)
+    for record in records:
+        part = record.margins[margin].moments
+        if first.margins[margin].basis == "rows":
+            # Every part numbers its rows from 0, so small parts would all fill the same buckets.
+            turn = np.array([seen[label] for label in record.labels])[part.regime]
+            part = replace(part, block=(part.block + turn) % buckets)
+            for label, rows in zip(record.labels, np.bincount(part.regime, part.rows), strict=True):
+                seen[label] += rows
+        parts.append(replace(part.with_coverage() if cut else part, regime=part.regime + offset))
+        offset += len(record.labels)
+    return first.margins[margin]._replace(moments=Moments.stacked(parts))
+
+
+def check_same_features(a: Record, b: Record) -> None:
+    """Refuse to pool rows with different features, which would leave some of those unknown."""
+    if odd := sorted(set(a.features) ^ set(b.features)):
+        raise RegimelensError(
+            f"Cannot merge these summaries: only one has the features {listing(odd)}. Make both "
+            "the same way. Features may come and go only between the periods of a History."
+        )
+
+
+def check_fit(a: Record, b: Record) -> None:
+    """Refuse records whose blocks, weights or labels are of different kinds."""
+    bases = [" and ".join(_BASES[margin.basis] for margin in each.margins) for each in (a, b)]
+    clusters = [each.margins[-1].column for each in (a, b)]
+    problem = None
+    if bases[0] != bases[1]:
+        problem = f"one rests on {bases[0]}, the other on {bases[1]}"
+    elif a.margins[-1].basis.endswith("clusters") and clusters[0].lower() != clusters[1].lower():
+        problem = f"they are clustered by {listing(clusters)}"
+    elif a.weighted != b.weighted:
+        problem = "only one is weighted"
+    elif a.signed != b.signed:
+        problem = "only one adds up classes"
+    elif {*map(family, a.labels)}.isdisjoint(map(family, b.labels)):
+        problem = f"their labels differ in type ({a.labels[0]!r}, {b.labels[0]!r})"
+    if problem:
+        raise RegimelensError(f"Cannot merge these summaries: {problem}. Make both the same way.")
+
+
+def check_models(records: Sequence[Record]) -> None:
+    """Refuse records in which one label stands for the values of different models."""
+    origins: dict[Any, list[About]] = {}
+    for record in records:
+        for label, origin in zip(record.labels, record.origins, strict=True):
+            origins.setdefault(label, []).append(origin)
+    for label, own in origins.items():
+        check_one_model(label, own)

@@ -1,0 +1,252 @@
+"""What a scan leaves of the rows, and a summary keeps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from .._base.errors import RegimelensError
+from .._base.limits import check_size
+from .._stats.blocks import BLOCKS, row_buckets, settle
+from .._stats.moments import Bools, Floats, Ints, Moments
+from .about import About, pooled
+
+KEY_SEPARATOR = " / "
+# What blocks are made of. Summaries merge only if this is the same.
+Basis = Literal["rows", "timestamps", "numbers", "integer_clusters", "text_clusters"]
+
+
+class Margin(NamedTuple):
+    """All the rows, summed by regime and one kind of block, with the column that made those."""
+
+    basis: Basis
+    column: str
+    moments: Moments
+
+    @property
+    def in_time(self) -> bool:
+        """Whether the blocks are slices of time."""
+        return self.basis in ("timestamps", "numbers")
+
+
+class Partial(NamedTuple):
+    """A feature that only some rows of a pooled regime have.
+
+    Attributes:
+        weight: That of the rows that have it.
+        absolute: Their Σw|x|.
+        periods: How many of the pooled periods have it, and how many there are. None if it comes
+            or goes within one of them.
+    """
+
+    weight: float
+    absolute: float
+    periods: tuple[int, int] | None
+
+    @property
+    def importance(self) -> float:
+        """Over the rows that have it."""
+        return self.absolute / self.weight if self.weight else 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """Block sums, and all that is needed to read them.
+
+    Attributes:
+        labels: The regimes, in order. `moments.regime` points into them.
+        features: The features, in order.
+        margins: The sums. Of two margins, the first is by time and the second by cluster.
+        weighted: Whether rows had weights.
+        signed: False if the classes' magnitudes were added, which leaves no sign.
+        dropped: The number of rows that were left out.
+        dropped_why: Those rows by their reasons, in words. This is not stored.
+        by_appearance: Whether regimes keep the order given, rather than that of time or label.
+        starts: Each regime's first time, if known. It orders periods whose blocks are not of time.
+        origins: How each regime's values were made.
+        absent: Regimes × features, True where some of the regime's rows lack the feature. Those
+            sums are 0, and must be shown as not known. None if no feature is absent.
+        partial: By label as text and by feature, the absent ones that some of the regime's rows do
+            have. This is not stored.
+        weight_factor: What extreme weights were multiplied by. This is not stored.
+    """
+
+    labels: Sequence[Any]
+    features: Sequence[Any]
+    margins: Sequence[Margin]
+    weighted: bool
+    signed: bool
+    dropped: int
+    by_appearance: bool
+    starts: Floats | None
+    origins: Sequence[About]
+    absent: Bools | None = None
+    partial: Mapping[str, Mapping[str, Partial]] = field(default_factory=dict)
+    weight_factor: float = 1.0
+    dropped_why: str = ""
+
+    @property
+    def present(self) -> Bools:
+        """Regimes × features, True where the feature's importance is known."""
+        shape = len(self.labels), len(self.features)
+        return np.ones(shape, dtype=bool) if self.absent is None else ~self.absent
+
+    @property
+    def about(self) -> About:
+        """How the values of all regimes were made."""
+        return pooled(self.origins)
+
+    @property
+    def moments(self) -> Moments:
+        """The sums of the first margin. Every margin gives the same estimates."""
+        return self.margins[0].moments
+
+    @property
+    def cut(self) -> bool:
+        """Whether values were cut off by a top-k extract."""
+        return bool(np.any(self.moments.reported < self.moments.rows[:, None]))
+
+    @property
+    def sampled(self) -> bool:
+        """Whether the sums are scaled up from a sample. With weights, that cannot be told."""
+        return not self.weighted and bool(np.any(self.moments.weight_squared > self.moments.weight))
+
+    def check_storable(self) -> None:
+        """Refuse sums that, once stored, would be merged with others on another scale."""
+        if self.weight_factor != 1:
+            raise RegimelensError(
+                "This summary cannot be stored, since the squares of its weights do not fit in a "
+                "float. Multiply all weights by one number that brings them near 1."
+            )
+
+    def partly(self, regime: int) -> Mapping[str, Partial]:
+        """The features that only some of a regime's rows have."""
+        return self.partial.get(str(self.labels[regime]), {})
+
+    def settled(self, most: int = BLOCKS) -> Self:
+        """Put the regimes in order and the blocks on their final grid, of about `most` a regime."""
+        margins, starts = [], self.starts
+        buckets = min(row_buckets(len(self.labels), len(self.features)), most)
+        for margin in self.margins:
+            moments = margin.moments
+            if margin.basis == "rows":
+                block = moments.block % buckets
+                moments = replace(moments, block=block).pooled(block)
+            else:
+                moments = settle(moments, in_time=margin.in_time, most=most)
+            if margin.in_time:
+                starts = moments.block[np.unique(moments.regime, return_index=True)[1]]
+            check_size(len(self.labels), moments.absolute.size)
+            margins.append(margin._replace(moments=moments))
+        record = replace(self, features=[*map(str, self.features)], margins=margins, starts=starts)
+        if starts is None and self.by_appearance:
+            return record
+        return record.sorted(np.zeros(len(self.labels)) if starts is None else starts)
+
+    def sorted(self, places: Floats) -> Self:
+        """Order the regimes by one number each, then by label."""
+        order = in_order(range(len(self.labels)), places, self.labels)
+        if order == sorted(order):
+            return self
+        return self.renumbered(np.argsort(order), [self.labels[index] for index in order])
+
+    def renumbered(self, places: Ints, labels: Sequence[Any]) -> Self:
+        """Move each regime to a place among new labels, or with −1 drop it. Blocks are sorted."""
+        absent = None
+        if self.absent is not None and self.absent[places >= 0].any():
+            absent = np.zeros((len(labels), len(self.features)), dtype=bool)
+            np.logical_or.at(absent, places[places >= 0], self.absent[places >= 0])
+        members: dict[int, list[About]] = {}
+        for place, origin in zip(places.tolist(), self.origins, strict=True):
+            members.setdefault(place, []).append(origin)
+        groups = (members[place] for place in range(len(labels)))
+        origins = [own[0] if len(own) == 1 else pooled(own) for own in groups]
+        margins = []
+        for margin in self.margins:
+            moments = replace(margin.moments, regime=places[margin.moments.regime])
+            order = np.lexsort((moments.block, moments.regime))
+            moments = moments.take(order[moments.regime[order] >= 0])
+            if absent is not None:
+                moments = moments.zeroed(absent[moments.regime])
+            margins.append(margin._replace(moments=moments))
+        starts = None if self.starts is None else earliest(self.starts, places, len(labels))
+        return replace(
+            self,
+            labels=labels,
+            margins=margins,
+            starts=starts,
+            absent=absent,
+            partial=self._partial_at(places, labels),
+            origins=origins,
+        )
+
+    def _partial_at(self, places: Ints, labels: Sequence[Any]) -> dict[str, Mapping[str, Partial]]:
+        """What is partly present once the regimes are at these places."""
+        if self.absent is None and not self.partial:
+            return {}
+        found = {}
+        for place, label in enumerate(labels):
+            group = np.flatnonzero(places == place).tolist()
+            if own := self.partly(group[0]) if len(group) == 1 else self._partial_in(group):
+                found[str(label)] = own
+        return found
+
+    def _partial_in(self, group: list[int]) -> dict[str, Partial]:
+        """The features that some rows of these regimes have, and others lack."""
+        present, sums = self.present[group], self.moments
+        distinct = {str(self.labels[regime]): regime for regime in group}
+        pieces: dict[str, list[Partial]] = {}
+        for regime in distinct.values():
+            for name, piece in self.partly(regime).items():
+                pieces.setdefault(name, []).append(piece._replace(periods=None))
+        for j in np.flatnonzero(present.any(axis=0) & ~present.all(axis=0)).tolist():
+            lines = np.isin(sums.regime, np.compress(present[:, j], group))
+            periods = (
+                (int(present[:, j].sum()), len(group)) if len(distinct) == len(group) else None
+            )
+            piece = Partial(sums.weight[lines].sum(), sums.absolute[lines, j].sum(), periods)
+            pieces.setdefault(self.features[j], []).append(piece)
+        return {
+            name: Partial(sum(x.weight for x in own), sum(x.absolute for x in own), own[0].periods)
+            for name, own in pieces.items()
+        }
+
+    def only(self, regimes: Sequence[int]) -> Self:
+        """Keep some regimes, with the features and models that they have."""
+        places = np.full(len(self.labels), -1)
+        places[list(regimes)] = np.arange(len(regimes))
+        kept = self.renumbered(places, [self.labels[index] for index in regimes])
+        if kept.absent is None:
+            return kept
+        return kept.with_features(np.flatnonzero(~kept.absent.all(axis=0)).tolist())
+
+    def with_features(self, order: Sequence[int]) -> Self:
+        """Pick or reorder the features."""
+        absent = ~self.present[:, order]
+        return replace(
+            self,
+            features=[self.features[index] for index in order],
+            margins=[m._replace(moments=m.moments.with_features(order)) for m in self.margins],
+            absent=absent if absent.any() else None,
+        )
+
+    def relabelled(self, labels: Sequence[Any]) -> Self:
+        """Give each regime a new label. Regimes that then share one are pooled."""
+        place = {label: i for i, label in enumerate(dict.fromkeys(labels))}
+        return self.renumbered(np.array([place[x] for x in labels]), list(place)).settled()
+
+
+def earliest(times: Floats, owner: Ints, owners: int) -> Floats:
+    """The least time of each owner. An owner of −1 is none."""
+    least = np.full(owners, np.inf)
+    np.fmin.at(least, owner[owner >= 0], times[owner >= 0])
+    return least
+
+
+def in_order(indices: Sequence[int], places: Floats, labels: Sequence[Any]) -> list[int]:
+    """Sort by first time or appearance, then by label: as text, if labels cannot be compared."""
+    try:
+        return sorted(indices, key=lambda index: (places[index], labels[index]))
+    except TypeError:
+        return sorted(indices, key=lambda index: (places[index], str(labels[index])))

@@ -1,0 +1,1 @@
+"""Facts as sentences that a risk manager can repeat."""
