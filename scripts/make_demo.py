@@ -13,9 +13,9 @@ import lightgbm
 import numpy as np
 import polars as pl
 
-TARGET = Path(__file__).parents[1] / "src/regimelens/_cli/demo.parquet"
+TARGET = Path(__file__).parents[1] / "src/regimelens/_data/demo.parquet"
 INPUTS = TARGET.with_name("demo_inputs.parquet")
-MODEL = Path(__file__).parents[1] / "docs/flights_model.txt"
+MODEL = TARGET.with_name("flights_model.txt")
 CATEGORIES = ["carrier", "origin"]
 ROWS = 16_000
 SEASONS = {

@@ -25,8 +25,8 @@ FLAGS = [
 def main() -> None:
     """Take the first screen of a report on the model of flight delays."""
     program = shutil.which("chromium") or sys.exit("Install Chromium, and put it on PATH.")
-    flights = pl.read_parquet(ROOT / "src/regimelens/_cli/demo_inputs.parquet")
-    model = lightgbm.Booster(model_file=ROOT / "docs/flights_model.txt")
+    flights = pl.read_parquet(ROOT / "src/regimelens/_data/demo_inputs.parquet")
+    model = lightgbm.Booster(model_file=ROOT / "src/regimelens/_data/flights_model.txt")
     given = {"model": model, "regime": "season", "time": "departure"}
     with TemporaryDirectory() as folder, sync_playwright() as playwright:
         file = rl.report(

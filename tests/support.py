@@ -16,9 +16,9 @@ from scipy import signal
 
 import regimelens as rl
 
-DEMO = Path(rl.__file__).parent / "_cli" / "demo.parquet"
+DEMO = Path(rl.__file__).parent / "_data" / "demo.parquet"
 DEMO_INPUTS = DEMO.with_name("demo_inputs.parquet")
-DEMO_MODEL = Path(__file__).parents[1] / "docs" / "flights_model.txt"
+DEMO_MODEL = DEMO.with_name("flights_model.txt")
 # Long tables: one in which two rows are all zero, and one whose lines each have their own time.
 ONLY_BIAS = pl.DataFrame(
     {"r": "a", "id": [1, 1, 2, 2, 3, 4], "feature": ["x", "bias"] * 2 + ["bias"] * 2}

@@ -27,7 +27,7 @@ def expect(db, table, frame, templates=("rankings", "stability", "sample_sizes")
 
 
 def test_demo_data(real_db):
-    frame = pl.read_parquet(files("regimelens") / "_cli/demo.parquet").sort("season")
+    frame = pl.read_parquet(files("regimelens") / "_data/demo.parquet").sort("season")
     frame = frame.with_columns(pl.col("season").cast(pl.String))
     table = real_db.store(frame)
     expect(real_db, table, frame, ("importance", "rankings", "stability"), regime="season")

@@ -16,7 +16,7 @@ from .labels import meant
 from .results import Destination, check_page, emit
 from .source import Source
 
-DEMO = Path(__file__).with_name("demo.parquet")
+DEMO = Path(__file__).parents[1] / "_data" / "demo.parquet"
 DEMO_INPUTS = DEMO.with_name("demo_inputs.parquet")
 
 
