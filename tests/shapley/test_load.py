@@ -1,6 +1,7 @@
 import pickle
 from pathlib import Path
 
+import catboost
 import joblib
 import pytest
 import xgboost
@@ -34,6 +35,17 @@ def test_a_librarys_own_file_explains_as_the_model_did(library, ending, tmp_path
         before, after = (rl.explain(each, rows, output=output) for each in (model, loaded))
         assert (after.scale, after.output) == (before.scale, before.output)
         assert_close(after.values, before.values)
+
+
+@pytest.mark.parametrize("ending", ["cbm", "json"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_sum_of_catboost_models_is_read_from_its_file(classes, ending, tmp_path):
+    parts = [tree_model("catboost", classes, depth=d).fit(X, TARGETS[classes]) for d in (2, 3)]
+    model = catboost.sum_models(parts)
+    loaded = load_model(save(model, "catboost", ending, tmp_path), trust_pickle=False)
+    before, after = (rl.explain(each, X, output=classes - 1) for each in (model, loaded))
+    assert_close(totals(after), model.predict(X, "RawFormulaVal").reshape(len(X), -1)[:, -1])
+    assert (after.scale, after.fingerprint) == (before.scale, before.fingerprint)
 
 
 def test_an_early_stopped_xgboost_file_keeps_the_rounds_that_its_writer_predicted_with(tmp_path):

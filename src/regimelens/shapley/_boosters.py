@@ -330,5 +330,5 @@ def _catboost(model: Any) -> Model:
 def _catboost_loss(model: Any) -> str:
     """A sum of models has no parameters, and keeps a loss only if its parts had one in common."""
     metadata = dict(model.get_metadata())
-    loss = json.loads(metadata.get("params", "{}")).get("loss_function")
-    return str((loss or json.loads(metadata.get("loss_function", "{}"))).get("type", ""))
+    loss = json.loads(metadata.get("params") or "{}").get("loss_function")
+    return str((loss or json.loads(metadata.get("loss_function") or "{}")).get("type", ""))
