@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from .._analysis.analysis import Analysis, fraction
-from .._analysis.given import Given, read
+from .._analysis.binned import BinnedAnalysis
+from .._analysis.diagnosis_rows import DiagnosisRows, rows_to_diagnose
 from .._analysis.sample import Sample
 from .._analysis.sources import Mixer
-from .._analysis.study import Study
 from .._base.errors import RegimelensError, listing, option
 from .._engines.opening import named_library
 from .._plan.columns import Column
@@ -102,13 +102,13 @@ def diagnose(
         model=model,
         background=background,
     )
-    given = read(data, asked, baseline, prefix, suffix)
-    plan = plan_for(given.arguments, given.table, "blocks")
-    plan, inputs = with_inputs(plan, given.table, given.pairs)
+    source = rows_to_diagnose(data, asked, baseline, prefix, suffix)
+    plan = plan_for(source.arguments, source.table, "blocks")
+    plan, inputs = with_inputs(plan, source.table, source.pairs)
     cuts = _cuts(bins, inputs)
-    study = with_usable_weights(plan, lambda each: _study(given, each, inputs, cuts, confidence))
-    warn_of_dropped(study.analysis.record)
-    return Diagnosis(study, baseline, library or given.table.library(plan.label_position))
+    binned = with_usable_weights(plan, lambda each: _binned(source, each, inputs, cuts, confidence))
+    warn_of_dropped(binned.analysis.record)
+    return Diagnosis(binned, baseline, library or source.table.library(plan.label_position))
 
 
 def _cuts(bins: Any, inputs: Sequence[Column]) -> list[int | list[float]]:
@@ -134,20 +134,20 @@ def _cuts(bins: Any, inputs: Sequence[Column]) -> list[int | list[float]]:
     return [edges.get(column.name, DEFAULT_BINS) for column in inputs]
 
 
-def _study(
-    given: Given,
+def _binned(
+    source: DiagnosisRows,
     plan: Plan,
     inputs: Sequence[Column],
     cuts: Sequence[int | list[float]],
     confidence: float,
-) -> Study:
-    table, names = given.table, [column.name for column in inputs]
-    sizes, drawn = sample_rows(plan, given.outline, inputs, _for_the_model(given, plan))
+) -> BinnedAnalysis:
+    table, names = source.table, [column.name for column in inputs]
+    sizes, drawn = sample_rows(plan, source.outline, inputs, _for_the_model(source, plan))
     bins = [
         choose_bins(table, column, [rows[alias(j, column)] for rows in drawn.values()], cuts[j])
         for j, column in enumerate(inputs)
     ]
-    record = forwards(scan_bins(plan, table, given.outline, inputs, bins, sizes))
+    record = forwards(scan_bins(plan, table, source.outline, inputs, bins, sizes))
     analysis, weights = Analysis(record), np.bincount(record.moments.regime, record.moments.weight)
     if unseen := [label for label in record.labels if label not in drawn]:
         raise RegimelensError(
@@ -155,21 +155,21 @@ def _study(
         )
     samples = [Sample.of(drawn[x], w) for x, w in zip(record.labels, weights, strict=True)]
     mixer = None
-    if given.model is not None:
-        mixer = Mixer(given.model, names, plan)
-        for name, sample in zip(analysis.names, samples, strict=True) if given.stored else ():
+    if source.model is not None:
+        mixer = Mixer(source.model, names, plan)
+        for name, sample in zip(analysis.names, samples, strict=True) if source.stored else ():
             rows = sample.rows.head(_ROWS_CHECKED)
             stored = rows.select(pl.col(f"stored{j}").cast(pl.Float64) for j in range(len(names)))
             mixer.check(rows, stored.to_numpy(), name)
-    return Study(analysis, names, bins, samples, mixer, confidence)
+    return BinnedAnalysis(analysis, names, bins, samples, mixer, confidence)
 
 
-def _for_the_model(given: Given, plan: Plan) -> dict[str, int]:
+def _for_the_model(source: DiagnosisRows, plan: Plan) -> dict[str, int]:
     """The further columns that a sample needs: the model's inputs, and values to check it by."""
-    wide, model = plan.values, given.model
+    wide, model = plan.values, source.model
     assert isinstance(wide, WideValues)
     assert not isinstance(wide.numbers, Vector)
     if model is None:
         return {}
-    places = [classes[0][0] for classes in wide.features.values()] if given.stored else []
+    places = [classes[0][0] for classes in wide.features.values()] if source.stored else []
     return model.columns | {f"stored{j}": wide.numbers[place] for j, place in enumerate(places)}

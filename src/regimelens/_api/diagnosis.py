@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .._analysis.study import Study
+from .._analysis.binned import BinnedAnalysis
 from .._base.errors import RegimelensError, some, warn
 from .._base.forks import require_polars, uses_polars
 from .._base.text import printable
@@ -35,19 +35,19 @@ class Diagnosis:
 
     __module__ = "regimelens"
 
-    def __init__(self, study: Study, baseline: Any, library: Library) -> None:
-        self._whole = study
-        self._study, label = study.pooling(baseline)
-        self._pairs = self._study.analysis.pairs(label)
+    def __init__(self, binned: BinnedAnalysis, baseline: Any, library: Library) -> None:
+        self._whole = binned
+        self._binned, label = binned.pooling(baseline)
+        self._pairs = self._binned.analysis.pairs(label)
         if not self._pairs:
-            only = self._study.analysis.names[0]
+            only = self._binned.analysis.names[0]
             raise RegimelensError(f"There is nothing to compare: {only!r} is the only regime.")
         self._library = replace(library, lazy=False)
-        if self._study is not study:
+        if self._binned is not binned:
             self._library = replace(self._library, label_type=None)
 
     def _give(self, table: pl.DataFrame) -> Any:
-        return self._library.frame(table, self._study.analysis.record.labels)
+        return self._library.frame(table, self._binned.analysis.record.labels)
 
     def split(self) -> Any:
         """Each feature's change in importance against the baseline, as `mix` plus `effect`.
@@ -63,17 +63,17 @@ class Diagnosis:
             >>> rl.diagnose(frame, regime="year", baseline=1).split()["cause"].item()
             'inputs'
         """
-        study, names = self._study, self._study.analysis.names
+        binned, names = self._binned, self._binned.analysis.names
         if apart := [
-            f"{study.features[j]!r} in {names[b]!r}"
+            f"{binned.features[j]!r} in {names[b]!r}"
             for a, b in self._pairs
-            for j in np.flatnonzero(~study.split((a, b)).identified).tolist()
+            for j in np.flatnonzero(~binned.split((a, b)).identified).tolist()
         ]:
             warn(
                 f"The split is not identified for {some(apart)}: too little of the input's range "
                 "is shared with the baseline. The change is counted as mix, without an interval."
             )
-        return self._give(study.split_table(self._pairs))
+        return self._give(binned.split_table(self._pairs))
 
     def sources(self) -> Any:
         """How much of each feature's change is due to the movement of each input.
@@ -94,7 +94,7 @@ class Diagnosis:
             >>> why.sources().query("feature == 'x0' and contribution > 0.2")["source"].item()
             'x1'
         """
-        return self._give(self._study.sources_table(self._pairs))
+        return self._give(self._binned.sources_table(self._pairs))
 
     def dependence(self) -> Any:
         """Each input's bins in each regime: their rows, mean SHAP value and mean |SHAP value|.
@@ -109,25 +109,25 @@ class Diagnosis:
             >>> table.select("regime", "level", "n_observations", "signed_mean").rows()
             [(1, 'a', 1, -1.0), (1, 'b', 1, 1.0), (2, 'a', 1, -3.0), (2, 'b', 0, None)]
         """
-        return self._give(self._study.dependence_table())
+        return self._give(self._binned.dependence_table())
 
     def __repr__(self) -> str:
-        return "\n".join(map(printable, story(self._study, self._pairs)))
+        return "\n".join(map(printable, story(self._binned, self._pairs)))
 
     def _repr_html_(self) -> str:
         return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
 
 
-def study_of(diagnosis: Diagnosis, *, pooled: bool = True) -> Study:
+def binned_of(diagnosis: Diagnosis, *, pooled: bool = True) -> BinnedAnalysis:
     """What lies behind a diagnosis, for the package's own figures, reports and commands."""
     if not isinstance(diagnosis, Diagnosis):
         raise RegimelensError(
             f"Expected a Diagnosis from diagnose, not a {type(diagnosis).__name__}."
         )
     require_polars()
-    return diagnosis._study if pooled else diagnosis._whole
+    return diagnosis._binned if pooled else diagnosis._whole
 
 
 def pairs_of(diagnosis: Diagnosis) -> list[tuple[int, int]]:
-    """The baseline with each other regime, as positions in its study."""
+    """The baseline with each other regime, as positions in its analysis."""
     return diagnosis._pairs

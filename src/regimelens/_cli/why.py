@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from .._api.diagnosing import DEFAULT_BINS, diagnose
-from .._api.diagnosis import Diagnosis, study_of
+from .._api.diagnosis import Diagnosis, binned_of
 from .._api.summary import Summary, analysis_of
 from .._base.errors import RegimelensError, listing, warn
 from .._base.limits import MAX_REGIMES
@@ -56,10 +56,10 @@ def diagnosis(
             backend="polars",
             **values,
         )
-    study = study_of(whole, pooled=False)
-    if (labels := source.reconciled(study.analysis.names)) == study.analysis.names:
+    binned = binned_of(whole, pooled=False)
+    if (labels := source.reconciled(binned.analysis.names)) == binned.analysis.names:
         return whole
-    return Diagnosis(study.relabelled(labels), list(baseline), PolarsLibrary())
+    return Diagnosis(binned.relabelled(labels), list(baseline), PolarsLibrary())
 
 
 def for_report(source: Source, summary: Summary, confidence: float) -> Diagnosis | None:

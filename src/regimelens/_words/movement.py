@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._analysis.analysis import Pair
-from .._analysis.study import Study, levels_of
+from .._analysis.binned import BinnedAnalysis, levels_of
 from .._base.text import figure
 from .._scan.inputs import Levels
 from .._stats.moments import Floats
@@ -24,33 +24,33 @@ class Movement(NamedTuple):
     alarming: bool
 
 
-def movement(study: Study, pair: Pair, feature: int) -> Movement:
+def movement(binned: BinnedAnalysis, pair: Pair, feature: int) -> Movement:
     """Say what moved: the missing values, then the units, the levels or the quantiles."""
-    before, after = (study.curve(regime, feature).fraction for regime in pair)
-    sizes = [study.regimes[regime].size for regime in pair]
+    before, after = (binned.curve(regime, feature).fraction for regime in pair)
+    sizes = [binned.regimes[regime].size for regime in pair]
     middle = (before + after) / 2
     noise = np.sqrt(np.abs(middle * (1 - middle)) * (1 / sizes[0] + 1 / sizes[1]))
     clear = np.abs(after - before) >= np.maximum(_CLEAR * noise, _LEAST_STEP)
     clauses, fault = [_missing(before[-1], after[-1])] if clear[-1] else [], None
-    if isinstance(study.bins[feature], Levels):
-        names = levels_of(study.bins[feature])
+    if isinstance(binned.bins[feature], Levels):
+        names = levels_of(binned.bins[feature])
         steps = np.abs(after - before)[:-1].round(9)
         for at in [at for at in np.argsort(-steps, kind="stable") if clear[at]][:2]:
             level = "the rare levels" if at == len(steps) - 1 else f"the level `{names[at]}`"
             clauses.append(f"{level} went from {part(before[at])} to {part(after[at])} of rows")
     elif _shifted(before[:-1], after[:-1], sizes):
-        first, second = (study.samples[regime].quantiles(feature, _DECILES) for regime in pair)
+        first, second = (binned.samples[regime].quantiles(feature, _DECILES) for regime in pair)
         fault = (_stuck(first, second) or _units(first, second)) if min(sizes) >= 30 else None
         clauses += filter(None, [_quantiles(first, second), fault])
         if not clauses:
-            means = [_mean(study, regime, feature) for regime in pair]
+            means = [_mean(binned, regime, feature) for regime in pair]
             clauses.append("the mean went from {} to {}".format(*_apart(*means)))
     top = int(np.argmax(after[:-1]))
     if not fault and clear[top] and after[top] >= _ALL_BUT_A_FEW and before[top] < 0.9:
-        if isinstance(study.bins[feature], Levels):
+        if isinstance(binned.bins[feature], Levels):
             single = top < len(after) - 2
         else:
-            single = not np.ptp(study.samples[pair[1]].quantiles(feature, _DECILES))
+            single = not np.ptp(binned.samples[pair[1]].quantiles(feature, _DECILES))
         if single:
             clauses.append(fault := "it now has one value in nearly all rows, as if stuck")
     return Movement(clauses, bool(clear[-1] and after[-1] > 2 * before[-1]) or fault is not None)
@@ -78,8 +78,8 @@ def _shifted(before: Floats, after: Floats, sizes: list[float]) -> bool:
     return bool(gap >= max(_CLEAR * noise, _LEAST_STEP))
 
 
-def _mean(study: Study, regime: int, feature: int) -> float:
-    curve = study.curve(regime, feature)
+def _mean(binned: BinnedAnalysis, regime: int, feature: int) -> float:
+    curve = binned.curve(regime, feature)
     return float(np.nansum((curve.mean_input * curve.fraction)[:-1]) / curve.fraction[:-1].sum())
 
 

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from .._analysis.analysis import Analysis
-from .._analysis.given import input_columns
+from .._analysis.diagnosis_rows import input_columns
 from .._engines import series
 from .._engines.memory import MemoryTable
 from .._plan.plan import Arguments, make_plan

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._analysis.study import Study, levels_of
-from .._api.diagnosis import Diagnosis, pairs_of, study_of
+from .._analysis.binned import BinnedAnalysis, levels_of
+from .._api.diagnosis import Diagnosis, binned_of, pairs_of
 from .._base.errors import RegimelensError, listing
 from .._scan.inputs import Levels
 from .._words.movement import short
@@ -39,51 +39,51 @@ def dependence(
         >>> [curve.y for curve in figure.select_traces({"type": "scatter", "hoverinfo": "text"})]
         [(-1.0, 1.0), (-3.0, 3.0)]
     """
-    study, pairs = study_of(diagnosis), pairs_of(diagnosis)
-    if str(feature) not in study.features:
+    binned, pairs = binned_of(diagnosis), pairs_of(diagnosis)
+    if str(feature) not in binned.features:
         raise RegimelensError(
-            f"There is no feature {feature!r}. The features are: {listing(study.features)}."
+            f"There is no feature {feature!r}. The features are: {listing(binned.features)}."
         )
-    j = study.features.index(str(feature))
+    j = binned.features.index(str(feature))
     if regimes is not None:
-        return curves(study, j, positions_of(study.analysis, regimes))
+        return curves(binned, j, positions_of(binned.analysis, regimes))
     sizes = [
-        abs(x.mix.value[j]) + abs(x.effect.value[j]) + x.reversed(study.alpha)[j] * 2 * x.after[j]
-        for x in map(study.split, pairs)
+        abs(x.mix.value[j]) + abs(x.effect.value[j]) + x.reversed(binned.alpha)[j] * 2 * x.after[j]
+        for x in map(binned.split, pairs)
     ]
     others = sorted(pairs[at][1] for at in leading(sizes, _MOST_REGIMES - 1))
-    return curves(study, j, [pairs[0][0], *others])
+    return curves(binned, j, [pairs[0][0], *others])
 
 
-def curves(study: Study, feature: int, regimes: Sequence[int]) -> go.Figure:
+def curves(binned: BinnedAnalysis, feature: int, regimes: Sequence[int]) -> go.Figure:
     """The figure of `dependence`, for regimes by position."""
-    bins, name = study.bins[feature], study.features[feature]
-    found = [study.curve(regime, feature) for regime in regimes]
+    bins, name = binned.bins[feature], binned.features[feature]
+    found = [binned.curve(regime, feature) for regime in regimes]
     used = np.flatnonzero(np.any([curve.rows > 0 for curve in found], axis=0))
-    described = _described(study, feature)
+    described = _described(binned, feature)
     ranged = not isinstance(bins, Levels)
-    measure = "SHAP value" if study.signed else "|SHAP|"
+    measure = "SHAP value" if binned.signed else "|SHAP|"
     notes = [
         "Curves that part show a changed effect, and bars that differ show that the input moved.",
         "In each bin, the bars stand in the order of the key.",
         "Bins are drawn equally wide, so the axis is not to scale." * ranged,
         f"A hollow mark has fewer than {_FEW_ROWS} rows."
         * any(((x.rows > 0) & (x.rows < _FEW_ROWS)).any() for x in found),
-        f"Showing {len(regimes)} of {len(study.regimes):,} regimes."
-        * (len(regimes) < len(study.regimes)),
+        f"Showing {len(regimes)} of {len(binned.regimes):,} regimes."
+        * (len(regimes) < len(binned.regimes)),
     ]
     if ranged:
-        axis, below = _edges_axis(study, feature, used.tolist()), 36.0
+        axis, below = _edges_axis(binned, feature, used.tolist()), 36.0
     else:
         axis, below = theme.across(shortened([described[at] for at in used], 110), 560)
     title = literal(f"What {clipped(name, 170)} counts for")
     figure = theme.canvas(title, notes, 330, below=below + 54)
-    names = shortened(study.analysis.names, theme.REGIME_ROOM)
+    names = shortened(binned.analysis.names, theme.REGIME_ROOM)
     for index, (regime, curve) in enumerate(zip(regimes, found, strict=True)):
-        means = (curve.signed_mean if study.signed else curve.importance)[used]
+        means = (curve.signed_mean if binned.signed else curve.importance)[used]
         tips = [
             hover(
-                study.analysis.names[regime],
+                binned.analysis.names[regime],
                 described[at],
                 f"{curve.rows[at]:,.0f} rows ({percent(curve.fraction[at])})",
                 f"mean {measure} {number(mean)}",
@@ -116,9 +116,9 @@ def curves(study: Study, feature: int, regimes: Sequence[int]) -> go.Figure:
     )
 
 
-def _described(study: Study, feature: int) -> list[str]:
+def _described(binned: BinnedAnalysis, feature: int) -> list[str]:
     """Each bin in words."""
-    bins = study.bins[feature]
+    bins = binned.bins[feature]
     edges = [] if isinstance(bins, Levels) else [short(edge, 6) for edge in bins.edges]
     ranges = (
         f"{low} to below {high}"
@@ -131,9 +131,9 @@ def _described(study: Study, feature: int) -> list[str]:
     return [next(ranges) if level is None else level for level in levels_of(bins)]
 
 
-def _edges_axis(study: Study, feature: int, used: list[int]) -> dict[str, Any]:
+def _edges_axis(binned: BinnedAnalysis, feature: int, used: list[int]) -> dict[str, Any]:
     """Label some of the bins by the mean of their values, over all regimes."""
-    everywhere = [study.curve(regime, feature) for regime in range(len(study.regimes))]
+    everywhere = [binned.curve(regime, feature) for regime in range(len(binned.regimes))]
     sums = np.nansum([curve.mean_input * curve.fraction for curve in everywhere], axis=0)
     means = sums[used] / np.sum([curve.fraction for curve in everywhere], axis=0)[used]
     # Taking off a centre and adding it back leaves a rounding error where there was a zero.
@@ -141,7 +141,7 @@ def _edges_axis(study: Study, feature: int, used: list[int]) -> dict[str, Any]:
     digits = next((n for n in range(2, 12) if len({short(x, n) for x in means}) == len(means)), 3)
     texts, step = [short(mean, digits) for mean in means], -(-len(used) // _MOST_TICKS)
     ticks = list(range(len(used) - 1, -1, -step))
-    if used[-1] == len(study.bins[feature]) - 1:
+    if used[-1] == len(binned.bins[feature]) - 1:
         texts[-1] = "missing"
     shown = {"tickvals": ticks, "ticktext": [texts[at] for at in ticks]}
     return theme.named_axis(texts) | shown

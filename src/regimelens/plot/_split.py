@@ -7,8 +7,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from .._analysis.analysis import Pair
-from .._analysis.study import Study
-from .._api.diagnosis import Diagnosis, pairs_of, study_of
+from .._analysis.binned import BinnedAnalysis
+from .._api.diagnosis import Diagnosis, binned_of, pairs_of
 from .._base.errors import RegimelensError
 from . import _theme as theme
 from ._labels import hover, interval, left_to_right, level, literal, number, shortened
@@ -37,49 +37,49 @@ def split(
         >>> [bars.x for bars in figure.select_traces({"type": "bar"})]
         [(0.0,), (2.0,)]
     """
-    study, pairs = study_of(diagnosis), pairs_of(diagnosis)
+    binned, pairs = binned_of(diagnosis), pairs_of(diagnosis)
     if regimes is not None:
-        wanted = positions_of(study.analysis, regimes)
+        wanted = positions_of(binned.analysis, regimes)
         if not (pairs := [(a, b) for a, b in pairs if b in wanted]):
             raise RegimelensError(
                 "regimes names only the baseline. Name a regime to set against it."
             )
-    return parts(study, pairs, top)
+    return parts(binned, pairs, top)
 
 
-def parts(study: Study, pairs: Sequence[Pair], top: int = 10) -> go.Figure:
+def parts(binned: BinnedAnalysis, pairs: Sequence[Pair], top: int = 10) -> go.Figure:
     """The figure of `split`, for any pairs."""
-    sizes = np.array([abs(x.mix.value) + abs(x.effect.value) for x in map(study.split, pairs)])
+    sizes = np.array([abs(x.mix.value) + abs(x.effect.value) for x in map(binned.split, pairs)])
     kept = sorted(leading(sizes.sum(axis=1), _MOST_PAIRS))
     shown = [pairs[at] for at in kept]
-    turned = np.any([np.array(study.causes(pair)) == "reversed" for pair in shown], axis=0)
+    turned = np.any([np.array(binned.causes(pair)) == "reversed" for pair in shown], axis=0)
     chosen = leading(sizes[kept].max(axis=0) + turned * (sizes.max() + 1), top)
     notes = [
-        f"The two bars add up to the change. Lines are {level(study.confidence)} intervals, each "
+        f"The two bars add up to the change. Lines are {level(binned.confidence)} intervals, each "
         "on its own, and the word at the right is the cause: “inputs” is the mix.",
         f"Showing the {len(shown)} of {len(pairs):,} regimes that changed most."
         * (len(shown) < len(pairs)),
-        f"Showing the {len(chosen)} of {len(study.features):,} features that changed most."
-        * (len(chosen) < len(study.features)),
+        f"Showing the {len(chosen)} of {len(binned.features):,} features that changed most."
+        * (len(chosen) < len(binned.features)),
     ]
     body = len(shown) * (_HEADING + _LINE * len(chosen))
     figure = theme.canvas("Why importance changed", notes, body, below=84)
-    names, labels = shortened(study.analysis.names, 110), feature_labels(study.features, chosen)
+    names, labels = shortened(binned.analysis.names, 110), feature_labels(binned.features, chosen)
     shapes = []
     for place, pair in enumerate(shown):
         y, head = f"y{place + 1 if place else ''}", 1 - place / len(shown)
         figure.layout[f"yaxis{y[1:]}"] = theme.named_axis(labels, downward=True) | {
             "domain": [max(head - 1 / len(shown), 0), head - _HEADING / body]
         }
-        figure.add_traces([x.update(yaxis=y) for x in _bars(study, pair, chosen, keyed=not place)])
+        figure.add_traces([x.update(yaxis=y) for x in _bars(binned, pair, chosen, keyed=not place)])
         shapes += theme.stripes(len(chosen), "x", y)
         beside = {"xref": "paper", "xanchor": "left", "showarrow": False}
         heading = literal(left_to_right(f"{names[pair[0]]} → {names[pair[1]]}"))
         above = {"yref": f"{y} domain", "y": 1, "yanchor": "bottom"}
         figure.add_annotation(text=heading, font={"weight": 600}, x=0, **beside, **above)
-        causes = study.causes(pair)
+        causes = binned.causes(pair)
         for line, j in enumerate(chosen):
-            cause = causes[j] if study.split(pair).identified[j] else "not identified"
+            cause = causes[j] if binned.split(pair).identified[j] else "not identified"
             font = {"color": theme.MUTED if cause == "unclear" else theme.INK}
             figure.add_annotation(text=cause, font=font, x=1.01, yref=y, y=line, **beside)
     axis = {"title": {"text": "Change in mean |SHAP|"}, "zeroline": True, "anchor": y}
@@ -92,15 +92,15 @@ def parts(study: Study, pairs: Sequence[Pair], top: int = 10) -> go.Figure:
     )
 
 
-def _bars(study: Study, pair: Pair, chosen: list[int], *, keyed: bool) -> list[Any]:
+def _bars(binned: BinnedAnalysis, pair: Pair, chosen: list[int], *, keyed: bool) -> list[Any]:
     traces: list[Any] = []
     for side, (name, meaning) in enumerate(_PARTS.items()):
-        estimate = getattr(study.split(pair), name)
-        value, reach = estimate.value[chosen], estimate.reach(study.alpha)[chosen]
+        estimate = getattr(binned.split(pair), name)
+        value, reach = estimate.value[chosen], estimate.reach(binned.alpha)[chosen]
         places = np.arange(len(chosen)) + (side - 0.5) * 0.38
         tips = [
             hover(
-                study.features[j],
+                binned.features[j],
                 f"{name} {number(x, sign='+')} ({interval(number(x - r), number(x + r))})",
             )
             for j, x, r in zip(chosen, value, reach, strict=True)

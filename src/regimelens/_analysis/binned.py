@@ -31,7 +31,7 @@ class Curve(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Study:
+class BinnedAnalysis:
     """The sums by bin, and what follows from them for any two regimes.
 
     Attributes:
@@ -75,11 +75,11 @@ class Study:
         return [Regime.of(blocks) for blocks in zip(*margins, strict=True)]
 
     def at(self, confidence: float) -> Self:
-        """The same study with intervals of another level."""
+        """The same with intervals of another level."""
         return self if confidence == self.confidence else replace(self, confidence=confidence)
 
     def pooling(self, baseline: Any) -> tuple[Self, Any]:
-        """For a list of labels, a study in which they are one regime, and its label."""
+        """For a list of labels, an analysis in which they are one regime, and its label."""
         analysis, label = self.analysis.pooling(baseline)
         if analysis is self.analysis:
             return self, label

@@ -32,7 +32,7 @@ from .analysis import Analysis, listed
 
 
 @dataclass(frozen=True)
-class Given:
+class DiagnosisRows:
     """The rows to diagnose.
 
     Attributes:
@@ -56,7 +56,9 @@ class Given:
         return self.model.table if lazy and self.model and not self.table.extras else self.table
 
 
-def read(data: Any, asked: Arguments, baseline: Any, prefix: str, suffix: str) -> Given:
+def rows_to_diagnose(
+    data: Any, asked: Arguments, baseline: Any, prefix: str, suffix: str
+) -> DiagnosisRows:
     """Take a frame, with or without SHAP columns, or an Explanation."""
     if asked.model is None and asked.background is not None:
         raise RegimelensError(f"{option('background')} needs a model. Pass {option('model')} too.")
@@ -70,7 +72,7 @@ def read(data: Any, asked: Arguments, baseline: Any, prefix: str, suffix: str) -
     pairs = pair_columns(table, asked.features, prefix, suffix)
     model = None if asked.model is None else _ready(table, replace(asked, features=pairs.inputs))
     output = asked.output if model is None else None
-    return Given(table, pairs, _of_values(asked, pairs.values, output), model)
+    return DiagnosisRows(table, pairs, _of_values(asked, pairs.values, output), model)
 
 
 def _of_values(asked: Arguments, features: Any, output: Any) -> Arguments:
@@ -86,7 +88,7 @@ def _ready(table: Table, asked: Arguments) -> TableExplainer:
     return TableExplainer.of(values, table)
 
 
-def _explained(table: Table, asked: Arguments, baseline: Any) -> Given:
+def _explained(table: Table, asked: Arguments, baseline: Any) -> DiagnosisRows:
     """Add the model's SHAP values, under names that no column has."""
     model, stem = _ready(table, asked), "shap_"
     while any(str(name).lower().startswith(stem) for name in table.names):
@@ -104,7 +106,9 @@ def _explained(table: Table, asked: Arguments, baseline: Any) -> Given:
             frame = table.extended((), model.function(bar.update), names)
     extended = open_table(frame)
     assert extended is not None
-    return Given(extended, pairs, _of_values(asked, pairs.values, None), model, stored=False)
+    return DiagnosisRows(
+        extended, pairs, _of_values(asked, pairs.values, None), model, stored=False
+    )
 
 
 def _check_regimes(table: Table, asked: Arguments, baseline: Any) -> None:
@@ -116,7 +120,7 @@ def _check_regimes(table: Table, asked: Arguments, baseline: Any) -> None:
         analysis.position(label)
 
 
-def _explanation(explanation: Any, asked: Arguments) -> Given:
+def _explanation(explanation: Any, asked: Arguments) -> DiagnosisRows:
     if (
         as_cohorts(explanation)
         or getattr(explanation, "data", None) is None
@@ -136,7 +140,7 @@ def _explanation(explanation: Any, asked: Arguments) -> Given:
         table.attach(column, name)
     arguments = _of_values(asked, None, asked.output)
     if asked.model is None:
-        return Given(table, pairs, arguments)
+        return DiagnosisRows(table, pairs, arguments)
     output = getattr(explanation, "output", None) if asked.output is None else asked.output
     explainer = prepare(asked.model, explanation.data, background=asked.background, output=output)
     if explainer.needs_background:
@@ -147,7 +151,9 @@ def _explanation(explanation: Any, asked: Arguments) -> Given:
         # An array's columns have no names but those of the Explanation.
         explainer = replace(explainer, columns=list(columns), players=list(columns))
     held = explainer.select(explanation.data)
-    return Given(table, pairs, arguments, TableExplainer(explainer, table, (), held, drawn=False))
+    return DiagnosisRows(
+        table, pairs, arguments, TableExplainer(explainer, table, (), held, drawn=False)
+    )
 
 
 def input_columns(data: Any, features: Sequence[Any]) -> dict[str, Any]:
