@@ -18,7 +18,7 @@ import pytest
 
 import regimelens as rl
 from regimelens._files import readers
-from regimelens._files.options import Options
+from regimelens._files.options import ReadOptions
 from tests.support import assert_same
 
 _rng = np.random.default_rng(0)
@@ -373,7 +373,7 @@ def test_a_long_cell_is_read_and_the_csv_modules_limit_stays_as_it_was(run):
     script = """
 import csv, pathlib
 from regimelens._files import options, readers
-readers.read(pathlib.Path("shap.csv"), options.Options(pathlib.Path()), 1)
+readers.read(pathlib.Path("shap.csv"), options.ReadOptions(pathlib.Path()), 1)
 print(csv.field_size_limit())
 """
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
@@ -430,7 +430,7 @@ def test_reading_a_workbook_leaves_the_warning_filters_alone(tmp_path, monkeypat
         return load(*arguments, **options)
 
     monkeypatch.setattr(openpyxl, "load_workbook", watched)
-    readers.read(tmp_path / "shap.xlsx", Options(tmp_path), 1)
+    readers.read(tmp_path / "shap.xlsx", ReadOptions(tmp_path), 1)
     assert during == [filters]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._base.errors import listing
 from .._engines.table import Table
-from .._files.options import spelt_as
+from .._files.options import match_name
 from .._plan.affixes import affixed, spellings, with_found_affix
 from .._plan.columns import ID_NAME, find, is_companion
 from .._plan.layouts import Columns
@@ -74,7 +74,7 @@ def spelt_like(record: Record, like: Sequence[Record]) -> Record:
     lacking = sorted(known - {*record.features})
 
     def as_stored(name: str) -> str:
-        readings = (spelt_as(each, lacking) for each in spellings(name))
+        readings = (match_name(each, lacking) for each in spellings(name))
         return next((reading for reading in readings if reading in lacking), name)
 
     names = [name if name in known else as_stored(name) for name in record.features]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from .._base.errors import RegimelensError
-from .._files.options import spelt_as
+from .._files.options import match_name
 from .._plan import layouts
 from .._plan.plan import Missing, Output
 from .._plan.spans import Periods, periods
@@ -119,7 +119,7 @@ class ColumnFlags:
         """Split lists at commas, and spell each name as its column does."""
 
         def one(name: str | None) -> Any:
-            return name and spelt_as(name, columns)
+            return name and match_name(name, columns)
 
         features = split(self.features, columns)
         return replace(
@@ -196,7 +196,7 @@ class ColumnFlags:
             if not name or not members:
                 raise RegimelensError(f"Write --group like colour=is_red,is_blue, not {given!r}.")
             groups.setdefault(name, []).extend(
-                spelt_as(x, columns) for x in split([members], columns)
+                match_name(x, columns) for x in split([members], columns)
             )
         return groups or None
 

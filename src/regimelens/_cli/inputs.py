@@ -12,9 +12,9 @@ from .._api.summary import Summary
 from .._base.bars import Bar
 from .._base.errors import NoRowsError, RegimelensError, listing
 from .._files import readers
-from .._files.options import Options
-from .._files.part import Part
+from .._files.options import ReadOptions
 from .._files.paths import name_of
+from .._files.rows import FileRows
 from .._files.stacking import stack
 from .._sums.overlap import not_new, repeated
 from .._sums.record import Record
@@ -34,12 +34,12 @@ class Opened(NamedTuple):
     """
 
     stored: dict[Path, Summary]
-    rows: Part | None
+    rows: FileRows | None
     row_files: Sequence[Path]
-    reading: Options
+    reading: ReadOptions
 
 
-def read_all(paths: Sequence[Path], options: Options, bar: Bar, *, skip_empty: bool) -> Opened:
+def read_all(paths: Sequence[Path], options: ReadOptions, bar: Bar, *, skip_empty: bool) -> Opened:
     """Open every file."""
     stored, parts = {}, {}
     for number, path in enumerate(paths, 1):
@@ -59,12 +59,12 @@ def read_all(paths: Sequence[Path], options: Options, bar: Bar, *, skip_empty: b
     return Opened(stored, stack([*parts.values()], options) if parts else None, [*parts], options)
 
 
-def _is_empty(part: Part) -> bool:
+def _is_empty(part: FileRows) -> bool:
     table = table_of(part.rows)
     return not table.names or table.engine.collect(table.load({"cell": 0}).head(1)).is_empty()
 
 
-def _stored(part: Part, path: Path) -> Summary:
+def _stored(part: FileRows, path: Path) -> Summary:
     """A history is opened as one, since its notes tell whether a period is missing."""
     if is_history(path):
         return History(path.parent).summary()

@@ -8,9 +8,9 @@ import polars as pl
 
 from .._base.errors import RegimelensError, listing
 from .._files import readers
-from .._files.options import Options, spelt_as
-from .._files.part import Part
+from .._files.options import ReadOptions, match_name
 from .._files.paths import expand
+from .._files.rows import FileRows
 from .._files.stacking import stack
 from .._plan.columns import find
 from .._plan.schema import TEMPORAL
@@ -35,13 +35,15 @@ def model_of(columns: ColumnFlags) -> Any:
     return load_model(columns.model, trust_pickle=columns.trust_pickle) if columns.model else None
 
 
-def reading_for(model: Any, columns: ColumnFlags, reading: Options) -> Options:
+def reading_for(model: Any, columns: ColumnFlags, reading: ReadOptions) -> ReadOptions:
     """How files are read as a model's inputs."""
     categorical = [*columns.categorical, *split(columns.categorical, ())]
     return replace(reading, categorical=categorical, inputs=read_model(model).names or ())
 
 
-def model_inputs(model: Any, rows: Part, columns: ColumnFlags, reading: Options) -> ModelInputs:
+def model_inputs(
+    model: Any, rows: FileRows, columns: ColumnFlags, reading: ReadOptions
+) -> ModelInputs:
     """Make the columns that the model takes fit for it."""
     table = table_of(rows.rows)
     find(table, columns.exclude)
@@ -83,11 +85,11 @@ def _class_of(model: Any, typed: str | None) -> Any:
     if typed is None:
         return None
     labels = {str(label): label for label in read_model(model).classes or ()}
-    return labels.get(spelt_as(typed, list(labels)), int(typed) if typed.isdecimal() else typed)
+    return labels.get(match_name(typed, list(labels)), int(typed) if typed.isdecimal() else typed)
 
 
 def _typed(
-    rows: Part, inputs: Sequence[str], labels: Sequence[str], categorical: Sequence[str]
+    rows: FileRows, inputs: Sequence[str], labels: Sequence[str], categorical: Sequence[str]
 ) -> Any:
     """Refuse damaged inputs. Read truth values, and numbers that were kept as typed for a label."""
     rows.check_inputs(inputs)

@@ -10,8 +10,8 @@ from .._base.errors import RegimelensError
 from .._engines.opening import open_table
 from .._engines.table import Table
 from .._files import dates
-from .._files.options import Options
-from .._files.part import Part
+from .._files.options import ReadOptions
+from .._files.rows import FileRows
 from .._files.stacking import with_times
 from .._plan.columns import find
 from .._plan.schema import TEMPORAL, Schema
@@ -30,7 +30,7 @@ _JSON_TYPES = {
 class ReadyRows(NamedTuple):
     """Rows whose roles have their types, and the flags as they apply to them."""
 
-    rows: Part
+    rows: FileRows
     columns: ColumnFlags
 
     @property
@@ -50,9 +50,9 @@ def table_of(frame: Any) -> Table:
 
 
 def with_roles(
-    rows: Part,
+    rows: FileRows,
     flags: ColumnFlags,
-    reading: Options,
+    reading: ReadOptions,
     *,
     counting: bool = False,
     like: Sequence[Record] = (),

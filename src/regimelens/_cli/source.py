@@ -16,9 +16,9 @@ from .._api.summary import Summary, analysis_of
 from .._base.bars import progress
 from .._base.errors import RegimelensError, some
 from .._engines.libraries import PolarsLibrary
-from .._files.options import Options
-from .._files.part import Part
+from .._files.options import ReadOptions
 from .._files.paths import expand
+from .._files.rows import FileRows
 from .._sums import spellings
 from .._sums.calendar import calendar_of
 from .._sums.record import Record
@@ -46,7 +46,7 @@ class Source:
     Attributes:
         paths: Each file, and the argument by which it was found.
         columns: What the columns are.
-        reading: The fields of `Options` that flags give.
+        reading: The fields of `ReadOptions` that flags give.
     """
 
     paths: Mapping[Path, str]
@@ -108,7 +108,7 @@ class Source:
         return stored.regroup(self.columns.periods()) if self.columns.by_period else stored
 
     @contextmanager
-    def rows(self) -> Iterator[tuple[Part, Options]]:
+    def rows(self) -> Iterator[tuple[FileRows, ReadOptions]]:
         """All the rows, and how they were read. They can be scanned until this is left."""
         with self._opened() as (stored, rows, _, reading):
             if stored or rows is None:
@@ -152,7 +152,7 @@ class Source:
             progress("Starting", delay=0) as bar,
         ):
             flags = self.columns
-            options = Options(Path(scratch), flags.labels, flags.regime, **self.reading)
+            options = ReadOptions(Path(scratch), flags.labels, flags.regime, **self.reading)
             if flags.model:
                 options = reading_for(self.model, flags, options)
             opened = read_all([*self.paths], options, bar, skip_empty=skip_empty)
@@ -180,7 +180,7 @@ class Source:
             return Summary(whole.record.relabelled(labels), PolarsLibrary())
         return merged
 
-    def _summarize(self, part: Part, like: Sequence[Record], reading: Options) -> Scanned:
+    def _summarize(self, part: FileRows, like: Sequence[Record], reading: ReadOptions) -> Scanned:
         rows, columns = ready = with_roles(part, knowing(self.columns, like), reading, like=like)
         frame, layout = rows.rows, layout_of(ready, counting=False)
         dependence = columns.dependence()

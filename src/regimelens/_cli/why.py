@@ -11,7 +11,7 @@ from .._api.summary import Summary, analysis_of
 from .._base.errors import RegimelensError, listing, warn
 from .._base.limits import MAX_REGIMES
 from .._engines.libraries import PolarsLibrary
-from .._files.part import Part
+from .._files.rows import FileRows
 from .._plan.affixes import with_found_affix
 from .._plan.columns import find
 from .._plan.inputs import pair_columns
@@ -90,7 +90,7 @@ def _labels(frame: Any, columns: ColumnFlags) -> list[str]:
     return [*map(str, table.labels(position, table.engine.collect(keys)["key"]))]
 
 
-def _paired(rows: Part, columns: ColumnFlags) -> dict[Any, Any]:
+def _paired(rows: FileRows, columns: ColumnFlags) -> dict[Any, Any]:
     """Each input's SHAP column. Both must be undamaged."""
     table = table_of(rows.rows)
     affixes = with_found_affix(table, Columns(columns.prefix, columns.suffix), ())

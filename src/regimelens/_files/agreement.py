@@ -17,10 +17,10 @@ from .._engines.polars import kind_of
 from .._plan.schema import NUMERIC, TEMPORAL
 from .._sums.spellings import TRUTHS
 from . import dates
-from .options import Options
-from .part import Part
+from .options import ReadOptions
+from .rows import FileRows
 
-_WORDS = {
+_KIND_NAMES = {
     **dict.fromkeys(NUMERIC, "numbers"),
     **dict.fromkeys(TEMPORAL, "dates"),
     **dict.fromkeys(("text", "category"), "text"),
@@ -31,8 +31,8 @@ _WORDS = {
 _DECIMAL_COMMA = r"^(-?\d+),(\d\d?|\d{4,})$"
 
 
-class Agreed(NamedTuple):
-    """Each file's cells in one type, and the faults of `Part` if that is only a stand-in."""
+class CommonType(NamedTuple):
+    """Each file's cells in one type, and the faults of `FileRows` if that is only a stand-in."""
 
     cells: Sequence[pl.Expr]
     damage: str | None = None
@@ -40,50 +40,57 @@ class Agreed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Column:
+class StackedColumn:
     """The column at one position of every file, and its type in each."""
 
     name: str
     position: int
-    files: Sequence[Part]
+    files: Sequence[FileRows]
     dtypes: Sequence[Any]
-    options: Options
+    options: ReadOptions
 
-    def agreed(self, *, label: bool, as_typed: bool) -> Agreed:
-        """The common type. A `label` may be numbers in one file and text in another."""
+    def common_type(self, *, label: bool, as_typed: bool) -> CommonType:
+        """The one type that the column gets.
+
+        Args:
+            label: Whether it holds labels, which may be numbers in one file and text in another.
+            as_typed: Whether labels that are spelt differently must stay different.
+        """
         kinds = {*self._kinds.values()}
         if kinds <= {"text"}:
-            return Agreed(
-                (label and not as_typed and self._respelt_dates()) or self._cast(pl.String)
-            )
+            times = self._respelt_dates() if label and not as_typed else None
+            return CommonType(times or self._cast(pl.String))
         if kinds in ({"dates"}, {"dates", "text"}):
             return self._dates()
-        if kinds == {"numbers"} or (kinds == {"numbers", "truth values"} and self._whole):
-            return Agreed(self._numbers(self._cell, label=label))
+        if kinds == {"numbers"} or (kinds == {"numbers", "truth values"} and self._all_integers):
+            return CommonType(self._numbers(self._cell, label=label))
         if not as_typed and (cells := self._read_from_text(label=label)):
-            return Agreed(cells)
+            return CommonType(cells)
         if len(kinds) == 1:
             return self._nested()
         fault = self._fault()
-        # As labels, these are still told apart by their text.
-        spelt = kinds - {"text"} in ({"numbers"}, {"truth values"})
-        return Agreed(
-            self._as_text(), fault if "numbers" in kinds else None, None if spelt else fault
+        # These can still serve as labels, which are told apart by their text.
+        serves_as_labels = kinds - {"text"} in ({"numbers"}, {"truth values"})
+        return CommonType(
+            self._as_text(),
+            damage=fault if "numbers" in kinds else None,
+            clash=None if serves_as_labels else fault,
         )
 
     def as_times(self) -> list[pl.Expr]:
         """Times, of which either all have a time zone or none has."""
         typed = {at: self.dtypes[at] for at in self._holding("dates")}
-        spelt = [at for at in self._kinds if at not in typed]
+        as_text = [at for at in self._kinds if at not in typed]
         read = dates.as_times(
-            [self.files[at] for at in spelt], self.position, self.options.date_format
+            [self.files[at] for at in as_text], self.position, self.options.date_format
         )
         times = dict.fromkeys(typed, self._cell) | {
-            at: each.cells for at, each in zip(spelt, read, strict=True)
+            at: each.cells for at, each in zip(as_text, read, strict=True)
         }
         zones = {at: getattr(dtype, "time_zone", None) for at, dtype in typed.items()}
+        # A file that has a zone, under True, and one that has none, under False.
         zoned = {zone is not None: at for at, zone in zones.items()}
-        zoned |= {each.zoned: at for at, each in zip(spelt, read, strict=True)}
+        zoned |= {each.zoned: at for at, each in zip(as_text, read, strict=True)}
         if len(zoned) > 1:
             raise RegimelensError(
                 f"Column {self.name!r} has a time zone in {self.files[zoned[True]].name!r}, but "
@@ -91,7 +98,7 @@ class Column:
             )
         dtype: Any = pl.Datetime("us", self._zone(zones) if True in zoned else None)
         if {*typed.values()} == {pl.Date} and self._all(
-            {at: times[at].dt.truncate("1d") == times[at] for at in spelt}
+            {at: times[at].dt.truncate("1d") == times[at] for at in as_text}
         ):
             dtype = pl.Date
         return [times.get(at, pl.lit(None)).cast(dtype) for at in range(len(self.files))]
@@ -106,8 +113,10 @@ class Column:
 
     @cached_property
     def _kinds(self) -> dict[int, str]:
-        """What each file holds, by its place. Empty cells get a type at random, so have no say."""
-        kinds = {at: _WORDS.get(kind_of(x), str(x.base_type())) for at, x in enumerate(self.dtypes)}
+        """What each file holds, by its place. The type of an empty column is ignored."""
+        kinds = {
+            at: _KIND_NAMES.get(kind_of(x), str(x.base_type())) for at, x in enumerate(self.dtypes)
+        }
         kinds |= {at: "nothing" for at, x in enumerate(self.dtypes) if x == pl.Null}
         if len({*kinds.values()}) == 1:
             return kinds
@@ -128,7 +137,7 @@ class Column:
         return [at for at, own in self._kinds.items() if own == kind]
 
     @property
-    def _whole(self) -> bool:
+    def _all_integers(self) -> bool:
         return all(kind_of(self.dtypes[at]) == "integer" for at in self._holding("numbers"))
 
     def _all(self, conditions: dict[int, pl.Expr]) -> bool:
@@ -151,10 +160,10 @@ class Column:
         kinds, texts = {*self._kinds.values()}, self._holding("text")
         if label and kinds == {"numbers", "text"}:
             integers = self._text.str.strip_suffix(".0").cast(pl.Int64, strict=False)
-            if self._whole and self._keeps_labels(integers, texts):
+            if self._all_integers and self._keeps_labels(integers, texts):
                 return self._cast(pl.Int64, text=integers)
             floats = self._text.str.replace(_DECIMAL_COMMA, "$1.$2").cast(pl.Float64, strict=False)
-            if not self._whole and self._keeps_labels(floats, texts):
+            if not self._all_integers and self._keeps_labels(floats, texts):
                 return self._numbers(floats, label=True)
         if kinds <= {"truth values", "text", "numbers"} and (label or "truth values" in kinds):
             truths = self._text.str.to_lowercase().replace_strict(TRUTHS, default=None)
@@ -186,7 +195,7 @@ class Column:
         return all(dates.holds_dates(file.rows, self.position, spelling) for file in files)
 
     def _numbers(self, text: pl.Expr, *, label: bool) -> list[pl.Expr]:
-        if self._whole:
+        if self._all_integers:
             return self._cast(_widest([pl.Int64, *(self.dtypes[at] for at in self._kinds)]))
         # The label 0.1 in single precision is not 0.10000000149.
         return [
@@ -194,13 +203,13 @@ class Column:
             for dtype, cells in zip(self.dtypes, self._cast(pl.Float64, text), strict=True)
         ]
 
-    def _dates(self) -> Agreed:
+    def _dates(self) -> CommonType:
         if not self._spells_dates:
-            return Agreed(self._as_text())
+            return CommonType(self._as_text())
         try:
-            return Agreed(self.as_times())
+            return CommonType(self.as_times())
         except RegimelensError as error:
-            return Agreed(self._as_text(), clash=str(error))
+            return CommonType(self._as_text(), clash=str(error))
 
     def _zone(self, zones: dict[int, str | None]) -> str:
         """Text has offsets but no zone, so it takes that of the other files."""
@@ -215,16 +224,16 @@ class Column:
             )
         return "UTC"
 
-    def _nested(self) -> Agreed:
+    def _nested(self) -> CommonType:
         try:
-            return Agreed(self._cast(_widest([self.dtypes[at] for at in self._kinds])))
+            return CommonType(self._cast(_widest([self.dtypes[at] for at in self._kinds])))
         except pl.exceptions.PolarsError:
-            return Agreed(self._as_text(), clash=self._fault())
+            return CommonType(self._as_text(), clash=self._fault())
 
     def _as_text(self) -> list[pl.Expr]:
         return [
             pl.lit(None, pl.String)
-            if kind_of(dtype) not in _WORDS or dtype.is_nested()
+            if kind_of(dtype) not in _KIND_NAMES or dtype.is_nested()
             else self._text
             for dtype in self.dtypes
         ]
@@ -233,9 +242,8 @@ class Column:
         kinds = self._kinds
         if len({*kinds.values()}) == 1:
             kinds = {at: str(self.dtypes[at]) for at in kinds}
-        (one, first), (other, second), *_ = {
-            x: self.files[at].name for at, x in kinds.items()
-        }.items()
+        file_by_kind = {kind: self.files[at].name for at, kind in kinds.items()}
+        (one, first), (other, second), *_ = file_by_kind.items()
         return (
             f"Column {self.name!r} holds {one} in {first!r}, but {other} in {second!r}. Give it "
             "one type in all files, or leave it out."

@@ -14,9 +14,10 @@ from typing import NamedTuple
 import polars as pl
 
 from .._base.errors import RegimelensError
-from . import agreement, dates
-from .options import Options
-from .part import Part
+from . import dates
+from .agreement import StackedColumn
+from .options import ReadOptions
+from .rows import FileRows
 
 _FIRST_ROWS = 10
 # With no more different rows or numbers than this, two files may agree by chance.
@@ -28,10 +29,10 @@ class _Ends(NamedTuple):
 
     first: tuple[int, ...]
     last: int | None
-    telling: bool
+    varied: bool
 
 
-def refuse_copies(files: Sequence[Part], options: Options) -> None:
+def refuse_copies(files: Sequence[FileRows], options: ReadOptions) -> None:
     """Raise if two files, whose columns have the same names and types, share rows."""
     schema = files[0].rows.collect_schema()
     dated = [
@@ -45,7 +46,7 @@ def refuse_copies(files: Sequence[Part], options: Options) -> None:
     if pair and dated:
         for position in dated:
             name = schema.names()[position]
-            column = agreement.Column(name, position, files, [pl.String] * len(files), options)
+            column = StackedColumn(name, position, files, [pl.String] * len(files), options)
             with suppress(RegimelensError):
                 times = zip(frames, column.as_times(), strict=True)
                 frames = [frame.with_columns(cells.alias(name)) for frame, cells in times]
@@ -65,25 +66,28 @@ def _sharing_rows(frames: Sequence[pl.LazyFrame]) -> tuple[int, int] | None:
     # One of the two may have been saved in single precision.
     frames = [frame.cast({pl.Float64: pl.Float32}) for frame in frames]
     heads = pl.collect_all(frame.head(_FIRST_ROWS) for frame in frames)
-    tails = pl.collect_all(frame.tail(1).select(_hash()) for frame in frames)
-    ends = [
-        _Ends(tuple(head.select(_hash())["row"]), tail["row"].to_list()[0], _is_telling(head))
-        if len(head)
-        else _Ends((), None, False)
-        for head, tail in zip(heads, tails, strict=True)
-    ]
+    tails = pl.collect_all(frame.tail(1) for frame in frames)
+    ends = [_ends(head, tail) for head, tail in zip(heads, tails, strict=True)]
     if pair := _identical(frames, ends):
         return pair
     counts = _counts(frames, pl.concat(heads))
     repeats_by_nature = cache(lambda: any(map(_repeats_a_row, frames)))
     for at, own in enumerate(ends):
-        for other in counts[own.first[0]] if own.telling else ():
+        if not own.varied:
+            continue
+        for other in counts[own.first[0]]:
             if other == at:
                 continue
             shared = len(_shared(ends, counts, at, other))
             if shared > _FEW or (shared and not repeats_by_nature()):
                 return at, other
     return None
+
+
+def _ends(head: pl.DataFrame, tail: pl.DataFrame) -> _Ends:
+    if head.is_empty():
+        return _Ends((), None, varied=False)
+    return _Ends(tuple(head.select(_hash())["row"]), tail.select(_hash()).item(), _is_varied(head))
 
 
 def _identical(frames: Sequence[pl.LazyFrame], ends: Sequence[_Ends]) -> tuple[int, int] | None:
@@ -121,7 +125,8 @@ def _hash() -> pl.Expr:
     return pl.struct(pl.all()).hash().alias("row")
 
 
-def _is_telling(rows: pl.DataFrame) -> bool:
+def _is_varied(rows: pl.DataFrame) -> bool:
+    """Whether there are too many different rows or numbers for another file to match by chance."""
     numbers = {cell for column in rows.select(pl.selectors.float()) for cell in column.drop_nans()}
     return max(len(numbers), rows.select(_hash()).n_unique()) > _FEW
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from .._base.errors import RegimelensError
-from .part import Part
+from .rows import FileRows
 
 _PARTS = (
     r"^(?<day>.+?)(?:(?:T|,? +)(?<clock>\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?)"
@@ -31,6 +31,7 @@ _DAYS = [
 _ISO = _DAYS[0]
 _SAMPLE_ROWS = 50
 
+# The date that each spelt day stands for.
 _Calendar = dict[str, date]
 
 
@@ -60,14 +61,14 @@ def holds_dates(rows: pl.LazyFrame, position: int, spelling: str | None) -> bool
     return 2 * dated > len(cells)
 
 
-def as_times(files: Sequence[Part], position: int, spelling: str | None) -> list[Times]:
+def as_times(files: Sequence[FileRows], position: int, spelling: str | None) -> list[Times]:
     """Parse a column of each file, by the one spelling that fits all the file's dates."""
     parts = _parts(position)
     day, clock, zone = (parts.struct.field(part) for part in ("day", "clock", "zone"))
     squeezed = clock.str.replace(" ", "", literal=True)
     time = pl.coalesce(squeezed.str.to_time(each, strict=False) for each in _CLOCKS)
     digits = zone.str.replace_all(r"\D", "").str.pad_end(4, "0").cast(pl.Int64)
-    sign = 1 - 2 * zone.str.starts_with("-").cast(pl.Int64)
+    sign = pl.when(zone.str.starts_with("-")).then(-1).otherwise(1)
     offset = pl.duration(minutes=sign * (digits // 100 * 60 + digits % 100))
     facts = {"day": day, "zoned": zone.is_not_null(), "odd": pl.when(time.is_null()).then(clock)}
     distinct = (x.rows.select(**facts).drop_nulls("day").unique(maintain_order=True) for x in files)
@@ -105,8 +106,9 @@ def _calendars(
         calendars.append(fitting[spelling])
         chosen.setdefault(spelling, {}).update(fitting[spelling])
         where[spelling] = place
-    for spelling, calendar in () if given else chosen.items():
-        _refuse_doubtful_year(calendar, spelling, where[spelling])
+    if not given:
+        for spelling, calendar in chosen.items():
+            _refuse_doubtful_year(calendar, spelling, where[spelling])
     return calendars
 
 
@@ -135,6 +137,7 @@ def _read_days(days: Iterable[str], spelling: str) -> _Calendar:
 
 
 def _only(readings: dict[str, _Calendar], place: str) -> str:
+    """The first spelling that fits, provided that all the others give the same dates."""
     first, *others = readings
     for second in others:
         if doubt := _doubt({x: readings[x] for x in (first, second)}, place):
@@ -163,11 +166,12 @@ def _refuse_doubtful_year(calendar: _Calendar, spelling: str, place: str) -> Non
     mark = spelling[2]
     rival = mark.join(("%y", "%m", "%d"))
     other = _read_days(calendar, rival)
-    if len(other) < len(calendar) or not (
-        doubt := _doubt({spelling: calendar, rival: other}, place)
-    ):
+    if len(other) < len(calendar):
         return
-    span, rivals = ((max(x.values()) - min(x.values())).days for x in (calendar, other))
+    doubt = _doubt({spelling: calendar, rival: other}, place)
+    if doubt is None:
+        return
+    span, rival_span = ((max(x.values()) - min(x.values())).days for x in (calendar, other))
     month_ends = all((day + timedelta(days=1)).day == 1 for day in calendar.values())
-    if mark == "-" or (span > 0 and rivals <= span and not month_ends):
+    if mark == "-" or (span > 0 and rival_span <= span and not month_ends):
         raise RegimelensError(doubt)

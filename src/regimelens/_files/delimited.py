@@ -16,13 +16,13 @@ import polars as pl
 
 from .._base.errors import NoRowsError, RegimelensError, listing
 from .._plan.columns import refuse_duplicates
-from .options import Options, loosely
-from .paths import File
+from .options import ReadOptions, loose_name
+from .paths import InputFile
 
 _HEAD_BYTES = 2**21
 _SAMPLE_ROWS = 2000
 _SEPARATORS = ",;\t|"
-# Only these show themselves. The same bytes are Łódź in one code page and £ódŸ in another.
+# Only these can be detected: the same bytes are Łódź in one code page and £ódŸ in another.
 _ENCODINGS = ["utf_8", "utf_16"]
 _NOT_TEXT = (
     "{!r} is neither UTF-8 text nor a table in a known format. If it is text, give its --encoding, "
@@ -30,7 +30,7 @@ _NOT_TEXT = (
 )
 
 
-class _Fit(NamedTuple):
+class _SeparatorFit(NamedTuple):
     """How well a separator suits a file. Earlier fields outweigh later ones."""
 
     names_the_labels: bool
@@ -61,7 +61,7 @@ class Sheet:
     header_line: int
     header: Sequence[str]
     sample: Sequence[Sequence[str]]
-    fit: _Fit
+    fit: _SeparatorFit
 
     def cells(self) -> pl.LazyFrame:
         """`row`, then `c0`, `c1`, ... as text, and `suspect` if the row may be ragged."""
@@ -108,7 +108,7 @@ def _head(path: Path) -> bytes:
     return head if len(head) < _HEAD_BYTES else head[: max(head.rfind(b"\n"), head.rfind(b"\r"))]
 
 
-def as_utf8(file: File, encoding: str | None, copy: Path) -> Path:
+def as_utf8(file: InputFile, encoding: str | None, copy: Path) -> Path:
     """The file itself if Polars can scan it, or else a copy in UTF-8 with line feeds."""
     head = _head(file.path)
     if not encoding:
@@ -123,7 +123,7 @@ def as_utf8(file: File, encoding: str | None, copy: Path) -> Path:
     return copy
 
 
-def find_table(file: File, options: Options, copy: Path) -> Sheet:
+def find_table(file: InputFile, options: ReadOptions, copy: Path) -> Sheet:
     """Decode the file, and find its separator and its header."""
     path = as_utf8(file, options.encoding, copy)
     text = _head(path).decode("utf-8-sig")
@@ -137,7 +137,7 @@ def find_table(file: File, options: Options, copy: Path) -> Sheet:
     return sheet
 
 
-def _reading(name: str, path: Path, text: str, separator: str, options: Options) -> Sheet:
+def _reading(name: str, path: Path, text: str, separator: str, options: ReadOptions) -> Sheet:
     """The table that one separator gives."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     lines, rows = [0], [[""]]
@@ -149,14 +149,14 @@ def _reading(name: str, path: Path, text: str, separator: str, options: Options)
     usual = max(counts, key=lambda count: (counts[count] * count, count), default=0)
 
     # Titles and export details fill few cells. Of the other rows, the header names our columns.
-    wanted = {loosely(label) for label in options.labels}
+    wanted = {loose_name(label) for label in options.labels}
     full = [row for row, count in enumerate(filled) if count > usual / 2] or [0]
-    named = [row for row in full[:50] if wanted and wanted <= set(map(loosely, rows[row]))]
+    named = [row for row in full[:50] if wanted and wanted <= set(map(loose_name, rows[row]))]
     at = max(named, key=filled.__getitem__) if named else full[0]
     header, below = rows[at], rows[at + 1 :]
     while header and not header[-1]:
         header = header[:-1]
     fitting = [len(cells) >= len(header) and not any(cells[len(header) :]) for cells in below]
     share = round(sum(fitting) / max(len(fitting), 1), 1)
-    fit = _Fit(bool(named), len(header) > 1, share, len(header))
+    fit = _SeparatorFit(bool(named), len(header) > 1, share, len(header))
     return Sheet(name, path, separator, at, lines[at], header, below, fit)

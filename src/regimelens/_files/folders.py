@@ -71,7 +71,7 @@ def _may_hold_rows(file: Path) -> bool:
 
 
 def _is_data(file: Path, folder: Path) -> bool:
-    """Spark passes over names such as _old.csv, and other programs read them."""
+    """Whether a file surely is data. Spark passes over _old.csv, but other programs read it."""
     names = file.relative_to(folder).parts
     set_aside = any(name.startswith((".", "_")) and "=" not in name for name in names)
     return file.suffix.lower() in _DATA_ENDINGS and not set_aside

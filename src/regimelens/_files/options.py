@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """How to read the files.
 
     Attributes:
@@ -20,7 +20,7 @@ class Options:
         table: The table of a DuckDB file, or the sheet of a workbook.
         encoding: The text encoding, if it is neither UTF-8 nor UTF-16 with a BOM.
         decimal: The decimal mark, if it is not to be detected.
-        keep_case: Whether labels that differ only in case or spelling are meant to differ.
+        keep_case: Whether labels that differ only in case or spelling are different regimes.
         date_format: How dates are spelt, if that is not to be detected.
         time_zone: The zone in which times are read; None if it matters and was not given.
     """
@@ -38,14 +38,19 @@ class Options:
     time_zone: str | None = "UTC"
 
 
-def loosely(name: str) -> str:
+def loose_name(name: str) -> str:
     """A name with letter case, the form of accents, and spaces for underscores set aside."""
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", name).strip()).casefold()
 
 
-def spelt_as(name: str, columns: Sequence[str]) -> str:
-    """The one column that `name` means. If there is no such one, `name` is left as it is."""
+def match_name(name: str, columns: Sequence[str]) -> str:
+    """The one column that `name` stands for. If there is no such one, `name` is left as it is."""
     if name in columns:
         return name
-    alike = [column for column in columns if loosely(column) == loosely(name)]
+    alike = [column for column in columns if loose_name(column) == loose_name(name)]
     return alike[0] if len(alike) == 1 else name
+
+
+def match_names(names: Iterable[str], columns: Sequence[str]) -> set[str]:
+    """The columns that several names stand for."""
+    return {match_name(name, columns) for name in names}

@@ -30,7 +30,7 @@ _SIGNATURES: dict[bytes, Format] = {
 
 
 @dataclass(frozen=True)
-class File:
+class InputFile:
     """A file to read at `path`, which the user knows as `name`."""
 
     name: str
@@ -58,7 +58,7 @@ def expand(arguments: Sequence[str], besides: Collection[Path] = ()) -> dict[Pat
         for file in files:
             found.setdefault(file.resolve(), (file, argument))
     paths = dict(found.values())
-    # One file that is given by its name is meant for itself, wherever it lies.
+    # One file that is given by its name is read even if it lies within such a table.
     if len(paths) > 1 or any(path != Path(argument) for path, argument in paths.items()):
         refuse_logged_tables(path.parent for path in paths)
     return paths
@@ -69,7 +69,7 @@ def name_of(path: Path) -> str:
     return "standard input" if str(path) == "-" else str(path)
 
 
-def identify(path: Path, copy: Path) -> File:
+def identify(path: Path, copy: Path) -> InputFile:
     """Tell a file's format by its first bytes. Pipes and gzip files are first spooled to `copy`."""
     name = name_of(path)
     if str(path) == "-" or not path.is_file():
@@ -82,7 +82,7 @@ def identify(path: Path, copy: Path) -> File:
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise RegimelensError(f"{name!r} is an old or encrypted workbook. Save it as .xlsx or CSV.")
     kinds = (kind for start, kind in _SIGNATURES.items() if re.match(start, head))
-    return File(name, path, next(kinds, "text"))
+    return InputFile(name, path, next(kinds, "text"))
 
 
 def _spool(source: IO[bytes] | gzip.GzipFile, target: Path) -> Path:

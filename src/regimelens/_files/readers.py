@@ -17,13 +17,13 @@ from .._base.output import lack_of_room
 from .._sums.storage import TEXT_COLUMNS, is_stored
 from .convert import convert, refuse_twins
 from .delimited import as_utf8, find_table
-from .options import Options, spelt_as
-from .part import Part
-from .paths import File, identify, name_of
+from .options import ReadOptions, match_name
+from .paths import InputFile, identify, name_of
+from .rows import FileRows
 
 
 @contextmanager
-def _blaming(name: str, scratch: Path) -> Iterator[None]:
+def _naming_the_file(name: str, scratch: Path) -> Iterator[None]:
     """Turn the libraries' complaints into one that names the file, or the folder that is full."""
     try:
         yield
@@ -42,10 +42,10 @@ def _blaming(name: str, scratch: Path) -> Iterator[None]:
         raise RegimelensError(f"Cannot read {name!r}: {cause:.300}.") from error
 
 
-def read(path: Path, options: Options, number: int) -> Part:
+def read(path: Path, options: ReadOptions, number: int) -> FileRows:
     """Open one file. `number` keeps its converted copies apart from those of the others."""
     copy = options.scratch / str(number)
-    with _blaming(name_of(path), options.scratch), ExitStack() as afterwards:
+    with _naming_the_file(name_of(path), options.scratch), ExitStack() as afterwards:
         # A cell may hold a long vector. The limit is the whole process's, so it is put back.
         afterwards.callback(csv.field_size_limit, csv.field_size_limit(2**30))
         file = identify(path, copy)
@@ -64,23 +64,23 @@ def read(path: Path, options: Options, number: int) -> Part:
                 file = replace(
                     file, path=as_utf8(file, options.encoding, copy.with_suffix(".json"))
                 )
-            part = Part(file.name, _json(file, options, copy.with_suffix(".parquet")))
+            part = FileRows(file.name, _json(file, options, copy.with_suffix(".parquet")))
         else:
-            part = Part(file.name, _columnar(file))
+            part = FileRows(file.name, _columnar(file))
         return _named_as(_with_partitions(part, path), options.inputs)
 
 
-def _named_as(part: Part, inputs: Collection[str]) -> Part:
-    """Spell columns as a model does. LightGBM has underscores for spaces, and knows that."""
+def _named_as(part: FileRows, inputs: Collection[str]) -> FileRows:
+    """Spell columns as a model does. LightGBM itself matches its underscores with spaces."""
     names = part.rows.collect_schema().names()
     known = {*names, *(name.replace(" ", "_") for name in names)}
-    respelt = {spelt_as(name, names): name for name in inputs if name not in known}
+    respelt = {match_name(name, names): name for name in inputs if name not in known}
     if respelt.keys().isdisjoint(names):
         return part
     return part.renamed({x: x if x in inputs else respelt.get(x, x) for x in names})
 
 
-def _columnar(file: File) -> pl.LazyFrame:
+def _columnar(file: InputFile) -> pl.LazyFrame:
     if file.format == "parquet":
         return pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
     if file.format == "arrow":
@@ -88,7 +88,7 @@ def _columnar(file: File) -> pl.LazyFrame:
     return pl.read_ipc_stream(file.path).lazy()
 
 
-def _json(file: File, options: Options, copy: Path) -> pl.LazyFrame:
+def _json(file: InputFile, options: ReadOptions, copy: Path) -> pl.LazyFrame:
     try:
         with file.path.open("rb") as text:
             read_json = pl.read_json if file.format == "json" else pl.scan_ndjson
@@ -98,8 +98,10 @@ def _json(file: File, options: Options, copy: Path) -> pl.LazyFrame:
         raise
     rows = pl.scan_parquet(copy, glob=False)
     schema = rows.collect_schema()
-    for key in () if options.keep_case else options.keys:
-        name = spelt_as(key, schema.names())
+    if options.keep_case:
+        return rows
+    for key in options.keys:
+        name = match_name(key, schema.names())
         if schema.get(name) == pl.String:
             column = pl.nth(schema.names().index(name))
             rows = rows.with_columns(column.str.normalize("NFC"))
@@ -108,8 +110,8 @@ def _json(file: File, options: Options, copy: Path) -> pl.LazyFrame:
     return rows
 
 
-def _refuse_bad_line(file: File) -> None:
-    """The fast parser does not say where."""
+def _refuse_bad_line(file: InputFile) -> None:
+    """Raise at the first faulty line, which the fast parser does not name."""
 
     def refuse(word: str) -> None:
         raise ValueError(f"{word} is not JSON; write null for a missing value")
@@ -132,7 +134,7 @@ def _refuse_bad_line(file: File) -> None:
                 ) from error
 
 
-def _with_partitions(part: Part, path: Path) -> Part:
+def _with_partitions(part: FileRows, path: Path) -> FileRows:
     """Add the columns that Hive-style folders stand for. As text, so that 007 stays 007."""
     own = part.rows.collect_schema()
     pairs = (folder.split("=", 1) for folder in path.parent.parts if "=" in folder)
@@ -147,14 +149,14 @@ def _with_partitions(part: Part, path: Path) -> Part:
     return replace(part, rows=part.rows.with_columns(**columns), partitions=keys)
 
 
-def _choose(names: Sequence[str], wanted: str | None, file: File, what: str) -> str:
-    name = names[0] if wanted is None and len(names) == 1 else spelt_as(wanted or "", names)
+def _choose(names: Sequence[str], wanted: str | None, file: InputFile, what: str) -> str:
+    name = names[0] if wanted is None and len(names) == 1 else match_name(wanted or "", names)
     if name not in names:
         raise RegimelensError(f"Pick a {what} of {file.name!r} with --table: {listing(names)}.")
     return name
 
 
-def _database(file: File, table: str | None) -> Part:
+def _database(file: InputFile, table: str | None) -> FileRows:
     import duckdb
 
     try:
@@ -167,13 +169,13 @@ def _database(file: File, table: str | None) -> Part:
         quoted = (
             x.replace('"', '""') for x in tables[_choose(sorted(tables), table, file, "table")]
         )
-        return Part(file.name, connection.sql('FROM "{}"."{}"'.format(*quoted)))
+        return FileRows(file.name, connection.sql('FROM "{}"."{}"'.format(*quoted)))
     except duckdb.Error as error:
         raise RegimelensError(f"Cannot read {file.name!r}: {error}") from error
 
 
-def _sheet_as_csv(file: File, sheet: str | None, copy: Path) -> File:
-    """A sheet has the same titles, gaps and totals as a CSV file, so it takes the same road."""
+def _sheet_as_csv(file: InputFile, sheet: str | None, copy: Path) -> InputFile:
+    """A sheet has the same titles, gaps and totals as a CSV file, so it is read as one."""
     openpyxl = require("openpyxl", extra="excel", purpose="Reading a workbook")
     if "xl/workbook.xml" not in zipfile.ZipFile(file.path).namelist():
         raise RegimelensError(f"{file.name!r} is a zip archive, not an .xlsx workbook. Unpack it.")
@@ -187,4 +189,4 @@ def _sheet_as_csv(file: File, sheet: str | None, copy: Path) -> File:
         width = max(map(len, chosen.values))
         with copy.open("w", encoding="utf-8", newline="") as text:
             csv.writer(text).writerows([*row, *[""] * (width - len(row))] for row in chosen.values)
-    return File(file.name, copy, "text")
+    return InputFile(file.name, copy, "text")

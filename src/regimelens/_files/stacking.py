@@ -7,13 +7,13 @@ from dataclasses import replace
 import polars as pl
 
 from .._base.errors import RegimelensError, listing
-from . import agreement
+from .agreement import StackedColumn
 from .copies import refuse_copies
-from .options import Options, loosely, spelt_as
-from .part import Part
+from .options import ReadOptions, loose_name, match_names
+from .rows import FileRows
 
 
-def stack(parts: Sequence[Part], options: Options) -> Part:
+def stack(parts: Sequence[FileRows], options: ReadOptions) -> FileRows:
     """Stack files. Each column gets one name and one type, or a fault that names two files."""
     if len(parts) == 1:
         return parts[0]
@@ -22,18 +22,18 @@ def stack(parts: Sequence[Part], options: Options) -> Part:
     files = _aligned(parts)
     schemas = [file.rows.collect_schema() for file in files]
     names = schemas[0].names()
-    labels, keys = (
-        {spelt_as(x, names) for x in own}
-        for own in ([*options.labels, *options.categorical], options.keys)
-    )
+    labels = match_names([*options.labels, *options.categorical], names)
+    keys = match_names(options.keys, names)
     damage = {name: fault for file in files for name, fault in file.damage.items()}
     clashes, casts = {}, []
     for position, name in enumerate(names):
         dtypes = [schema[name] for schema in schemas]
         if len(set(dtypes)) == 1 and not (name in labels and dtypes[0] == pl.String):
             continue
-        column = agreement.Column(name, position, files, dtypes, options)
-        found = column.agreed(label=name in labels, as_typed=options.keep_case and name in keys)
+        column = StackedColumn(name, position, files, dtypes, options)
+        found = column.common_type(
+            label=name in labels, as_typed=options.keep_case and name in keys
+        )
         casts.append([cells.alias(name) for cells in found.cells])
         if found.damage:
             damage.setdefault(name, found.damage)
@@ -41,22 +41,29 @@ def stack(parts: Sequence[Part], options: Options) -> Part:
             clashes[name] = found.clash
     partitions = tuple(dict.fromkeys(key for file in files for key in file.partitions))
     doubts = {name: doubt for file in files for name, doubt in file.doubts.items()}
-    whole = _with_cells(
-        Part(files[0].name, None, damage, partitions, clashes, doubts, files), casts
+    uncast = FileRows(
+        name=files[0].name,
+        rows=None,
+        damage=damage,
+        partitions=partitions,
+        clashes=clashes,
+        doubts=doubts,
+        stacked=files,
     )
+    whole = _with_cells(uncast, casts)
     refuse_copies(whole.files, options)
     return whole
 
 
-def with_times(part: Part, position: int, options: Options) -> Part:
+def with_times(part: FileRows, position: int, options: ReadOptions) -> FileRows:
     """Read a column as times, each file by its own spelling of them."""
     schema = part.rows.collect_schema()
     name, dtypes = schema.names()[position], [schema.dtypes()[position]] * len(part.files)
-    times = agreement.Column(name, position, part.files, dtypes, options).as_times()
+    times = StackedColumn(name, position, part.files, dtypes, options).as_times()
     return _with_cells(part, [[cells.alias(name) for cells in times]])
 
 
-def _with_cells(part: Part, columns: Sequence[Sequence[pl.Expr]]) -> Part:
+def _with_cells(part: FileRows, columns: Sequence[Sequence[pl.Expr]]) -> FileRows:
     """Replace columns, each of which has an expression for every file."""
     files = [
         replace(file, rows=file.rows.with_columns(cells[at] for cells in columns))
@@ -65,24 +72,28 @@ def _with_cells(part: Part, columns: Sequence[Sequence[pl.Expr]]) -> Part:
     return replace(part, rows=pl.concat(file.rows for file in files), stacked=files)
 
 
-def _aligned(parts: Sequence[Part]) -> list[Part]:
+def _aligned(parts: Sequence[FileRows]) -> list[FileRows]:
     """The files with the first one's columns. Names that one file tells apart must be exact."""
     headers = [part.rows.collect_schema().names() for part in parts]
-    twins = {key for header in headers for key, n in Counter(map(loosely, header)).items() if n > 1}
+    twins = {
+        key for header in headers for key, n in Counter(map(loose_name, header)).items() if n > 1
+    }
 
     def key(name: str) -> tuple[str, str]:
-        return loosely(name), name if loosely(name) in twins else ""
+        return loose_name(name), name if loose_name(name) in twins else ""
 
     names, files = {key(name): name for name in headers[0]}, []
     for part, header in zip(parts, headers, strict=True):
-        places = {key(name): position for position, name in enumerate(header)}
-        odd = [name for at, name in names.items() if at not in places]
-        if odd := sorted(odd + [header[places[at]] for at in places.keys() - names.keys()]):
-            alike = sorted({x for x in (*headers[0], *header) if loosely(x) == loosely(odd[0])})
-            raise RegimelensError(
-                f"{parts[0].name!r} and {part.name!r} have different columns: {listing(odd)}."
-                + f" A file that has more than one of {listing(alike)} keeps them apart."
-                * (len(alike) > 1)
+        own = {key(name): name for name in header}
+        if unshared := sorted((names | own)[each] for each in names.keys() ^ own.keys()):
+            message = (
+                f"{parts[0].name!r} and {part.name!r} have different columns: {listing(unshared)}."
             )
-        files.append(part.renamed({header[places[at]]: name for at, name in names.items()}))
+            alike = {x for x in (*headers[0], *header) if loose_name(x) == loose_name(unshared[0])}
+            if len(alike) > 1:
+                message += (
+                    f" A file that has more than one of {listing(sorted(alike))} keeps them apart."
+                )
+            raise RegimelensError(message)
+        files.append(part.renamed({own[each]: name for each, name in names.items()}))
     return files

@@ -12,16 +12,16 @@ _MOST_DOUBTS = 5
 
 
 @dataclass(frozen=True)
-class Part:
+class FileRows:
     """Rows, and what is wrong with them. A faulty column is refused only once it is used.
 
     Attributes:
         name: The file as the user knows it; of several, the first.
         rows: A LazyFrame, or a DuckDB relation.
-        damage: Per column that was meant to hold numbers and does not, the message for that.
+        damage: Per column of numbers in which some cells are not numbers, the message for that.
         partitions: Columns that come from the names of folders.
         clashes: Per column whose type the files do not agree on, the message for that.
-        doubts: Per column that may not have been read as it was meant, a warning of that.
+        doubts: Per column that may have been misread, a warning of that.
         stacked: Each file's share of the rows, if there are several.
     """
 
@@ -31,17 +31,17 @@ class Part:
     partitions: tuple[str, ...] = ()
     clashes: Mapping[str, str] = field(default_factory=dict)
     doubts: Mapping[str, str] = field(default_factory=dict)
-    stacked: Sequence["Part"] = ()
+    stacked: Sequence["FileRows"] = ()
 
     @property
-    def files(self) -> Sequence["Part"]:
+    def files(self) -> Sequence["FileRows"]:
         """The rows, file by file."""
         return self.stacked or [self]
 
-    def renamed(self, names: Mapping[str, str]) -> "Part":
+    def renamed(self, names: Mapping[str, str]) -> "FileRows":
         """One file's columns in the order of `names`, which maps each to its new name."""
         places = {name: at for at, name in enumerate(self.rows.collect_schema())}
-        return Part(
+        return FileRows(
             self.name,
             self.rows.select(pl.nth(places[old]).alias(new) for old, new in names.items()),
             damage={names[name]: fault for name, fault in self.damage.items()},
@@ -52,9 +52,8 @@ class Part:
     def check_values(self, names: Sequence[str | None]) -> None:
         """Raise if one of these columns has lost numbers, and warn of any doubt about them."""
         _refuse(self.damage, names)
-        for doubt in [self.doubts[name] for name in names if name and name in self.doubts][
-            :_MOST_DOUBTS
-        ]:
+        doubts = [self.doubts[name] for name in names if name and name in self.doubts]
+        for doubt in doubts[:_MOST_DOUBTS]:
             warn(doubt)
 
     def refuse_clashes(self, names: Iterable[str | None]) -> None:
