@@ -7,7 +7,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 
 from .._base.bars import progress
-from .._base.errors import RegimelensError, listing, option
+from .._base.errors import RegimelensError, listing
 from .._engines.cohorts import as_cohorts
 from .._engines.memory import MemoryTable
 from .._engines.opening import open_table
@@ -21,13 +21,12 @@ from .._plan.inputs import (
     shap_columns,
 )
 from .._plan.layouts import as_names
-from .._plan.model import ModelValues
+from .._plan.model import ModelValues, refuse_model_options
 from .._plan.plan import Arguments, make_plan
 from .._scan.frames import scan
 from .._scan.inputs import check_regimes
 from .._scan.model import TableExplainer
-from ..shapley._explainer import input_names, prepare
-from ..shapley._inputs import is_sparse, read_rows
+from ..shapley._internal import input_names, is_sparse, prepare, read_rows
 from .analysis import Analysis, listed
 
 
@@ -60,8 +59,8 @@ def rows_to_diagnose(
     data: Any, asked: Arguments, baseline: Any, prefix: str, suffix: str
 ) -> DiagnosisRows:
     """Take a frame, with or without SHAP columns, or an Explanation."""
-    if asked.model is None and asked.background is not None:
-        raise RegimelensError(f"{option('background')} needs a model. Pass {option('model')} too.")
+    if asked.model is None:
+        refuse_model_options(background=asked.background, method=asked.method, sample=asked.sample)
     if (table := open_table(data)) is None:
         return _explanation(data, asked)
     if asked.features is not None and not isinstance(asked.features, Mapping):
@@ -76,7 +75,9 @@ def rows_to_diagnose(
 
 
 def _of_values(asked: Arguments, features: Any, output: Any) -> Arguments:
-    return replace(asked, features=features, output=output, model=None, background=None)
+    return replace(
+        asked, features=features, output=output, model=None, background=None, method="auto"
+    )
 
 
 def _ready(table: Table, asked: Arguments) -> TableExplainer:
@@ -142,7 +143,13 @@ def _explanation(explanation: Any, asked: Arguments) -> DiagnosisRows:
     if asked.model is None:
         return DiagnosisRows(table, pairs, arguments)
     output = getattr(explanation, "output", None) if asked.output is None else asked.output
-    explainer = prepare(asked.model, explanation.data, background=asked.background, output=output)
+    explainer = prepare(
+        asked.model,
+        explanation.data,
+        background=asked.background,
+        output=output,
+        method=asked.method,
+    )
     if explainer.needs_background:
         explainer = explainer.with_background(explanation.data)
     if len(explainer.columns) != len(columns):

@@ -38,6 +38,7 @@ def diagnose(
     baseline: Any,
     model: Any = None,
     background: Any = None,
+    method: str = "auto",
     prefix: str = "shap_",
     suffix: str = "",
     features: Any = None,
@@ -62,6 +63,7 @@ def diagnose(
         baseline: The regime to compare each other one with. A list of labels is pooled.
         model: As for `explain`. It gives the sources, and the SHAP values if there are none.
         background: As for `explain`.
+        method: As for `explain`.
         prefix: What stands before an input's name in that of its SHAP column.
         suffix: What stands after it.
         features: The inputs to diagnose, or a mapping from each to its SHAP column. By default,
@@ -101,6 +103,7 @@ def diagnose(
         output=output,
         model=model,
         background=background,
+        method=method,
     )
     source = rows_to_diagnose(data, asked, baseline, prefix, suffix)
     plan = plan_for(source.arguments, source.table, "blocks")

@@ -24,6 +24,7 @@ def with_shap(
     model: Any,
     *,
     background: Any = None,
+    method: str = "auto",
     prefix: str = "shap_",
     groups: Groups = None,
     output: Hashable = None,
@@ -42,6 +43,7 @@ def with_shap(
         background: The rows that stand in for absent features. Where one is needed, the default
             is a seeded sample of the frame, fixed at this call: 100,000 rows for a linear model
             and 100 for any other.
+        method: How the values are computed, as for `explain`.
         prefix: What goes before the name of each feature, and before `base_value` and `about`.
         groups: Maps a name to columns that act as one player.
         output: The class or output to explain.
@@ -67,7 +69,7 @@ def with_shap(
         )
     if not isinstance(prefix, str):
         raise RegimelensError(f"prefix is text, such as 'shap_', not {prefix!r:.40}.")
-    options = {"background": background, "groups": groups, "output": output}
+    options = {"background": background, "method": method, "groups": groups, "output": output}
     ready = TableExplainer.of(model_values(table, model, features, (), **options), table)
     explainer = ready.explainer
     names = [f"{prefix}{name}" for name in (*explainer.players, BASE_VALUE, ABOUT)]

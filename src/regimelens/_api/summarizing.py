@@ -25,6 +25,7 @@ def summarize(
     about: Mapping[str, Any] | None = None,
     model: Any = None,
     background: Any = None,
+    method: str = "auto",
     sample: Sample = None,
 ) -> Summary:
     """Reduce SHAP values, or a model and its rows, to a `Summary`, in the engine that holds them.
@@ -51,6 +52,7 @@ def summarize(
         model: A model to explain, as for `with_shap`. `data` then holds its inputs, `features`
             names them if the model cannot, and `groups` and `output` are those of `explain`.
         background: With a model, the rows that stand in for absent features.
+        method: With a model, how its values are computed, as for `explain`.
         sample: With a model, explain at most this many seeded rows of each regime. "auto" takes
             as many as keep the sampling's error in every share under half a point. Sizes still
             count all rows, and the intervals include the sampling.
@@ -75,6 +77,7 @@ def summarize(
         about=about,
         model=model,
         background=background,
+        method=method,
         sample=sample,
     )
 

@@ -14,9 +14,7 @@ from .._files.rows import FileRows
 from .._files.stacking import stack
 from .._plan.columns import find
 from .._plan.schema import TEMPORAL
-from ..shapley._estimators import read_model
-from ..shapley._explainer import input_names
-from ..shapley._load import load_model
+from ..shapley._internal import input_names, load_model, read_model
 from .console import note
 from .flags import ColumnFlags, split
 from .roles import table_of

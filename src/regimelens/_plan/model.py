@@ -28,6 +28,7 @@ class ModelValues:
     candidates: Sequence[int]
     inputs: Sequence[int]
     background: Any = None
+    method: str = "auto"
     groups: Groups = None
     output: Any = None
     sample: Sample = None
@@ -37,12 +38,7 @@ def model_values(
     schema: Schema, model: Any, features: Any, taken: Collection[int], **options: Any
 ) -> ModelValues:
     """Find a model's possible inputs. A column with a role is one only if the model names it."""
-    sample = options.get("sample")
-    counted = isinstance(sample, Integral) and not isinstance(sample, bool) and int(sample) > 1
-    if not (sample is None or counted or (isinstance(sample, str) and sample == "auto")):
-        raise RegimelensError(
-            f"{option('sample')} is a number of rows above 1, or 'auto', not {sample!r:.40}."
-        )
+    _check_sample(options.get("sample"))
     if isinstance(features, Layout):
         raise RegimelensError(
             f"With a model, the table holds inputs, so {option('features')} takes only their names."
@@ -54,3 +50,24 @@ def model_values(
         free = (position for position in candidates if position not in taken)
         inputs = [x for x in free if not SAVED_INDEX.fullmatch(str(schema.names[x]))]
     return ModelValues(model=model, candidates=candidates, inputs=inputs, **options)
+
+
+def refuse_model_options(*, background: Any, method: str, sample: Sample) -> None:
+    """Refuse the options that mean nothing where there is no model."""
+    is_given = {
+        "background": background is not None,
+        "method": method != "auto",
+        "sample": sample is not None,
+    }
+    for name in is_given:
+        if is_given[name]:
+            raise RegimelensError(f"{option(name)} needs a model. Pass {option('model')} too.")
+
+
+def _check_sample(sample: Any) -> None:
+    is_count = isinstance(sample, Integral) and not isinstance(sample, bool) and int(sample) > 1
+    is_auto = isinstance(sample, str) and sample == "auto"
+    if not (sample is None or is_count or is_auto):
+        raise RegimelensError(
+            f"{option('sample')} is a number of rows above 1, or 'auto', not {sample!r:.40}."
+        )

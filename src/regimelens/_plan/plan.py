@@ -10,7 +10,7 @@ from .._sums.about import About
 from .._sums.record import Basis
 from .columns import Column, locate, locate_all, locate_several
 from .layouts import Columns, Long, TopK
-from .model import ModelValues, Sample, model_values
+from .model import ModelValues, Sample, model_values, refuse_model_options
 from .schema import NUMERIC, TEMPORAL, Schema
 from .spans import Periods, regular_zone
 from .tall import LongValues, TopValues, long_values, top_values
@@ -40,6 +40,7 @@ class Arguments:
     about: Mapping[str, Any] | None = None
     model: Any = None
     background: Any = None
+    method: str = "auto"
     sample: Sample = None
 
 
@@ -235,12 +236,11 @@ def _period_key(periods: Periods, schema: Schema) -> RegimeKey:
 
 def _values(given: Arguments, schema: Schema, taken: set[int]) -> Values:
     layout = given.features
-    options = {"background": given.background, "sample": given.sample}
+    options = {"background": given.background, "method": given.method, "sample": given.sample}
     if given.model is not None:
         options |= {"groups": given.groups, "output": given.output}
         return model_values(schema, given.model, layout, taken, **options)
-    if odd := [name for name, value in options.items() if value is not None]:
-        raise RegimelensError(f"{option(odd[0])} needs a model. Pass {option('model')} too.")
+    refuse_model_options(**options)
     if schema.shape is not None or not isinstance(layout, Long | TopK):
         renaming = given.labels is not None
         return wide_values(schema, layout, taken, given.output, given.groups, renaming=renaming)

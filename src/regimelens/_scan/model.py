@@ -18,8 +18,7 @@ from .._engines.table import Table
 from .._plan.model import ModelValues
 from .._stats.moments import Floats
 from .._sums.about import DRAWN, GIVEN, About
-from ..shapley._explainer import Explainer, input_names, prepare
-from ..shapley._inputs import native, read_rows
+from ..shapley._internal import Explainer, input_names, native, prepare, read_rows
 from .labels import find_label
 from .sampling import with_draw
 
@@ -51,7 +50,7 @@ class TableExplainer:
         names = {str(table.names[position]): position for position in values.candidates}
         known = input_names(values.model, list(names)) if names else None
         positions = values.inputs if known is None else [names[name] for name in known]
-        options = {"groups": values.groups, "output": values.output}
+        options = {"groups": values.groups, "output": values.output, "method": values.method}
         background = values.background
         if (other := open_table(background)) is not None and not isinstance(other, MemoryTable):
             wanted = {str(table.names[position]) for position in positions}

@@ -9,7 +9,8 @@ import numpy as np
 
 from .._base.errors import RegimelensError, counted
 from .._base.text import printable
-from ..shapley._numbers import Floats, finite, floats
+from .._stats.moments import Floats
+from ..shapley._internal import finite, floats
 from ._labels import clipped, number
 
 

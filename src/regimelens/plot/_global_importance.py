@@ -7,7 +7,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from .._api.summary import Summary, analysis_of
-from ..shapley._numbers import Floats, finite
+from .._stats.moments import Floats
+from ..shapley._internal import finite
 from ._explanation import Explained
 from ._labels import hover, literal, number, percent
 from ._selection import feature_labels, leading

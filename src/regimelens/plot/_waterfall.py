@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from .._base.errors import counted
 from .._base.text import printable
-from ..shapley._numbers import finite
+from ..shapley._internal import finite
 from ._explanation import Explained
 from ._labels import clipped, hover, literal, number, pixels
 from ._selection import feature_labels, leading

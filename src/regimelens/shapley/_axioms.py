@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regimelens._base.errors import RegimelensError, listing
+from regimelens._stats.moments import Floats
 from regimelens.shapley._games import Game, evaluate, read_players
-from regimelens.shapley._numbers import Floats, finite
+from regimelens.shapley._numbers import finite
 from regimelens.shapley._table import from_table
 
 Allocation = Mapping[Any, float] | Callable[[list[Any], Game], Mapping[Any, float]]

@@ -14,10 +14,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from regimelens._stats.moments import Floats
 from regimelens.shapley._fingerprint import DIGITS
 from regimelens.shapley._inputs import Rows, columns_of, is_categorical, is_sparse
 from regimelens.shapley._matrix import factorize, to_matrix
-from regimelens.shapley._numbers import Floats
 
 # This many cells and their working copies stay in the processor's cache.
 _BLOCK_CELLS = 2**15

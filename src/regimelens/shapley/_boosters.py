@@ -11,11 +11,12 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from regimelens._base.errors import ON_COMMAND_LINE, RegimelensError, counted, listing
+from regimelens._stats.moments import Floats
 from regimelens.shapley._conform import labels_via_pandas, wide_as_floats
 from regimelens.shapley._inputs import columns_of, is_categorical, is_sparse
 from regimelens.shapley._matrix import Categories, to_matrix
 from regimelens.shapley._model import Model, classes_of, describe, inherits, unnamed
-from regimelens.shapley._numbers import SINGLE, Floats, single
+from regimelens.shapley._numbers import SINGLE, single
 from regimelens.shapley._trees.ensemble import Ensemble
 from regimelens.shapley._trees.from_boosters import from_lightgbm, from_xgboost, xgboost_trees
 

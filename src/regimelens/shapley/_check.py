@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regimelens._base.errors import RegimelensError
+from regimelens._stats.moments import Floats
 from regimelens.shapley._inputs import Rows, native
 from regimelens.shapley._model import Model, Output
-from regimelens.shapley._numbers import DOUBLE, Floats
+from regimelens.shapley._numbers import DOUBLE
 
 _SAMPLE = 64
 # A column of whole numbers could hold categories if it has at most this many different ones.

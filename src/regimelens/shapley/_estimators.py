@@ -9,6 +9,7 @@ import numpy as np
 
 from regimelens._base.errors import RegimelensError
 from regimelens._base.forks import fork_safe
+from regimelens._stats.moments import Floats
 from regimelens.shapley._boosters import is_booster, read_booster
 from regimelens.shapley._conform import (
     for_sklearn,
@@ -18,7 +19,7 @@ from regimelens.shapley._conform import (
 )
 from regimelens.shapley._matrix import to_matrix_if_frame
 from regimelens.shapley._model import Model, classes_of, describe, inherits, library_of, unnamed
-from regimelens.shapley._numbers import DOUBLE, SINGLE, Floats, finite
+from regimelens.shapley._numbers import DOUBLE, SINGLE, finite
 from regimelens.shapley._pipelines import knows_none, trace
 from regimelens.shapley._trees.ensemble import Ensemble, UnreadableError
 from regimelens.shapley._trees.from_sklearn import reader_for

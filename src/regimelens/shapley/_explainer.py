@@ -11,6 +11,7 @@ import numpy as np
 from regimelens._base.errors import RegimelensError, listing
 from regimelens._base.forks import fork_safe
 from regimelens._base.interrupts import checkpoint
+from regimelens._stats.moments import Floats
 from regimelens.shapley import _solvers
 from regimelens.shapley._background_id import background_id
 from regimelens.shapley._conform import conform, same_kind, same_types
@@ -29,7 +30,6 @@ from regimelens.shapley._inputs import (
 )
 from regimelens.shapley._labels import Search, require_known_labels
 from regimelens.shapley._model import Model, unnamed
-from regimelens.shapley._numbers import Floats
 from regimelens.shapley._solvers import Advance, Game, Solver
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regimelens._base.errors import RegimelensError, counted, require
+from regimelens._stats.moments import Floats
 from regimelens.shapley._inputs import native, read_rows
 from regimelens.shapley._matrix import to_matrix
-from regimelens.shapley._numbers import Floats
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

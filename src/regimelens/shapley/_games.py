@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from regimelens._base.bars import progress
 from regimelens._base.errors import RegimelensError, counted, listing
+from regimelens._stats.moments import Floats
 from regimelens.shapley._cost import MAX_PLAYERS, limit_players
-from regimelens.shapley._numbers import Floats, floats
+from regimelens.shapley._numbers import floats
 from regimelens.shapley._table import BLOCK_BITS, from_blocks
 
 Player = TypeVar("Player", bound=Hashable)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens.shapley._numbers import Floats
+from regimelens._stats.moments import Floats
 from regimelens.shapley._pool import Pool
 from regimelens.shapley._table import from_blocks
 

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regimelens._base.errors import ON_COMMAND_LINE, RegimelensError, listing
+from regimelens._stats.moments import Floats
 from regimelens.shapley._inputs import columns_of, is_sparse
-from regimelens.shapley._numbers import Floats, floats
+from regimelens.shapley._numbers import floats
 
 
 @dataclass(frozen=True)

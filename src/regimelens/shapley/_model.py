@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from regimelens._base.errors import EachOutputError, RegimelensError, some
 from regimelens._base.forks import Lock
+from regimelens._stats.moments import Floats
 from regimelens.shapley._matrix import Categories
-from regimelens.shapley._numbers import DOUBLE, Floats, finite
+from regimelens.shapley._numbers import DOUBLE, finite
 from regimelens.shapley._trees.ensemble import Ensemble
 
 _LIBRARIES = ("sklearn.", "xgboost.", "lightgbm.", "catboost.")

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regimelens._base.errors import RegimelensError, counted
-
-Floats = NDArray[np.float64]
+from regimelens._stats.moments import Floats as Floats
 
 # The relative rounding of one step of a model's arithmetic. Doubles get room for our own as well.
 SINGLE = 2.0**-23

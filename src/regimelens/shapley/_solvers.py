@@ -9,12 +9,13 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from regimelens._stats.moments import Floats
 from regimelens.shapley._check import check_row_by_row, check_sums, sample, sample_of_levels
 from regimelens.shapley._inputs import Rows, native
 from regimelens.shapley._interventional import interventional
 from regimelens.shapley._matrix import to_matrix
 from regimelens.shapley._model import Model, Output
-from regimelens.shapley._numbers import SINGLE, Floats, finite
+from regimelens.shapley._numbers import SINGLE, finite
 from regimelens.shapley._pool import make_pool
 from regimelens.shapley._trees.ensemble import Ensemble
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regimelens._base.errors import RegimelensError
-from regimelens.shapley._numbers import Floats, finite
+from regimelens._stats.moments import Floats
+from regimelens.shapley._numbers import finite
 
 # A block of 2**13 values and its working copies stay in the processor's cache.
 BLOCK_BITS = 13

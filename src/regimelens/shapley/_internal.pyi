@@ -1,0 +1,12 @@
+from ._estimators import read_model as read_model
+from ._explainer import Explainer as Explainer
+from ._explainer import input_names as input_names
+from ._explainer import prepare as prepare
+from ._inputs import frame_of as frame_of
+from ._inputs import is_sparse as is_sparse
+from ._inputs import native as native
+from ._inputs import read_rows as read_rows
+from ._load import load_model as load_model
+from ._numbers import finite as finite
+from ._numbers import floats as floats
+from ._table import from_table as from_table
