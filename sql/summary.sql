@@ -24,7 +24,7 @@ SELECT
     weight_squared,
     sum_abs,
     sum_signed,
-    sum_squares AS sum_centred_squares,
+    sum_centred_squares,
     n_rows AS n_reported,
     CAST(0 AS DOUBLE) AS sum_slack,
     CAST(n_rows - n_present AS BIGINT) AS n_missing,
@@ -36,5 +36,8 @@ SELECT
     max(feature_order) OVER () AS n_features,
     sum(CASE WHEN margin = 1 THEN sum_abs END) OVER () AS part_sum,
     min(regime_start) OVER () AS part_start,
-    {{ about }}
+    {{ about }},
+    {{ regime_keys }} AS regime_keys,
+    {{ key_lengths }} AS key_lengths{% for column in further_sums %}, {{ column }}{% endfor %}
+
 FROM ordered_totals

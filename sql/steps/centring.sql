@@ -2,6 +2,6 @@
 centred_rows AS (
     SELECT
         *,
-        {{ each("x# - sum(w * x#) OVER (PARTITION BY {partition}) / nullif(sum(w) OVER (PARTITION BY {partition}), 0) AS e#") }}
+        {{ offsets }}
     FROM usable_rows
 )

@@ -1,7 +1,7 @@
 -- What is missing is counted, not summed.
 usable_rows AS NOT MATERIALIZED (
     SELECT
-        {{ groups }}, t, {{ bounded_weight }}, split, stray, faulty,
+        {{ groups }}, t, {{ bounded_weight }}, {% for role in further_roles %}{{ role }}, {% endfor %}split, stray, faulty,
         {{ each("CASE WHEN NOT faulty AND abs(x#) < CAST('inf' AS DOUBLE) THEN x# END AS x#") }}
     FROM {{ previous }}
 )

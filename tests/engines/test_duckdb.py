@@ -64,7 +64,7 @@ def test_a_stream_that_must_be_read_twice_says_so(connection):
         rl.summarize(stream(connection, t=[1, 2, 3, 4]), regime="r", time="t")
     with pytest.raises(rl.RegimelensError, match=r"Missing values .* in 'y'"):
         rl.per_regime_importance(stream(connection, y=[1.0, None, 1.0, 1.0]), regime="r")
-    with pytest.raises(rl.RegimelensError, match="only once.*'note'"):
+    with pytest.raises(rl.RegimelensError, match=r"only once.*'note'"):
         rl.per_regime_importance(stream(connection, note=list("wxyz")), regime="r")
 
 

@@ -46,7 +46,7 @@ def test_they_are_known_behind_an_affix_and_in_a_long_table(name):
 def test_any_other_constant_is_named(engine):
     rows = SWAP.with_columns(phi0=-BASE, unused=0.0)
     for call in (engine.summarize, engine.importance):
-        with pytest.raises(rl.RegimelensError, match="'phi0' would be ranked.*constant"):
+        with pytest.raises(rl.RegimelensError, match=r"'phi0' would be ranked.*constant"):
             call(rows)
         call(rows, features=["x", "y", "phi0"])
 
@@ -107,7 +107,7 @@ def test_a_models_own_input_or_group_may_be_named_like_a_base_value(name):
 
 def test_linear_shap_keeps_other_floats_apart(engine):
     rows, coef = SWAP.with_columns(price=1000 + X), {"x": 2, "y": -1}
-    with pytest.raises(rl.RegimelensError, match="'price' would pass through.*prefix='shap_'"):
+    with pytest.raises(rl.RegimelensError, match=r"'price' would pass through.*prefix='shap_'"):
         rl.linear_shap(coef, engine.frame(rows))
     kept = rl.linear_shap(coef, engine.frame(rows), prefix="shap_")
     assert read(kept).drop("shap_x", "shap_y").equals(rows)

@@ -1,4 +1,4 @@
-"""Values that differ for another reason than their rows or their model are never set side by side."""
+"""Values that differ for another reason than their rows or their model are never compared."""
 
 import numpy as np
 import polars as pl

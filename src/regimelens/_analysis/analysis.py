@@ -22,7 +22,9 @@ from .._stats.moments import Bools, Floats
 from .._stats.profile import Blocks, Profile
 from .._stats.ranks import average_ranks, ndcg, rank_correlation, rank_matrix
 from .._sums.calendar import as_day
-from .._sums.record import KEY_SEPARATOR, Record
+from .._sums.chronology import series
+from .._sums.keys import KEY_SEPARATOR
+from .._sums.record import Record
 from .._words.sentences import left_out
 from . import tables
 from .comparisons import Comparison, Line, Pair, tested_lines, with_absences
@@ -125,8 +127,8 @@ class Analysis:
         members = set(names)
         while label in self.names:
             label += " (pooled)"
-        labels = [label if name in members else name for name in self.names]
-        analysis = Analysis(replace(self.record, by_appearance=True).relabelled(labels))
+        regimes = [(label if name in members else name,) for name in self.names]
+        analysis = Analysis(replace(self.record, by_appearance=True).relabelled(regimes))
         if partial := left_out(analysis.record, [analysis.position(label)]):
             warn(" ".join(partial))
         return analysis, label
@@ -144,8 +146,10 @@ class Analysis:
         remedy = "Compare with a baseline, or consecutive regimes, or use fewer regimes."
         check_limit(count, MAX_PAIRS, "pairs of regimes", remedy)
         check_limit(count * len(self.record.features), MAX_PAIR_CELLS, "pairs × features", remedy)
+        if consecutive:
+            return [pair for run in series(self.record) for pair in pairwise(run)]
         if baseline is None:
-            return list(pairwise(regimes) if consecutive else combinations(regimes, 2))
+            return list(combinations(regimes, 2))
         base = self.position(baseline)
         return [(base, other) for other in regimes if other != base]
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from .._base.errors import RegimelensError, counted, listing, option
 from .._base.limits import MAX_REGIMES, check_size
-from .._plan.spans import named_zone
 from .._stats.blocks import BLOCKS, FEWEST_BLOCKS
 from .._sums import merging
 from .._sums.about import check_comparable
 from .._sums.calendar import Period, calendar_of, dated_calendar, first_times, last_times
+from .._sums.clock import named_zone
 from .._sums.overlap import EQUAL_SUMS, repeated
 from .._sums.record import Record
 
@@ -162,10 +162,11 @@ def as_periods(record: Record, zone: str | None) -> Contents:
             f"A history holds periods, but nothing says when {listing(record.labels, 3)} was. "
             f"Summarise with regime=periods(...) or {option('time')}, or label by date."
         )
-    most, labels = BLOCKS, record.labels
-    if calendar := calendar_of(labels):
-        most, labels = _BLOCKS.get(calendar[0].every, BLOCKS), [each.label for each in calendar]
-    record = replace(record, labels=labels, starts=starts)
+    most = BLOCKS
+    if calendar := calendar_of(record.labels):
+        most = _BLOCKS.get(calendar[0].every, BLOCKS)
+        record = record.renamed([(period.label,) for period in calendar])
+    record = replace(record, starts=starts)
     batches = {name: [batch._replace(zone=zone)] for name, batch in _as_batches(record).items()}
     return Contents(record.settled(most), batches)
 

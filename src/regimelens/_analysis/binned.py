@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from .._base.errors import RegimelensError, option
-from .._scan.inputs import Bins, Levels
+from .._plan.binning import Bins, Levels
 from .._stats.moments import Floats
 from .._stats.profile import Blocks
 from .._stats.split import Estimate, Layout, Regime, Split
+from .._sums.keys import cut_at_separators
 from .analysis import Analysis, Pair
 from .sample import Sample
 from .sources import Mixer, Sources
@@ -35,7 +36,7 @@ class BinnedAnalysis:
     """The sums by bin, and what follows from them for any two regimes.
 
     Attributes:
-        analysis: Finds and pools regimes. Its record is that of `scan_bins`.
+        analysis: Finds and pools regimes. Its record has the sums by bin.
         features: The inputs' names.
         bins: Those of each input.
         samples: Some rows of each regime, in the order of the labels.
@@ -90,7 +91,9 @@ class BinnedAnalysis:
 
     def relabelled(self, labels: Sequence[str]) -> Self:
         """Give each regime a new label. Regimes that then share one are pooled."""
-        return self._regrouped(Analysis(self.analysis.record.relabelled(labels)), labels)
+        return self._regrouped(
+            Analysis(self.analysis.record.relabelled(cut_at_separators(labels))), labels
+        )
 
     def _regrouped(self, analysis: Analysis, labels: Sequence[str]) -> Self:
         members: dict[str, list[Sample]] = {name: [] for name in analysis.names}

@@ -23,7 +23,8 @@ from .._plan.inputs import (
 from .._plan.layouts import as_names
 from .._plan.model import ModelValues, refuse_model_options
 from .._plan.plan import Arguments, make_plan
-from .._scan.frames import scan
+from .._scan.executor import scan
+from .._scan.frames import FrameExecutor
 from .._scan.inputs import check_regimes
 from .._scan.model import TableExplainer
 from ..shapley._internal import input_names, is_sparse, prepare, read_rows
@@ -115,7 +116,7 @@ def _explained(table: Table, asked: Arguments, baseline: Any) -> DiagnosisRows:
 def _check_regimes(table: Table, asked: Arguments, baseline: Any) -> None:
     """The model is the costly part, so the regimes are counted and found before it runs."""
     labels = Arguments(regime=asked.regime, missing=asked.missing)
-    analysis = Analysis(scan(make_plan(labels, table, "rows"), table))
+    analysis = Analysis(scan(make_plan(labels, table, "rows"), FrameExecutor(table)))
     check_regimes(len(analysis.names))
     for label in listed(baseline) or [baseline]:
         analysis.position(label)

@@ -1,7 +1,7 @@
 """Pooling regimes into larger ones, without the rows."""
 
 from bisect import bisect_right
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from numbers import Real
@@ -12,12 +12,12 @@ import numpy as np
 from .._base.errors import RegimelensError, counted, listing, option, warn
 from .._engines.series import is_missing
 from .._plan.columns import refuse_duplicates
-from .._plan.schema import DAY
-from .._plan.spans import Periods, as_number
+from .._plan.spans import Periods
 from .._sums.calendar import EPOCH, Period, dated_calendar, first_times, last_times
+from .._sums.chronology import period_key
+from .._sums.clock import DAY, as_number
+from .._sums.keys import as_regime, check_distinct, label_of
 from .._sums.record import Margin, Record
-from .._words.sentences import left_out
-from .analysis import Analysis
 
 _OUTSIDE = object()
 # Far from 1970, a float would round a day's last microsecond into the next day.
@@ -26,45 +26,70 @@ _LAST_SECOND = time(23, 59, 59)
 _SHORT = {"1d": "day", "1w": "week"}
 
 
-def regrouped(analysis: Analysis, regimes: Any) -> Record:
+def regrouped(record: Record, regimes: Any) -> Record:
     """The record with its regimes pooled by a mapping of labels, or by periods."""
-    record = analysis.record
+    # A calendar is read from the period alone, and the other keys stay as they are.
+    period = _period_to_regroup(record, regimes)
+    periods = [regime[period] for regime in record.regimes] if period is not None else record.labels
+    keys = list(record.keys)
     if isinstance(regimes, Periods):
-        labels = _by_period(record, regimes)
+        assert period is not None
+        labels = _by_period(record, periods, regimes)
+        new = [
+            as_regime([*old[:period], label, *old[period + 1 :]])
+            for old, label in zip(record.regimes, labels, strict=True)
+        ]
+        keys[period] = keys[period]._replace(kind="period")
     elif isinstance(regimes, Mapping):
-        labels = _by_mapping(analysis, regimes)
+        labels = _by_mapping(record, regimes)
+        same_keys = all(isinstance(x, tuple) and len(x) == len(keys) > 1 for x in labels)
+        new = [as_regime(label) if same_keys else (label,) for label in labels]
     else:
         raise RegimelensError(
             f"regroup takes a dict from old label to new, or periods(...); got {regimes!r:.60}."
         )
-    kept = [place for place, x in enumerate(labels) if x is not _OUTSIDE]
-    if len({labels[place] for place in kept}) < len(kept):
-        record = _as_time_series(record, "1d", "1w")
+    record = replace(record, keys=keys)
+    kept = [place for place, label in enumerate(labels) if label is not _OUTSIDE]
+    check_distinct([new[place] for place in kept])
+    if len({new[place] for place in kept}) < len(kept):
+        record = _as_time_series(record, periods, "1d", "1w")
     elif isinstance(regimes, Periods):
-        record = _as_time_series(record, "1d")
+        record = _as_time_series(record, periods, "1d")
     if len(kept) < len(labels):
         rows = int(record.moments.rows.sum())
         record = record.only(kept)
         outside = rows - int(record.moments.rows.sum())
         record = replace(record, dropped=record.dropped + outside)
         warn(f"Dropped {counted(outside, 'row')} with a time outside every period.")
-    pooled = record.relabelled([labels[place] for place in kept])
+    pooled = record.relabelled([new[place] for place in kept])
     if bare := [x for x, has in zip(pooled.labels, pooled.present, strict=True) if not has.any()]:
         raise RegimelensError(
             f"No feature is in all the rows of {listing(bare)}. Cut the regimes where the features "
             "change."
         )
-    if partial := left_out(pooled):
-        warn(" ".join(partial))
     return pooled
 
 
-def _by_mapping(analysis: Analysis, regimes: Mapping[Any, Any]) -> list[Any]:
+def _period_to_regroup(record: Record, regimes: Any) -> int | None:
+    if len(record.keys) == 1:
+        return 0
+    if not isinstance(regimes, Periods):
+        return None
+    if (period := period_key(record)) is None:
+        raise RegimelensError(
+            f"No key of regimes such as {record.labels[0]!r} names a period, so periods would "
+            "pool their segments. Regroup by a dict of labels."
+        )
+    return period
+
+
+def _by_mapping(record: Record, regimes: Mapping[Any, Any]) -> list[Any]:
     """A key may be a label as text. Keys that are no regime do no harm, as all must have one."""
     by_name = {str(old): new for old, new in regimes.items()}
-    both = zip(analysis.record.labels, analysis.names, strict=True)
-    labels = [regimes.get(label, by_name.get(name)) for label, name in both]
-    if lacking := [x for x, new in zip(analysis.names, labels, strict=True) if is_missing(new)]:
+    by_name |= {label_of(as_regime(old)): new for old, new in regimes.items() if _is_compound(old)}
+    names = [str(label) for label in record.labels]
+    labels = [regimes.get(label, by_name.get(str(label))) for label in record.labels]
+    if lacking := [x for x, new in zip(names, labels, strict=True) if is_missing(new)]:
         raise RegimelensError(
             f"The regimes {listing(lacking)} have no new label. Give each one, if only its own."
         )
@@ -74,11 +99,24 @@ def _by_mapping(analysis: Analysis, regimes: Mapping[Any, Any]) -> list[Any]:
     return labels
 
 
-def _by_period(record: Record, periods: Periods) -> list[Any]:
+def _is_compound(label: Any) -> bool:
+    return isinstance(label, tuple) and len(label) > 1
+
+
+def _calendar(old: Sequence[Any]) -> list[Period] | None:
+    """Each regime's period. Several segments may have the same one."""
+    distinct = list(dict.fromkeys(old))
+    if (calendar := dated_calendar(distinct)) is None:
+        return None
+    period_of = dict(zip(distinct, calendar, strict=True))
+    return [period_of[label] for label in old]
+
+
+def _by_period(record: Record, old: Sequence[Any], periods: Periods) -> list[Any]:
     """The period of each regime's first time."""
     zone = periods.zone or UTC
     dated = periods.every is not None or any(isinstance(end, date) for end in periods.bounds)
-    if dated and (calendar := dated_calendar(record.labels)):
+    if dated and (calendar := _calendar(old)):
         # A label is a day in the zone of the scan, which the first time, in UTC, may not be.
         firsts = [as_number(period.first, zone) for period in calendar]
         lasts = [
@@ -99,7 +137,7 @@ def _by_period(record: Record, periods: Periods) -> list[Any]:
         return _OUTSIDE if periods.outside in ("raise", "drop") else periods.outside
 
     labels = [label(first) for first in firsts]
-    outside = [old for old, new in zip(record.labels, labels, strict=True) if new is _OUTSIDE]
+    outside = [x for x, new in zip(record.labels, labels, strict=True) if new is _OUTSIDE]
     if outside and (periods.outside == "raise" or len(outside) == len(labels)):
         raise RegimelensError(
             f"The regimes {listing(outside, 4)} begin outside every period. Widen the periods, or "
@@ -107,7 +145,7 @@ def _by_period(record: Record, periods: Periods) -> list[Any]:
             f"{option('outside', 'some label', flag='--outside LABEL')}."
         )
     ends = zip(record.labels, labels, map(label, lasts), strict=True)
-    _check_split([old for old, first, last in ends if first != last])
+    _check_split([regime for regime, first, last in ends if first != last])
     return labels
 
 
@@ -134,9 +172,9 @@ def _check_split(split: list[Any]) -> None:
         )
 
 
-def _as_time_series(record: Record, *lengths: str) -> Record:
+def _as_time_series(record: Record, old: Sequence[Any], *lengths: str) -> Record:
     """Make each period of such a length a block of time, if there are none."""
-    calendar = dated_calendar(record.labels)
+    calendar = _calendar(old)
     if record.margins[0].in_time or not calendar or calendar[0].every not in lengths:
         return record
     if (starts := record.starts) is None:

@@ -10,12 +10,13 @@ import numpy as np
 from .._base.errors import RegimelensError, require
 from .._plan.plan import Arguments, Missing, Output
 from .._plan.schema import Kind
-from .._plan.spans import Bound, Periods, periods, within_calendar
+from .._plan.spans import Bound, Periods, periods
 from .._plan.wide import Groups
 from .._scan.driver import run
 from .._stats.blocks import even_blocks
 from .._stats.breaks import FEWEST_LINES, SHORTEST, choose_breaks
 from .._stats.moments import Moments
+from .._sums.clock import within_calendar
 
 _ALPHA = 0.01
 _MOST_FEATURES = 200

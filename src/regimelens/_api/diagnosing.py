@@ -1,6 +1,7 @@
 """`diagnose`: from inputs and their SHAP values to a `Diagnosis`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -13,18 +14,21 @@ from .._analysis.diagnosis_rows import DiagnosisRows, rows_to_diagnose
 from .._analysis.sample import Sample
 from .._analysis.sources import Mixer
 from .._base.errors import RegimelensError, listing, option
+from .._base.limits import MAX_SUMS, check_limit
 from .._engines.opening import named_library
+from .._plan.binning import Binning
 from .._plan.columns import Column
 from .._plan.inputs import with_inputs
 from .._plan.plan import Arguments, Missing, Plan
 from .._plan.schema import NUMERIC, Vector
 from .._plan.wide import WideValues
-from .._scan.binned import scan_bins
-from .._scan.driver import plan_for
+from .._scan.executor import plan_for, scan
+from .._scan.frames import FrameExecutor
 from .._scan.inputs import alias, choose_bins, sample_rows
 from .._scan.results import warn_of_dropped
-from .._scan.weights import with_usable_weights
+from .._stats.blocks import FEWEST_BLOCKS
 from .._sums.chronology import forwards
+from .._sums.quantities import OF_A_DIAGNOSIS
 from .diagnosis import Diagnosis
 
 DEFAULT_BINS, MAX_BINS = 20, 100
@@ -106,10 +110,10 @@ def diagnose(
         method=method,
     )
     source = rows_to_diagnose(data, asked, baseline, prefix, suffix)
-    plan = plan_for(source.arguments, source.table, "blocks")
+    plan = plan_for(source.arguments, FrameExecutor(source.table), "blocks")
     plan, inputs = with_inputs(plan, source.table, source.pairs)
     cuts = _cuts(bins, inputs)
-    binned = with_usable_weights(plan, lambda each: _binned(source, each, inputs, cuts, confidence))
+    binned = _binned(source, plan, inputs, cuts, confidence)
     warn_of_dropped(binned.analysis.record)
     return Diagnosis(binned, baseline, library or source.table.library(plan.label_position))
 
@@ -150,7 +154,11 @@ def _binned(
         choose_bins(table, column, [rows[alias(j, column)] for rows in drawn.values()], cuts[j])
         for j, column in enumerate(inputs)
     ]
-    record = forwards(scan_bins(plan, table, source.outline, inputs, bins, sizes))
+    plan = replace(plan, quantities=OF_A_DIAGNOSIS, binning=Binning(inputs, bins, sum(sizes)))
+    fewest_sums = 2 * FEWEST_BLOCKS * len(sizes) * plan.breadth(len(inputs))
+    remedy = f"Use fewer regimes, fewer {option('bins')} or fewer {option('features')}."
+    check_limit(fewest_sums, MAX_SUMS, "sums by block and bin", remedy)
+    record = forwards(scan(plan, FrameExecutor(table, source.outline)).settled())
     analysis, weights = Analysis(record), np.bincount(record.moments.regime, record.moments.weight)
     if unseen := [label for label in record.labels if label not in drawn]:
         raise RegimelensError(

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.errors import RegimelensError, listing
 from .._engines.opening import open_table
-from .._engines.protocol import Aggregate
+from .._engines.protocol import Tally
 from .._engines.series import is_pandas
 from .._engines.table import Linear, Table
 from .._plan.affixes import affixed
@@ -18,6 +18,7 @@ from .._plan.schema import NUMERIC
 from .._scan.query import sum_terms
 from .._scan.sums import Grouping
 from .._stats.moments import Floats
+from .._sums.quantities import SIGNED
 
 
 def linear_shap(coef: Any, X: Any, *, background: Any = None, prefix: str = "") -> Any:
@@ -128,11 +129,11 @@ def _column_means(table: Table, positions: Sequence[int]) -> Floats:
     require_numeric(table, positions)
     frame = table.load({}, positions).with_columns(key0=nw.lit(0))
     numbers = [table.engine.term("number", place) for place in range(len(positions))]
-    grouping = Grouping(["key0"], {"n_rows": Aggregate("count")}, spread=True)
+    grouping = Grouping(["key0"], {"n_rows": Tally("count")}, [SIGNED])
     sums = sum_terms(table.engine, frame, grouping, numbers)
     if not sums.weight.any():
         raise RegimelensError("The background has no rows.")
-    means: Floats = sums.matrices["signed"][0] / sums.weight[0]
+    means: Floats = sums.matrices[SIGNED.name][0] / sums.weight[0]
     if gaps := [
         table.names[positions[index]] for index in np.flatnonzero(~np.isfinite(means)).tolist()
     ]:

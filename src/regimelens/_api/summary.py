@@ -16,11 +16,13 @@ from .._base.forks import require_polars, uses_polars
 from .._base.text import printable
 from .._engines.libraries import Library
 from .._engines.opening import named_library, open_result
+from .._scan.stored import from_table, label_position
 from .._sums import merging, storage
 from .._sums.chronology import forwards
 from .._sums.overlap import repeated
 from .._sums.record import Record
 from .._words.overview import overview
+from .._words.sentences import left_out
 
 
 @uses_polars
@@ -224,7 +226,8 @@ class Summary:
 
         Args:
             regimes: A dict from each old label to its new one, or `periods(...)`, which places
-                each regime by its first time. The periods' column is not looked at.
+                each regime by its first time. The periods' column is not looked at. Of several
+                keys, periods replace only the one that is a period.
 
         Examples:
             >>> import regimelens as rl
@@ -234,8 +237,10 @@ class Summary:
             >>> monthly.importance().select("regime", "importance").rows()
             [('2025-01', 2.0), ('2025-02', 5.0)]
         """
-        library = replace(self._library, label_type=None)
-        return type(self)(regrouped(self._analysis, regimes), library)
+        record = regrouped(self._analysis.record, regimes)
+        if partial := left_out(record):
+            warn(" ".join(partial))
+        return type(self)(record, replace(self._library, label_type=None))
 
     def merge(self, other: Self) -> Self:
         """The summary of this one's rows and of other rows. Features and regimes match by name.
@@ -249,11 +254,6 @@ class Summary:
         library, records = self._library, [self._analysis.record, other._analysis.record]
         if repr(library.label_type) != repr(other._library.label_type):
             library = replace(library, label_type=None)
-        if records[0].weight_factor != records[1].weight_factor:
-            raise RegimelensError(
-                "Cannot merge these summaries: their weights are extreme, and of different sizes. "
-                "Multiply all weights by one number that brings them near 1."
-            )
         merging.check_same_features(*records)
         both = merging.merged(records)
         if twice := repeated(records):
@@ -276,11 +276,11 @@ class Summary:
             frame: The table, in any supported engine.
             backend: "pandas", "polars" or "pyarrow", for results in another library.
         """
-        label = storage.label_position(open_result(frame, 0))
+        label = label_position(open_result(frame, 0))
         table = open_result(frame, storage.MOST_LINES + 1)
         assert table is not None
         library = table.library(label) if backend is None else named_library(backend)
-        return cls(storage.from_table(table, label), library)
+        return cls(from_table(table), library)
 
     def __repr__(self) -> str:
         return "\n".join(map(printable, overview(self._analysis)))

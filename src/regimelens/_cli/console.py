@@ -46,7 +46,7 @@ def result_alone() -> Iterator[None]:
     with ExitStack() as afterwards:
         result = sys.stdout
         others = sys.stderr or afterwards.enter_context(Path(os.devnull).open("w"))
-        if result is not None and result is sys.__stdout__:
+        if result is sys.__stdout__ and result is not None:
             result.flush()
             descriptor = result.fileno()
             result = open(os.dup(descriptor), "w")  # noqa: PTH123, SIM115

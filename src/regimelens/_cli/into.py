@@ -16,7 +16,7 @@ from .._sums.merging import check_models
 from .._sums.overlap import EQUAL_SUMS, not_new, repeated
 from .._sums.record import Record
 from .._sums.spellings import agreed
-from .._sums.storage import is_stored
+from .._sums.storage import dispensable, is_stored
 from .console import note
 from .urls import duckdb_file, opened
 
@@ -64,8 +64,7 @@ class Into:
     def write(self, lines: pl.DataFrame) -> None:
         """Write the lines, or raise and leave the table as it was."""
         is_summary = is_stored(lines.columns)
-        # A table of an earlier format can take a summary that has nothing to say in the new columns.
-        unsaid = [x.name for x in lines if x.name.startswith("about_") and x.is_null().all()]
+        unsaid = dispensable(lines) if is_summary else []
         with (
             opened(self.url, writing=True) as database,
             writing(database, self.table, lines, optional=unsaid) as target,

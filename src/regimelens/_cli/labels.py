@@ -13,7 +13,7 @@ from .._sums.spellings import by_part, plainly
 def reconciled(labels: Sequence[str]) -> list[str]:
     """Give one spelling to labels that only a file's format keeps apart, and refuse other twins."""
     first: dict[str, str] = {}
-    agreed = [first.setdefault(plainly(label), label) for label in labels]
+    agreed = [first.setdefault(by_part(label, plainly), label) for label in labels]
     if respelt := [label for label, new in zip(labels, agreed, strict=True) if label != new]:
         warn(f"Took {listing(respelt)} for other spellings of labels in the inputs.")
     if twins := _twins(agreed, _folded):
@@ -59,7 +59,7 @@ def _as_number(text: str) -> str:
     return str(float(text)) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", text) else text
 
 
-_READINGS: tuple[Callable[[str], str], ...] = (str, plainly, _as_number)
+_READINGS: tuple[Callable[[str], str], ...] = (str, lambda x: by_part(x, plainly), _as_number)
 
 
 def with_integer_ids(frame: pl.LazyFrame, position: int) -> pl.LazyFrame:

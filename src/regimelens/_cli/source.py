@@ -21,6 +21,7 @@ from .._files.paths import expand
 from .._files.rows import FileRows
 from .._sums import spellings
 from .._sums.calendar import calendar_of
+from .._sums.keys import cut_at_separators
 from .._sums.record import Record
 from .features import knowing, layout_of, note_columns, spelt_like
 from .flags import ColumnFlags
@@ -177,7 +178,7 @@ class Source:
             summaries = [Summary(record, PolarsLibrary()) for record in records]
         whole = analysis_of(merged := reduce(Summary.merge, summaries))
         if (labels := self.reconciled(whole.names)) != whole.names:
-            return Summary(whole.record.relabelled(labels), PolarsLibrary())
+            return Summary(whole.record.relabelled(cut_at_separators(labels)), PolarsLibrary())
         return merged
 
     def _summarize(self, part: FileRows, like: Sequence[Record], reading: ReadOptions) -> Scanned:
@@ -215,7 +216,9 @@ def _of_one_family(records: Sequence[Record]) -> list[Record]:
     records = spellings.agreed(records)
     if len({spellings.family(record.labels[0]) for record in records}) == 1:
         return records
-    return [spellings.renamed(record, [*map(str, record.labels)]) for record in records]
+    return [
+        record.renamed([tuple(map(str, regime)) for regime in record.regimes]) for record in records
+    ]
 
 
 def _is_calendar(summary: Summary) -> bool:

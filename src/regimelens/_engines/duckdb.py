@@ -19,9 +19,9 @@ from .._stats.moments import Floats
 from .dialects import dialect
 from .duckdb_map import mapped
 from .libraries import LABEL_COLUMNS, Library, typed_labels
-from .protocol import Aggregate, BatchFunction, Frame, Term, as_frame
-from .sqltext import SqlEngine, aggregates, type_in_sql
-from .table import GROUPED, TIMED, Linear, Table
+from .protocol import BatchFunction, Frame, Term, as_frame
+from .sqltext import SqlEngine, type_in_sql
+from .table import GROUPED, TIMED, Table
 from .vectors import STORED, has_stored_fields
 
 _PEEK = 4096
@@ -85,10 +85,10 @@ class DuckDBEngine(SqlEngine):
             raise TooManyGroupsError.of_regimes()
         return None
 
-    def aggregate(
-        self, frame: Frame, by: Sequence[str], terms: Mapping[str, Aggregate], limit: int
+    def grouped(
+        self, frame: Frame, by: Sequence[str], items: Sequence[str], limit: int
     ) -> pl.DataFrame:
-        groups = frame.to_native().aggregate(", ".join([*by, *aggregates(terms)]), ", ".join(by))
+        groups = frame.to_native().aggregate(", ".join([*by, *items]), ", ".join(by))
         return _fetch(groups.limit(limit))
 
     def collect(self, frame: Frame) -> pl.DataFrame:
@@ -262,9 +262,3 @@ class DuckDBTable(Table):
 
     def renamed(self, frame: Frame, names: Sequence[Any]) -> Any:
         return frame.to_native().project(_renamed(frame.columns, names))
-
-    def with_linear(self, terms: Mapping[int, Linear]) -> Any:
-        columns = [f"#{position + 1}" for position in range(len(self.names))]
-        for at, term in terms.items():
-            columns[at] = self.engine.linear(columns[at], *term)
-        return self.native.project(_renamed(columns, self.names))

@@ -16,12 +16,11 @@ from .._base.interrupts import interruptible, stoppable
 from .._base.limits import TooManyGroupsError
 from .._plan.schema import Kind, Selection, Vector
 from . import vectors
+from .grouping import MOST_FUSED, group_by
 from .libraries import Library, PolarsLibrary
-from .protocol import Aggregate, BatchFunction, Engine, Frame, Function, Term, as_frame
-from .table import Linear, Table
+from .protocol import BatchFunction, Engine, Frame, Function, Term, as_frame
+from .table import Table
 
-# Aggregates of expressions run faster than those of bare columns, but take quadratic time to plan.
-_MOST_FUSED = 600
 # The guard keeps about this many labels when there are as many as the limit.
 _WATCHED = 1000
 
@@ -44,6 +43,7 @@ _FUNCTIONS: dict[Function, Callable[..., pl.Expr]] = {
     "digest": lambda name: (
         pl.col(name).cast(pl.String).map_batches(_digest, pl.Int64, is_elementwise=True)
     ),
+    "linear": lambda name, centre, factor: (pl.col(name).cast(pl.Float64) - centre) * factor,
     "list": lambda *elements: pl.concat_list(elements),
     "bin": lambda x, edges: (
         pl.when(x.is_finite())
@@ -51,13 +51,6 @@ _FUNCTIONS: dict[Function, Callable[..., pl.Expr]] = {
         .otherwise(len(edges) + 1)
         .cast(pl.Int32)
     ),
-}
-_REDUCTIONS: dict[str, Callable[[Any], pl.Expr]] = {
-    "count": lambda _: pl.len(),
-    "sum": pl.Expr.sum,
-    "min": pl.Expr.min,
-    "max": pl.Expr.max,
-    "var": lambda term: term.var(ddof=0),
 }
 
 
@@ -93,7 +86,7 @@ class PolarsEngine(Engine):
 
         computed = pl.struct(inputs).map_batches(compute, pl.Struct(fields), is_elementwise=True)
         rows = frame.to_native().with_columns(computed=computed)
-        if len(outputs) > _MOST_FUSED:
+        if len(outputs) > MOST_FUSED:
             return as_frame(rows.select(*kept, "computed").unnest("computed"))
         # Fields that are taken one by one are slow to plan, but not computed unless they are read.
         return as_frame(rows.select(*kept, pl.col("computed").struct.field(*outputs)))
@@ -113,15 +106,7 @@ class PolarsEngine(Engine):
         hashes = self.term("fingerprint", *labels)
         return hashes.map_batches(count, pl.Boolean, is_elementwise=True)
 
-    def aggregate(
-        self, frame: Frame, by: Sequence[str], terms: Mapping[str, Aggregate], limit: int
-    ) -> pl.DataFrame:
-        rows: pl.LazyFrame = frame.to_native()
-        operands = {alias: term for alias, (how, term) in terms.items() if how != "count"}
-        if len(operands) > _MOST_FUSED:
-            rows, operands = rows.select(*by, **operands), {x: pl.col(x) for x in operands}
-        reduced = {x: _REDUCTIONS[how](operands.get(x)) for x, (how, _) in terms.items()}
-        return self.collect(as_frame(rows.group_by(by).agg(**reduced).head(limit)))
+    aggregate = group_by
 
     def collect(self, frame: Frame) -> pl.DataFrame:
         rows: pl.LazyFrame = frame.to_native()
@@ -219,12 +204,3 @@ class LazyTable(Table):
 
     def renamed(self, frame: Frame, names: Sequence[Any]) -> Any:
         return frame.to_native().rename(dict(zip(frame.columns, names, strict=True)))
-
-    def with_linear(self, terms: Mapping[int, Linear]) -> Any:
-        plain = {name: f"c{position}" for position, name in enumerate(self.names)}
-        products = [
-            (pl.col(f"c{position}").cast(pl.Float64) - centre) * factor
-            for position, (centre, factor) in terms.items()
-        ]
-        restored = {alias: name for name, alias in plain.items()}
-        return self.native.rename(plain).with_columns(products).rename(restored)

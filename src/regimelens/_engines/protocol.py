@@ -9,7 +9,7 @@ import polars as pl
 from .._stats.moments import Floats
 
 Frame = nw.LazyFrame[Any]
-# An engine's own expression. It has + - * /, `abs`, `is_finite`, `sum` and `over`.
+# An engine's own expression. It has + - * / **, `abs`, `clip`, `is_finite`, `sum` and `over`.
 Term = Any
 # From a batch of rows to a matrix with a line for each.
 BatchFunction = Callable[[pl.DataFrame], Floats]
@@ -23,16 +23,36 @@ Function = Literal[
     "day",  # (microseconds, zone): the date that a calendar in that zone shows.
     "fingerprint",  # (*columns): an integer hash that holds only within one call.
     "digest",  # (text): the first 28 bits of its MD5, which are the same everywhere, for good.
+    "linear",  # (column, centre, factor): (x − centre) · factor, in float64.
     "list",  # (*elements)
     "bin",  # (x, rising edges): how many edges are at most x; one more than all if x is not finite.
 ]
 
 
-class Aggregate(NamedTuple):
-    """A reduction of a term. "var" is the population variance, and "count" takes no term."""
+class Tally(NamedTuple):
+    """A reduction of one of the package's own columns. "count" takes none."""
 
-    how: Literal["count", "sum", "min", "max", "var"]
-    of: Term = None
+    how: Literal["count", "sum", "min", "max"]
+    column: str = ""
+
+
+class Reduction(NamedTuple):
+    """The same reduction for each of some values.
+
+    Attributes:
+        how: "var" is the population variance.
+        values: A term for each feature.
+        of: From a value, and a function that reads a column by its name, to what is reduced.
+    """
+
+    how: Literal["sum", "min", "max", "var"]
+    values: Sequence[Term]
+    of: Callable[[Term, Callable[[str], Term]], Term]
+
+
+def reduced_names(name: str, count: int) -> list[str]:
+    """The columns in which a reduction of so many values comes back."""
+    return [f"{name}_{index}" for index in range(count)]
 
 
 as_frame: Callable[[Any], Frame] = nw.from_native
@@ -77,9 +97,14 @@ class Engine(Protocol):
         """
 
     def aggregate(
-        self, frame: Frame, by: Sequence[str], terms: Mapping[str, Aggregate], limit: int
+        self,
+        frame: Frame,
+        by: Sequence[str],
+        tallies: Mapping[str, Tally],
+        reductions: Mapping[str, Reduction],
+        limit: int,
     ) -> pl.DataFrame:
-        """Group, aggregate and collect at most `limit` groups."""
+        """Group, reduce, and collect at most `limit` groups. `grouping.py` does it anywhere."""
 
     def collect(self, frame: Frame) -> pl.DataFrame:
         """Run a query whose result is small."""

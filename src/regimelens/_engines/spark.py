@@ -11,9 +11,9 @@ from .._base.errors import require
 from .._plan.schema import Kind, Vector
 from .dialects import dialect
 from .libraries import LABEL_COLUMNS, ArrowLibrary, Library
-from .protocol import Aggregate, BatchFunction, Frame, Term, as_frame
-from .sqltext import SqlEngine, aggregates
-from .table import GROUPED, Linear, Table
+from .protocol import BatchFunction, Frame, Term, as_frame
+from .sqltext import SqlEngine
+from .table import GROUPED, Table
 from .vectors import STORED, has_stored_fields
 
 _EXACT = "UTF8_BINARY"
@@ -78,10 +78,10 @@ class SparkEngine(SqlEngine):
     def guard(self, outline: Frame, labels: Sequence[str], limit: int) -> Term | None:
         return None
 
-    def aggregate(
-        self, frame: Frame, by: Sequence[str], terms: Mapping[str, Aggregate], limit: int
+    def grouped(
+        self, frame: Frame, by: Sequence[str], items: Sequence[str], limit: int
     ) -> pl.DataFrame:
-        groups = frame.to_native().groupBy(*by).agg(*map(functions.expr, aggregates(terms)))
+        groups = frame.to_native().groupBy(*by).agg(*map(functions.expr, items))
         return _fetch(groups.limit(limit))
 
     def collect(self, frame: Frame) -> pl.DataFrame:
@@ -163,12 +163,6 @@ class SparkTable(Table):
 
     def renamed(self, frame: Frame, names: Sequence[Any]) -> Any:
         return frame.to_native().toDF(*names)
-
-    def with_linear(self, terms: Mapping[int, Linear]) -> Any:
-        columns = list(self.native.columns)
-        for at, term in terms.items():
-            columns[at] = self.engine.linear(columns[at], *term)
-        return self.native.selectExpr(*columns).toDF(*self.names)
 
 
 def _is_stored_vector(dtype: Any) -> bool:

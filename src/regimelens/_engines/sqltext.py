@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from .dialects import Dialect
-from .protocol import Aggregate, Engine, Frame, Function, Term
+from .protocol import Engine, Frame, Function, Reduction, Tally, Term, reduced_names
 
 _BUNDLE = 64
 
@@ -39,8 +39,29 @@ class Sql:
     def __truediv__(self, other: Term) -> Term:
         return Sql(f"({self} / nullif({other}, 0))")
 
+    def __radd__(self, other: float) -> Term:
+        return Sql(f"({other} + {self})")
+
+    def __rsub__(self, other: float) -> Term:
+        return Sql(f"({other} - {self})")
+
+    def __rmul__(self, other: float) -> Term:
+        return Sql(f"({other} * {self})")
+
+    def __rtruediv__(self, other: float) -> Term:
+        return Sql(f"({other} / nullif({self}, 0))")
+
+    def __pow__(self, exponent: float) -> Term:
+        return self * self if exponent == 2 else Sql(f"power({self}, {exponent})")
+
     def abs(self) -> Term:
         return Sql(f"abs({self})")
+
+    def clip(self, low: float | None = None, high: float | None = None) -> Term:
+        # Unlike greatest and least, this keeps a null on every database.
+        ends = (("<", low), (">", high))
+        cases = (f"WHEN {self} {sign} {end} THEN {end}" for sign, end in ends if end is not None)
+        return Sql(f"(CASE {' '.join(cases)} ELSE {self} END)")
 
     def is_finite(self) -> Term:
         # NaN sorts above infinity on both engines.
@@ -53,13 +74,13 @@ class Sql:
         return Sql(f"{self} OVER (PARTITION BY {', '.join(columns)})")
 
 
-def aggregates(terms: Mapping[str, Aggregate]) -> list[str]:
-    """Spell aggregates as the items of a select list."""
-    special = {"count": "count(*)", "var": "var_pop({})"}
-    return [
-        f"{special.get(how, how + '({})').format(term)} AS {alias}"
-        for alias, (how, term) in terms.items()
-    ]
+def _select_list(tallies: Mapping[str, Tally], reductions: Mapping[str, Reduction]) -> list[str]:
+    items = [f"{how}({column or '*'}) AS {alias}" for alias, (how, column) in tallies.items()]
+    for name, (how, values, of) in reductions.items():
+        function = "var_pop" if how == "var" else how
+        for alias, value in zip(reduced_names(name, len(values)), values, strict=True):
+            items.append(f"{function}({of(value, Sql)}) AS {alias}")
+    return items
 
 
 class SqlEngine(Engine):
@@ -75,6 +96,22 @@ class SqlEngine(Engine):
     def select(self, frame: Frame, replaced: Mapping[str, Term], items: Sequence[str]) -> Frame:
         """Select the columns that are not `replaced`, and then `items`."""
 
+    @abstractmethod
+    def grouped(
+        self, frame: Frame, by: Sequence[str], items: Sequence[str], limit: int
+    ) -> pl.DataFrame:
+        """Collect at most `limit` groups, with the aggregates that `items` spell."""
+
+    def aggregate(
+        self,
+        frame: Frame,
+        by: Sequence[str],
+        tallies: Mapping[str, Tally],
+        reductions: Mapping[str, Reduction],
+        limit: int,
+    ) -> pl.DataFrame:
+        return self.grouped(frame, by, _select_list(tallies, reductions), limit)
+
     def term(self, function: Function, *arguments: Any) -> Term:
         if function == "column":
             return Sql(*arguments)
@@ -82,6 +119,10 @@ class SqlEngine(Engine):
             (j,) = arguments
             name = f"x{j}" if j < self.loose else f"bundle{j // _BUNDLE}.x{j}"
             return Sql(self.dialect.spell("nan_for_null", name))
+        if function == "linear":
+            x, centre, factor = arguments
+            centred, scale = (self.dialect.spell("float", float(x)) for x in (centre, factor))
+            return Sql(f"((CAST({x} AS DOUBLE) - {centred}) * {scale})")
         if function == "bin":
             x, edges = arguments
             found = self._bin(x, edges, 0)
@@ -110,11 +151,6 @@ class SqlEngine(Engine):
             fields = ", ".join(self.dialect.spell("field", f"x{j}", x) for j, x in bundle)
             items.append(f"{self.dialect.spell('struct', fields)} AS bundle{start // _BUNDLE}")
         return items
-
-    def linear(self, column: str, centre: float, factor: float) -> str:
-        """(column − centre) · factor."""
-        centred, scale = (self.dialect.spell("float", float(x)) for x in (centre, factor))
-        return f"(CAST({column} AS DOUBLE) - {centred}) * {scale}"
 
 
 def type_in_sql(dtype: Any) -> str:

@@ -58,12 +58,15 @@ class Table(Schema, ABC):
         """Where results go, with regimes typed like the column `label`."""
 
     @abstractmethod
-    def with_linear(self, terms: Mapping[int, Linear]) -> Any:
-        """The caller's frame, with a linear function applied to each given column."""
-
-    @abstractmethod
     def renamed(self, frame: Frame, names: Sequence[Any]) -> Any:
         """A loaded frame in the caller's library, under any names."""
+
+    def with_linear(self, terms: Mapping[int, Linear]) -> Any:
+        """The caller's frame, with a linear function applied to each given column."""
+        own = {f"c{position}": position for position in self.own}
+        products = {f"c{at}": self.engine.term("linear", f"c{at}", *terms[at]) for at in terms}
+        frame = self.engine.derive(self.load(own), products).select(*own)
+        return self.renamed(frame, [self.names[position] for position in self.own])
 
     def extended(
         self, inputs: Sequence[int], function: BatchFunction, names: Sequence[str], text: str = ""

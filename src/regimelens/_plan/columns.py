@@ -132,8 +132,6 @@ def _in_role(schema: Schema, position: int, role: str) -> Column:
             f"Time must be dates, timestamps or numbers, but {column.name!r} is not. "
             "Convert it first."
         )
-    if role == "weight":
-        require_numeric(schema, [position], "Weights")
     return column
 
 

@@ -1,18 +1,23 @@
 """The plan of a scan. Every check and warning that needs no rows is raised in making it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, date, tzinfo
 from typing import Any, Literal, NamedTuple
 
-from .._base.errors import RegimelensError, option, warn
+from .._base.errors import RegimelensError, listing, option, warn
+from .._stats.moments import Shape, breadth_of
 from .._sums.about import About
+from .._sums.clock import regular_zone, zone_name
+from .._sums.keys import Key
+from .._sums.quantities import ABSOLUTE, WITH_SPREAD, Quantity, of_a_summary
 from .._sums.record import Basis
-from .columns import Column, locate, locate_all, locate_several
+from .binning import Binning
+from .columns import Column, locate, locate_all, locate_several, require_numeric
 from .layouts import Columns, Long, TopK
 from .model import ModelValues, Sample, model_values, refuse_model_options
 from .schema import NUMERIC, TEMPORAL, Schema
-from .spans import Periods, regular_zone
+from .spans import Periods
 from .tall import LongValues, TopValues, long_values, top_values
 from .times import Course, date_columns, only_time
 from .wide import Groups, WideValues, origin_column, wide_values
@@ -22,6 +27,9 @@ Output = int | Literal["sum", "all"] | None
 # What a caller wants to know of each regime. Only intervals need blocks.
 Need = Literal["rows", "means", "blocks"]
 Values = WideValues | LongValues | TopValues | ModelValues
+
+#: The fields of `Arguments` that name a column of numbers, which quantities may read by that name.
+NUMERIC_ROLES = ("weight",)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +59,14 @@ class RegimeKey(NamedTuple):
     periods: Periods | None = None
     zone: tzinfo = UTC
 
+    @property
+    def key(self) -> Key:
+        """What a record keeps of it."""
+        if self.periods is None:
+            return Key(self.column.name)
+        zone = zone_name(self.zone) if self.column.kind == "instant" else None
+        return Key(self.column.name, "period", zone)
+
 
 class Blocking(NamedTuple):
     """One way to form blocks: from a time, from cluster ids, or from a row's id or number."""
@@ -71,30 +87,49 @@ class Plan:
     Attributes:
         keys: The parts of the regime.
         time: What puts regimes in order, and makes the slices of time.
-        weight: The row weights.
+        roles: The columns of those `NUMERIC_ROLES` that are given.
         slices: Blocks of time, if there are to be any.
         buckets: Blocks of clusters or of rows, if there are to be any.
         values: Where the SHAP values are; None to count rows only.
+        quantities: What is summed of each block.
+        binning: The inputs and their bins, if any quantity is summed by bin.
         missing: What becomes of a row with something missing.
         about: How the values were made.
         origin: The column in which `with_shap` says that for each row.
-        spread: Whether the signed sums and their spread are wanted, beside the magnitudes.
         unseen_dates: Whether text or numbers may hold the time, but could not be looked at first.
         weight_factor: What the weights are multiplied by, once a scan has found them extreme.
     """
 
     keys: Sequence[RegimeKey]
-    time: Column | None
-    weight: Column | None
-    slices: Blocking | None
-    buckets: Blocking | None
-    values: Values | None
-    missing: Missing
-    about: About
+    time: Column | None = None
+    roles: Mapping[str, Column] = field(default_factory=dict)
+    slices: Blocking | None = None
+    buckets: Blocking | None = None
+    values: Values | None = None
+    quantities: Sequence[Quantity] = ()
+    binning: Binning | None = None
+    missing: Missing = "raise"
+    about: About = field(default_factory=About)
     origin: Column | None = None
-    spread: bool = False
     unseen_dates: bool = False
     weight_factor: float = 1.0
+
+    @property
+    def weight(self) -> Column | None:
+        """The row weights."""
+        return self.roles.get("weight")
+
+    def breadth(self, features: int) -> int:
+        """What one block counts for towards the limit on sums."""
+        return breadth_of(self.quantities, features, self.binning.counts if self.binning else ())
+
+    def check_shapes(self, *possible: Shape, where: str) -> None:
+        """Refuse the quantities that a way of summing cannot make."""
+        if odd := [each.name for each in self.quantities if each.shape not in possible]:
+            raise RegimelensError(
+                f"The sums {listing(odd)} cannot be made of {where}. Pass a frame that has a "
+                "column for each feature."
+            )
 
     @property
     def margins(self) -> list[Blocking]:
@@ -128,31 +163,21 @@ def make_plan(
     if given.missing not in ("raise", "drop", "zero"):
         raise RegimelensError(f"missing must be 'raise', 'drop' or 'zero', not {given.missing!r}.")
     keys = _keys(given, schema)
-    weight = None if given.weight is None else locate(schema, given.weight, "weight")
+    roles = _numeric_roles(given, schema)
     time = next((key.column for key in keys if key.periods), None)
     timed = given.time is not None and given.time is not False
     if timed:
         time = locate(schema, given.time, "time")
     ids = [] if given.cluster is None else locate_several(schema, given.cluster)
     clusters = [column for each in ids for column in locate_all(schema, each, "cluster")]
-    roles = [*(key.column for key in keys), weight, time, *clusters]
-    taken = {column.position for column in roles if column}
+    with_roles = [*(key.column for key in keys), *roles.values(), time, *clusters]
+    taken = {column.position for column in with_roles if column}
     seeks_time = need == "blocks" and given.time is None and not (time or clusters)
     if seeks_time and survey:
-        bare = Plan(
-            keys=keys,
-            time=None,
-            weight=None,
-            slices=None,
-            buckets=None,
-            values=None,
-            missing="raise",
-            about=About(),
-        )
         dates = date_columns(
             schema, taken | _excluded(given, schema), by_cells=not schema.may_be_stream
         )
-        time = only_time(dates, lambda column: survey(replace(bare, time=column)))
+        time = only_time(dates, lambda column: survey(Plan(keys=keys, time=column)))
         taken |= {column.position for column in dates}
     values = _values(given, schema, taken) if need != "rows" or given.features is not None else None
 
@@ -175,16 +200,34 @@ def make_plan(
     return Plan(
         keys=keys,
         time=time,
-        weight=weight,
+        roles=roles,
         slices=slices,
         buckets=buckets,
         values=values,
         missing=given.missing,
         about=About.of(about, given.about),
         origin=origin_column(schema, values) if isinstance(values, WideValues) else None,
-        spread=need == "blocks" or isinstance(values, LongValues),
+        quantities=_quantities(values, need, roles),
         unseen_dates=seeks_time and not time and schema.may_be_stream,
     )
+
+
+def _numeric_roles(given: Arguments, schema: Schema) -> dict[str, Column]:
+    roles = {}
+    for name in NUMERIC_ROLES:
+        if (column := getattr(given, name)) is not None:
+            roles[name] = locate(schema, column, name)
+            require_numeric(schema, [roles[name].position], f"{name.capitalize()}s")
+    return roles
+
+
+def _quantities(values: Values | None, need: Need, roles: Collection[str]) -> list[Quantity]:
+    if values is None:
+        return []
+    if need == "blocks":
+        return of_a_summary(roles)
+    # A long table has no first rows to look at, so only its spread can show a base value.
+    return list(WITH_SPREAD) if isinstance(values, LongValues) else [ABSOLUTE]
 
 
 def _excluded(given: Arguments, schema: Schema) -> set[int]:

@@ -26,7 +26,6 @@ Kind = Literal[
 ]
 NUMERIC = ("float", "integer")
 TEMPORAL = ("date", "datetime", "instant")
-DAY = 86_400_000_000
 NUMBER_PATTERN = r"^\s*[-+−]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?\s*$"
 ISO_TIME = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2}.*)?)?$"
 _EXPRESSIONS = {

@@ -1,21 +1,18 @@
 """Regimes that are periods of time."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from itertools import pairwise
 from numbers import Real
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 
-from .._base.errors import RegimelensError, listing, option
+from .._base.errors import RegimelensError, listing
+from .._sums.clock import as_number, named_zone
 
 UNITS = ("1d", "1w", "1mo", "1q", "1y")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 Bound = date | datetime | float | None
 
@@ -138,53 +135,6 @@ def periods(
     return result
 
 
-def named_zone(name: str) -> tzinfo:
-    """An IANA time zone."""
-    try:
-        return UTC if name == "UTC" else ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError, TypeError) as error:
-        raise RegimelensError(
-            f"Unknown time zone {name!r}. Pass {option('time_zone')} a name such as "
-            "'Europe/London'."
-        ) from error
-
-
-def regular_zone(zone: tzinfo) -> timezone | ZoneInfo:
-    """A column's zone as a fixed offset or a named zone, whichever library made it."""
-    if (offset := zone.utcoffset(None)) is not None:
-        return timezone(offset)
-    named = zone if isinstance(zone, ZoneInfo) else named_zone(str(zone))
-    return named if isinstance(named, ZoneInfo) else UTC
-
-
-@contextmanager
-def within_calendar() -> Iterator[None]:
-    """Refuse a time that an engine can hold, and Python cannot."""
-    try:
-        yield
-    except OverflowError as error:
-        raise RegimelensError(
-            "Some times lie outside the years 1 to 9999. Check their unit, or make stray ones null."
-        ) from error
-
-
-def calendar_label(every: str) -> Callable[[int], str]:
-    """Name a numbered period. Days and weeks count from 1970, the rest from year 0."""
-
-    def day(number: int) -> date:
-        with within_calendar():
-            return _EPOCH.date() + timedelta(days=number)
-
-    names: dict[str, Callable[[int], str]] = {
-        "1d": lambda n: day(n).isoformat(),
-        "1w": lambda n: "{:04}-W{:02}".format(*day(7 * n).isocalendar()),
-        "1mo": lambda n: f"{n // 12:04}-{n % 12 + 1:02}",
-        "1q": lambda n: f"{n // 4:04}-Q{n % 4 + 1}",
-        "1y": lambda n: f"{n:04}",
-    }
-    return names[every]
-
-
 def _spans(ranges: Mapping[Any, Any] | Sequence[Any]) -> tuple[Span, ...]:
     if isinstance(ranges, Mapping):
         spans = [Span(label, *ends) for label, given in ranges.items() for ends in _pairs(given)]
@@ -227,11 +177,3 @@ def _describe(start: Bound, end: Bound) -> str:
         if last is None
         else f"{first} to {last}"
     )
-
-
-def as_number(bound: date | float, zone: tzinfo) -> float:
-    """A time as the scan counts it, with one that has no zone read in `zone`."""
-    if not isinstance(bound, date):
-        return bound
-    moment = bound if isinstance(bound, datetime) else datetime.combine(bound, time())
-    return float((moment.replace(tzinfo=moment.tzinfo or zone) - _EPOCH) // _MICROSECOND)

@@ -1,65 +1,50 @@
-"""The scan of a diagnosis: the plan's groups, each summed by the bins of every input."""
+"""The source of a diagnosis: the plan's groups, each summed by the bins of every input."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._base.errors import option
 from .._base.interrupts import interruptible, stoppable
-from .._base.limits import MAX_SUMS, check_limit, check_size
+from .._base.limits import check_size
+from .._base.lines import number_groups
 from .._engines.polars import PolarsEngine
-from .._engines.protocol import Aggregate, Frame, Term
+from .._engines.protocol import Frame, Reduction, Term, reduced_names
 from .._engines.table import Table
+from .._plan.binning import Bins, Levels
 from .._plan.columns import Column
 from .._plan.plan import Plan
 from .._plan.schema import Vector
 from .._plan.wide import WideValues
-from .._stats.bins import SUMS_PER_BIN, BinSums
-from .._stats.blocks import FEWEST_BLOCKS
-from .._sums.record import Record
-from .frames import check_finite, reduce_rows
-from .inputs import Bins, Levels, alias, load_inputs
-from .query import QueryValues
-from .results import to_record
+from .._stats.moments import OF_NO_ROWS
+from .._sums.quantities import OF_A_DIAGNOSIS, Quantity, Row
+from .columns import StoredValues
+from .inputs import alias, load_inputs
+from .query import QueryValues, as_matrix
 from .roles import load_rows
-from .sums import Grouping, Sums, added_up, aggregate, number_groups
+from .sums import Grouping, Source, Sums, added_up, aggregate
 
 COMPILED_FROM = 2_000_000
 
 
-def scan_bins(
-    plan: Plan,
-    table: Table,
-    outline: Table,
-    inputs: Sequence[Column],
-    bins: Sequence[Bins],
-    sizes: Sequence[int],
-) -> Record:
-    """A record whose `absolute` holds the `BinSums` side by side, each under its feature's name.
-
-    The blocks are settled on `outline`, which has the same roles and may be quicker to read.
-    """
-    wide = plan.values
+def binned_source(plan: Plan, table: Table, outline: Table) -> Source:
+    """Load the inputs beside their values. The blocks are settled on `outline`."""
+    wide, binning = plan.values, plan.binning
+    assert binning is not None
     assert isinstance(wide, WideValues)
     assert not isinstance(wide.numbers, Vector)
-    names = [name for name, own in zip(wide.features, bins, strict=True) for _ in range(len(own))]
-    width = SUMS_PER_BIN * len(names)
-    remedy = f"Use fewer regimes, fewer {option('bins')} or fewer {option('features')}."
-    check_limit(2 * FEWEST_BLOCKS * len(sizes) * width, MAX_SUMS, "sums by block and bin", remedy)
+    plan.check_shapes("block", "bin", where="binned inputs")
+    inputs, bins, rows = binning
     frame = load_inputs(plan, table, inputs, wide.numbers)
     named = {alias(j, column): bins[j] for j, column in enumerate(inputs)}
     if coded := {x: _level_numbers(x, own) for x, own in named.items() if isinstance(own, Levels)}:
         frame = frame.with_columns(**coded)
-    large = sum(sizes) * len(inputs) >= COMPILED_FROM
+    large = rows * len(inputs) >= COMPILED_FROM
     values = BinnedValues(table, wide, plan.missing == "zero", inputs, bins, large)
-    sums = reduce_rows(plan, table, frame, load_rows(plan, outline), values, width)
-    record = replace(to_record(plan, table, sums), features=names * SUMS_PER_BIN)
-    check_finite(record, values, frame, "inputs or values")
-    return record.settled()
+    return StoredValues(plan, table, frame, load_rows(plan, outline), values)
 
 
 @dataclass(frozen=True)
@@ -72,26 +57,27 @@ class BinnedValues(QueryValues):
 
     def reduce(self, frame: Frame, grouping: Grouping) -> Sums:
         engine = self.table.engine
-        if self.large and isinstance(engine, PolarsEngine):
+        fused = tuple(grouping.quantities) == OF_A_DIAGNOSIS
+        if fused and self.large and isinstance(engine, PolarsEngine):
             from .binned_kernel import sum_batches
 
             inputs = [engine.term("column", alias(*each)) for each in enumerate(self.inputs)]
             work = partial(sum_batches, engine, frame, grouping, inputs, self.terms(), self.bins)
             return interruptible(stoppable(work))
-        x, value, weight = (engine.term("column", name) for name in ("own", "amount", "weight"))
-        summed = {
-            "x": x,
-            "squares": x * x,
-            "signed": value,
-            "absolute": value.abs(),
-            "products": x * value.abs(),
-        }
-        terms = {
-            f"sum_{name}": Aggregate("sum", term * weight if grouping.weighted else term)
-            for name, term in summed.items()
+
+        def term(quantity: Quantity, value: Term, read: Callable[[str], Term]) -> Term:
+            weight = read("weight") if grouping.weighted else None
+            return quantity.term(Row(read, value, input=read("own")), weight)
+
+        amount = [engine.term("column", "amount")]
+        reductions = {
+            quantity.name: Reduction(quantity.reduction, amount, partial(term, quantity))
+            for quantity in grouping.quantities
+            if quantity.of is not None
         }
         by_bin = grouping._replace(by=[*grouping.by, "bin"])
-        lines = aggregate(engine, self._stacked(frame), by_bin, SUMS_PER_BIN, terms)
+        breadth = len(grouping.quantities)
+        lines = aggregate(engine, self._stacked(frame), by_bin, breadth, reductions)
         return Sums(lines) if lines.is_empty() else self._side_by_side(lines, grouping)
 
     def _stacked(self, frame: Frame) -> Frame:
@@ -116,14 +102,17 @@ class BinnedValues(QueryValues):
         first = lines.filter(pl.col("bin") < len(self.bins[0]))
         groups = added_up(first, grouping._replace(by=["line", *grouping.by]))
         bins = sum(map(len, self.bins))
-        check_size(sums=len(groups) * bins * SUMS_PER_BIN)
-        weight = "total_weight" if grouping.weighted else "n_rows"
-        columns = {"rows": "n_rows", "weight": weight}
-        sums = np.zeros((len(groups), SUMS_PER_BIN, bins))
+        check_size(sums=len(groups) * bins * len(grouping.quantities))
         line, place = lines["line"].to_numpy(), lines["bin"].to_numpy()
-        for depth, name in enumerate(BinSums._fields):
-            sums[line, depth, place] = lines[columns.get(name, f"sum_{name}")].cast(pl.Float64)
-        return Sums(groups, {"absolute": sums.reshape(len(groups), -1)})
+        matrices = {}
+        for quantity in grouping.quantities:
+            (column,) = reduced_names(quantity.name, 1)
+            if quantity.of is None:  # The tallies have the rows and their weight already.
+                column = "total_weight" if quantity.weighted and grouping.weighted else "n_rows"
+            matrix = np.full((len(groups), bins), OF_NO_ROWS[quantity.merge])
+            matrix[line, place] = as_matrix(lines.select(column), quantity).ravel()
+            matrices[quantity.name] = matrix
+        return Sums(groups, matrices)
 
 
 def _level_numbers(name: str, bins: Levels) -> nw.Expr:

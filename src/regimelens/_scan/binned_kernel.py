@@ -16,11 +16,12 @@ from .._base.compiled import kernel
 from .._base.interrupts import checkpoint
 from .._base.limits import check_size
 from .._engines.protocol import Engine, Frame, Term
-from .._stats.bins import SUMS_PER_BIN
+from .._plan.binning import Bins, Levels
 from .._stats.moments import Floats
-from .inputs import Bins, Levels
+from .._sums.quantities import OF_A_DIAGNOSIS
 from .sums import Grouping, Sums, added_up, aggregate
 
+_SUMS_PER_BIN = len(OF_A_DIAGNOSIS)
 _CELLS_AT_ONCE = 2_000_000
 # The loop is slower than the scan, so every step of the stream holds as many pieces as it may.
 _CELLS_IN_A_PIECE = 200_000
@@ -35,9 +36,8 @@ def sum_batches(
     bins: Sequence[Bins],
 ) -> Sums:
     """Sum each feature's `values` by group and by the bin of its input: a number, or a level's."""
-    needed = sorted({*grouping.by, *(name for _, name in grouping.tallies.values() if name)})
     rows: pl.LazyFrame = frame.to_native().select(
-        *needed,
+        *grouping.columns,
         *(x.cast(pl.Float64).fill_null(np.nan).alias(f"own{j}") for j, x in enumerate(inputs)),
         *(value.alias(f"amount{j}") for j, value in enumerate(values)),
         group=engine.term("fingerprint", *grouping.by),
@@ -45,7 +45,7 @@ def sum_batches(
     by_group = grouping._replace(by=[*grouping.by, "group"])
     lines: dict[int, int] = {}
     groups = aggregate(engine, nw.from_native(rows.clear()), by_group, 0)
-    sums = [np.zeros((0, len(own), SUMS_PER_BIN)) for own in bins]
+    sums = [np.zeros((0, len(own), _SUMS_PER_BIN)) for own in bins]
     small_pieces = pl.Config(streaming_chunk_size=max(_CELLS_IN_A_PIECE // len(bins), 2000))
     with small_pieces, ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         for batch in rows.collect_batches(
@@ -56,7 +56,7 @@ def sum_batches(
             groups = added_up(pl.concat([groups, found]), by_group)
             for group in found["group"]:
                 lines.setdefault(group, len(lines))
-            check_size(sums=len(lines) * sum(map(len, bins)) * SUMS_PER_BIN)
+            check_size(sums=len(lines) * sum(map(len, bins)) * _SUMS_PER_BIN)
             if more := len(lines) - len(sums[0]):
                 sums = [np.pad(own, [(0, more), (0, 0), (0, 0)]) for own in sums]
             line = batch["group"].replace_strict(lines, return_dtype=pl.UInt32).to_numpy()
@@ -68,8 +68,7 @@ def sum_batches(
             for job in jobs:
                 job.result()
     by_bin = np.concatenate(sums, axis=1)[[lines[group] for group in groups["group"]]]
-    flat = by_bin.transpose(0, 2, 1).reshape(len(groups), SUMS_PER_BIN * by_bin.shape[1])
-    return Sums(groups, {"absolute": flat})
+    return Sums(groups, {each.name: by_bin[:, :, at] for at, each in enumerate(OF_A_DIAGNOSIS)})
 
 
 def _add_feature(
@@ -90,7 +89,7 @@ def _add_feature(
 def _add(
     x: Any, value: Any, line: Any, weight: Any, edges: Any, centre: float, levelled: bool, sums: Any
 ) -> None:
-    """Add up the fields of `BinSums`. `edges` has a power of two entries, and ends in infinity."""
+    """Add up `OF_A_DIAGNOSIS`. `edges` has a power of two entries, and ends in infinity."""
     places = np.zeros(256, dtype=np.uint32)
     for start in range(0, len(x), len(places)):
         piece = x[start : start + len(places)]

@@ -9,15 +9,17 @@ import polars as pl
 
 from .._base.errors import RegimelensError, counted, listing, option, some
 from .._base.limits import check_size
-from .._engines.protocol import Aggregate, Engine, Frame
+from .._base.lines import number_groups
+from .._engines.protocol import Engine, Frame, Tally
 from .._engines.table import Table
 from .._plan.columns import COMPANION_NAMES
 from .._plan.plan import Plan
 from .._plan.tall import LongValues, TopValues
 from .._plan.wide import group_members
-from .._stats.moments import Floats, mean_of
+from .._stats.moments import OF_NO_ROWS, Floats, mean_of
+from .._sums.quantities import ABSOLUTE, CUT_BOUND, UNREPORTED, WITH_SPREAD, Quantity, Row
 from .query import sum_terms
-from .sums import Grouping, Sums, Values, number_groups
+from .sums import Grouping, Sums, Values
 
 _ITEM, _AMOUNT = nw.col("item"), nw.col("amount")
 _FINITE = _AMOUNT.is_finite().fill_null(False)
@@ -32,17 +34,20 @@ def _flag(condition: nw.Expr) -> nw.Expr:
 def to_cells(plan: Plan, table: Table, frame: Frame) -> tuple[Frame, Values]:
     """Give the frame one line per value."""
     engine, zero, layout = table.engine, plan.missing == "zero", plan.values
+    plan.check_shapes("block", "feature", where="a long or top-k table")
     if isinstance(layout, TopValues):
         cells = CellValues(table, ["position"], zero, top_k=True, names=layout.layout.names)
         return _unnested(engine, frame, layout), cells
     assert isinstance(layout, LongValues)
-    clustered = plan.buckets is not None and plan.buckets.basis != "rows"
-    traits = [x for x in ("time", "weight", *["unit"] * clustered) if x in frame.columns]
+    traits = [name for name in ("time", *plan.roles) if name in frame.columns]
+    if plan.buckets is not None and plan.buckets.basis != "rows":
+        traits.append("unit")
     identity = [x for x in frame.columns if x.startswith(("line_id", "key"))] + traits
     frame = frame.with_columns(_ITEM.cast(nw.String), _AMOUNT.cast(nw.Float64))
     # A bias line shows that its row exists, which in a sparse table no other line may do.
     bias = _ITEM.str.to_lowercase().is_in(COMPANION_NAMES).fill_null(False)
-    rowless = nw.any_horizontal(nw.col(identity).is_null(), ignore_nulls=True)
+    required = [name for name in identity if name == "weight" or name not in plan.roles]
+    rowless = nw.any_horizontal(nw.col(required).is_null(), ignore_nulls=True)
     frame = frame.filter(~(bias & rowless)).with_columns(
         is_feature=~bias, amount=nw.when(bias).then(0.0).otherwise("amount")
     )
@@ -75,6 +80,40 @@ def _unnested(engine: Engine, frame: Frame, top: TopValues) -> Frame:
         )
     entry = nw.col("entry").struct
     return entries.with_columns(**{x: entry.field(fields[x]).cast(types[x]) for x in types})
+
+
+@dataclass(frozen=True)
+class _Zeros:
+    """The rows that have no line for a feature, by group and feature. Their value counts as 0.
+
+    Attributes:
+        rows: Their number.
+        others: The weight of the rows that do have a line.
+        whole: The weight of each group.
+        known: False if the values were cut off, so that 0 is only a bound.
+    """
+
+    rows: Floats
+    others: Floats
+    whole: Floats
+    known: bool
+
+    def added(self, quantity: Quantity, matrices: Mapping[str, Floats]) -> Floats:
+        """A quantity of all rows, from that of the lines. It is NaN where the lines cannot tell."""
+        sums, absent = matrices[quantity.name], self.rows > 0
+        if quantity.roles or not (self.known or quantity in WITH_SPREAD):
+            return np.where(absent, np.nan, sums)
+        at_zero = pl.select(quantity.term(Row(pl.col, pl.lit(0.0)))).item()
+        weight = self.whole[:, None] - self.others
+        if quantity.merge == "centred":
+            gap = matrices[quantity.mean] / np.where(self.others > 0, self.others, 1) - at_zero
+            extended = sums + gap**2 * mean_of(self.others, self.whole) * weight
+        elif quantity.merge == "add":
+            extended = sums + at_zero * (weight if quantity.weighted else self.rows)
+        else:
+            extreme = np.minimum if quantity.merge == "least" else np.maximum
+            extended = extreme(np.where(self.others > 0, sums, OF_NO_ROWS[quantity.merge]), at_zero)
+        return np.where(absent, extended, sums)
 
 
 @dataclass(frozen=True)
@@ -113,13 +152,13 @@ class CellValues(Values):
     def reduce(self, frame: Frame, grouping: Grouping) -> Sums:
         engine, tallies = self.table.engine, dict(grouping.tallies)
         if engine.ordered:
-            tallies["appears"] = Aggregate("min", "position")
+            tallies["appears"] = Tally("min", "position")
         if self.identity:
             frame, per_row = self._within_rows(frame, grouping)
             tallies |= per_row
         else:
             frame = self._filled(frame)
-        by_item = Grouping([*grouping.by, "item"], tallies, grouping.spread)
+        by_item = Grouping([*grouping.by, "item"], tallies, grouping.quantities)
         cells = sum_terms(engine, frame, by_item, [engine.term("column", "amount")])
         return cells if cells.groups.is_empty() else self._widen(cells, grouping)
 
@@ -127,15 +166,15 @@ class CellValues(Values):
         missing = nw.when(_ITEM.is_null()).then(0.0).otherwise(0.0 if self.zero else float("nan"))
         return frame.with_columns(amount=nw.when(_FINITE).then(_AMOUNT).otherwise(missing))
 
-    def _within_rows(self, frame: Frame, grouping: Grouping) -> tuple[Frame, dict[str, Aggregate]]:
+    def _within_rows(self, frame: Frame, grouping: Grouping) -> tuple[Frame, dict[str, Tally]]:
         """Work out what needs a row's other lines, and the tallies that carry it out."""
         row = [*self.identity, *(name for name in grouping.by if name == "margin")]
         frame = frame.with_columns(width=nw.len().over(*row), copies=nw.len().over(*row, "item"))
-        tallies: dict[str, Aggregate] = {"repeats": Aggregate("max", "copies")}
+        tallies: dict[str, Tally] = {"repeats": Tally("max", "copies")}
         if self.traits:
             whole = nw.len().over(*(name for name in row if name not in self.traits))
             frame = frame.with_columns(elsewhere=whole - nw.col("width"))
-            tallies["torn"] = Aggregate("max", "elsewhere")
+            tallies["torn"] = Tally("max", "elsewhere")
         additive = {"n_rows": nw.lit(1.0)} | {
             alias: nw.col(name) for alias, (how, name) in grouping.tallies.items() if how == "sum"
         }
@@ -147,16 +186,16 @@ class CellValues(Values):
             )
             frame = frame.with_columns(bound=bound)
             additive |= {"bound": nw.col("bound"), "blank": _flag(nw.col("least").is_null())}
-            tallies["own_bound"] = Aggregate("sum", "bound")
+            tallies["own_bound"] = Tally("sum", "bound")
         frame = self._filled(frame)
         lines = nw.col("width")
         if self.group_of:
             frame = frame.with_columns(members=_flag(nw.col("is_feature")).sum().over(*row))
-            tallies["narrowest"] = Aggregate("min", "members")
+            tallies["narrowest"] = Tally("min", "members")
             frame, lines = self._grouped(frame, row, self.group_of), nw.len().over(*row)
         # Each line carries its fraction of the row, so that the fractions add up to whole rows.
         frame = frame.with_columns(**{f"part_{k}": x / lines for k, x in additive.items()})
-        return frame, tallies | {f"row_{k}": Aggregate("sum", f"part_{k}") for k in additive}
+        return frame, tallies | {f"row_{k}": Tally("sum", f"part_{k}") for k in additive}
 
     def _grouped(self, frame: Frame, row: Sequence[str], group_of: Mapping[str, str]) -> Frame:
         team = _ITEM
@@ -177,7 +216,7 @@ class CellValues(Values):
     def _widen(self, cells: Sums, grouping: Grouping) -> Sums:
         lines = cells.groups.with_columns(line=number_groups(cells.groups, grouping.by))
         named = lines["item"].is_not_null().to_numpy()
-        if cells.matrices["absolute"][~named].any() or not (self.top_k or named.all()):
+        if cells.matrices[ABSOLUTE.name][~named].any() or not (self.top_k or named.all()):
             raise RegimelensError(
                 "Some values have no feature name. Fill in or remove those lines."
             )
@@ -201,15 +240,14 @@ class CellValues(Values):
         present = spread_out(lines["n_rows"].to_numpy())
         absent = present < groups["n_rows"].to_numpy()[:, None]
         self._check(lines.filter(named), features, present, bool(absent.any()))
-        if grouping.spread:
-            # The absent values are zeros, which spread about the mean too.
-            own, whole = spread_out(cells.weight), result.weight[:, None]
-            mean = matrices["signed"] / np.where(own > 0, own, 1)
-            gap = mean**2 * mean_of(own, result.weight) * (whole - own)
-            matrices["centred"] += np.where(absent, gap, 0)
+        if absent.any():
+            rows = groups["n_rows"].to_numpy()[:, None] - present
+            zeros = _Zeros(rows, spread_out(cells.weight), result.weight, known=not self.top_k)
+            matrices |= {each.name: zeros.added(each, matrices) for each in grouping.quantities}
         if self.top_k:
             rest = groups["bound"].to_numpy()[:, None] - spread_out(lines["own_bound"].to_numpy())
-            matrices |= {"reported": present, "cut_bound": np.where(absent, np.maximum(rest, 0), 0)}
+            matrices[UNREPORTED.name] = groups["n_rows"].to_numpy()[:, None] - present
+            matrices[CUT_BOUND.name] = np.where(absent, np.maximum(rest, 0), 0)
         return result
 
     def _groups(self, lines: pl.DataFrame, grouping: Grouping) -> pl.DataFrame:

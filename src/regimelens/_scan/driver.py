@@ -1,26 +1,20 @@
-"""The one road from a call's data and arguments to its sums."""
+"""From a call's data, of any kind, to the executor that holds it."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
-from .._base.errors import EachOutputError, RegimelensError, RereadError
+from .._base.errors import EachOutputError, RegimelensError
 from .._base.forks import require_polars
 from .._engines.cohorts import Cohorts, as_cohorts
 from .._engines.ibis import IbisLibrary, as_query, is_ibis
 from .._engines.libraries import Library
 from .._engines.memory import MemoryTable
 from .._engines.opening import named_library, open_table
-from .._engines.table import Table
-from .._plan.plan import Arguments, Need, Plan, make_plan
-from .._plan.review import review_features
-from .._plan.schema import TEMPORAL
-from .._plan.times import date_columns, refuse_unused_dates
+from .._plan.plan import Arguments, Need, Plan
 from .._sums.record import Record
-from .frames import course_of_time, scan
-from .results import warn_of_dropped
+from .executor import reviewed_scan
+from .frames import FrameExecutor
 
 
 class Result(NamedTuple):
@@ -45,26 +39,11 @@ def run(data: Any, arguments: Arguments, need: Need, backend: str | None = None)
     elif table is None:
         only_labels = need == "rows" and data is None
         table = MemoryTable(None, [], [], None) if only_labels else MemoryTable.of_array(data)
-    plan = plan_for(arguments, table, need)
-    record = scan(plan, table)
-    if need != "rows":
-        review_features(plan, table, record, lambda: scan(replace(plan, spread=True), table))
-    if plan.unseen_dates:
-        keys = {key.column.position for key in plan.keys}
-        with suppress(RereadError):
-            refuse_unused_dates(
-                [x for x in date_columns(table, keys, by_cells=True) if x.kind not in TEMPORAL]
-            )
+    record, plan = reviewed_scan(arguments, FrameExecutor(table), need)
     if cohorts is not None:
         own = (cohorts.origins[label]._replace(**plan.about.known()) for label in record.labels)
         record = replace(record, origins=list(own))
-    warn_of_dropped(record)
     return Result(record, plan, library or table.library(plan.label_position))
-
-
-def plan_for(arguments: Arguments, table: Table, need: Need) -> Plan:
-    """Make the plan for a frame, with its time if one is needed and none is named."""
-    return make_plan(arguments, table, need, partial(course_of_time, table))
 
 
 def _in_database(table: Any, arguments: Arguments, need: Need) -> tuple[Record, Plan]:

@@ -1,7 +1,8 @@
-"""The scan of a table of inputs: the model's SHAP values are made on the way, and never kept."""
+"""The source for a table of inputs: the model's SHAP values are made on the way, and not kept."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import narwhals.stable.v2 as nw
 import polars as pl
@@ -14,6 +15,7 @@ from .._plan.model import ModelValues
 from .._plan.plan import Plan
 from .._stats.blocks import ROW_BUCKETS
 from .._stats.moments import Floats
+from .._sums.quantities import WITH_SPREAD
 from .._sums.record import Record
 from .blocks import survey
 from .grouping import by_margin, grouping_of, with_blocks, with_flags
@@ -22,41 +24,69 @@ from .query import sum_terms
 from .results import to_record
 from .roles import load_rows
 from .sampling import PILOT_ROWS, rows_for_shares, sampled, scaled_up
-from .sums import Grouping, Sums, aggregate
+from .sums import Grouping, Source, Sums, aggregate
 
 
-def scan_model(plan: Plan, values: ModelValues, table: Table) -> Record:
-    """Explain each row, or each of a sample, once, and reduce the values to sums."""
-    engine, ready = table.engine, TableExplainer.of(values, table)
-    players, grouping = ready.explainer.players, grouping_of(plan, engine)
-    frames = [with_flags(plan, load_rows(plan, table, more=x)) for x in (ready.columns, {})]
-    frame, outline = with_blocks(plan, engine, frames, frames[1], len(players))
+@dataclass(frozen=True)
+class ExplainedRows(Source):
+    """Each row, or each of a sample, is explained once.
 
-    # The model is the costly part, so the rows are counted and checked before it runs.
-    whole = Sums(aggregate(engine, by_margin(plan, engine, outline), grouping, len(players)))
-    to_record(plan, table, whole)
-    sizes = dict(survey(engine, outline, n_rows=nw.len()).rows())
+    Attributes:
+        frame: The rows with their blocks and the model's inputs.
+        outline: The same without the inputs.
+    """
 
-    def sums(most: Mapping[int, int], grouping: Grouping, *, pilot: bool = False) -> Sums:
-        rows = sampled(engine, frame, outline, sizes, most)
+    plan: Plan
+    values: ModelValues
+    ready: TableExplainer
+    frame: Frame
+    outline: Frame
+
+    @classmethod
+    def of(cls, plan: Plan, values: ModelValues, table: Table) -> Self:
+        """Prepare the model, and settle the blocks."""
+        ready = TableExplainer.of(values, table)
+        frames = [with_flags(plan, load_rows(plan, table, more=x)) for x in (ready.columns, {})]
+        breadth = plan.breadth(len(ready.explainer.players))
+        frame, outline = with_blocks(plan, table.engine, frames, frames[1], breadth)
+        return cls(plan, values, ready, frame, outline)
+
+    def sums(self) -> Sums:
+        plan, table, sample = self.plan, self.ready.table, self.values.sample
+        engine, players = table.engine, self.ready.explainer.players
+        grouping = grouping_of(plan, engine)
+
+        # The model is the costly part, so the rows are counted and checked before it runs.
+        rows = by_margin(plan, engine, self.outline)
+        whole = Sums(aggregate(engine, rows, grouping, plan.breadth(len(players))))
+        to_record(plan, table, whole)
+        sizes = dict(survey(engine, self.outline, n_rows=nw.len()).rows())
+
+        most = sizes
+        if sample == "auto" and max(sizes.values()) > PILOT_ROWS:
+            by_bucket = Grouping(["fingerprint", "block"], grouping.tallies, WITH_SPREAD)
+            pilot = self._sampled(sizes, dict.fromkeys(sizes, PILOT_ROWS), by_bucket, pilot=True)
+            most = rows_for_shares(pilot, sizes)
+        elif sample is not None and sample != "auto":
+            most = dict.fromkeys(sizes, int(sample))
+        found = self._sampled(sizes, most, grouping, pilot=False)
+        if any(most[key] < size for key, size in sizes.items()):
+            found = scaled_up(found, whole, grouping)
+        return replace(found, features=players)
+
+    def _sampled(
+        self, sizes: Mapping[int, int], most: Mapping[int, int], grouping: Grouping, *, pilot: bool
+    ) -> Sums:
+        rows = sampled(self.ready.table.engine, self.frame, self.outline, sizes, most)
         count = sum(min(most[key], size) for key, size in sizes.items())
-        ready.explainer.limit(count)
+        self.ready.explainer.limit(count)
         if pilot:
             rows = rows.with_columns(block=nw.col("draw") % ROW_BUCKETS)
-        return _explained_sums(plan, ready, rows, grouping, count, margins=not pilot)
+        return _explained_sums(self.plan, self.ready, rows, grouping, count, margins=not pilot)
 
-    most = sizes
-    if values.sample == "auto" and max(sizes.values()) > PILOT_ROWS:
-        by_bucket = grouping._replace(by=["fingerprint", "block"])
-        most = rows_for_shares(sums(dict.fromkeys(sizes, PILOT_ROWS), by_bucket, pilot=True), sizes)
-    elif values.sample is not None and values.sample != "auto":
-        most = dict.fromkeys(sizes, int(values.sample))
-    found = sums(most, grouping)
-    if any(most[key] < size for key, size in sizes.items()):
-        found = scaled_up(found, whole, grouping)
-    record = to_record(plan, table, replace(found, features=players))
-    about = ready.about._replace(**plan.about._replace(output=None).known())
-    return replace(record, origins=[about] * len(record.labels))
+    def checked(self, record: Record) -> Record:
+        about = self.ready.about._replace(**self.plan.about._replace(output=None).known())
+        return replace(record, origins=[about] * len(record.labels))
 
 
 def _explained_sums(
@@ -64,7 +94,7 @@ def _explained_sums(
 ) -> Sums:
     engine, failures = ready.table.engine, []
     outputs = [f"shap{j}" for j in range(len(ready.explainer.players))]
-    needed = {*grouping.by, *(name for _, name in grouping.tallies.values()), "slice", "bucket"}
+    needed = {*grouping.columns, "slice", "bucket"}
     kept = [name for name in rows.columns if name in needed]
     with progress("Shapley values", count) as bar:
         explain = ready.function(bar.update if engine.in_process else None)

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import narwhals.stable.v2 as nw
 
-from .._engines.protocol import Aggregate, Engine, Frame
+from .._engines.protocol import Engine, Frame, Tally
 from .._plan.model import ModelValues
 from .._plan.plan import Plan
 from .._plan.schema import Vector
 from .._plan.wide import WideValues
 from .._stats.blocks import row_buckets
+from .._sums.quantities import Quantity, Row
 from .blocks import cluster_buckets, survey, time_slices
 from .roles import ORIGIN
 from .sums import Grouping
@@ -26,39 +27,49 @@ def flag_names(plan: Plan) -> list[str]:
     Such rows are grouped apart, not filtered out, so that the same scan counts them too.
     """
     may_lack = plan.missing == "drop" and not isinstance(plan.values, ModelValues | None)
-    return ["complete"] * may_lack + ["weighed"] * bool(plan.weight)
+    flags = {"complete": may_lack, "weighed": plan.weight is not None}
+    return [name for name, needed in flags.items() if needed]
 
 
 def grouping_of(plan: Plan, engine: Engine) -> Grouping:
     """The groups and tallies of the scan."""
-    tallies = {"n_rows": Aggregate("count")}
+    tallies = {"n_rows": Tally("count")}
     if plan.time or engine.ordered:
-        tallies["earliest"] = Aggregate("min", "time" if plan.time else "position")
+        tallies["earliest"] = Tally("min", "time" if plan.time else "position")
     if isinstance(plan.values, WideValues) and isinstance(plan.values.numbers, Vector):
-        tallies |= {"shortest": Aggregate("min", "length"), "longest": Aggregate("max", "length")}
+        tallies |= {"shortest": Tally("min", "length"), "longest": Tally("max", "length")}
     if plan.origin:
         tallies |= {
-            "one_origin": Aggregate("min", ORIGIN),
-            "other_origin": Aggregate("max", ORIGIN),
+            "one_origin": Tally("min", ORIGIN),
+            "other_origin": Tally("max", ORIGIN),
         }
     if plan.weight:
         tallies |= {
-            "total_weight": Aggregate("sum", "weight"),
-            "weight_squared": Aggregate("sum", "squared"),
-            "lightest": Aggregate("min", "weight"),
+            "total_weight": Tally("sum", "weight"),
+            "weight_squared": Tally("sum", "squared"),
+            "lightest": Tally("min", "weight"),
         }
+    for quantity in per_block(plan):
+        tallies[quantity.column] = Tally(quantity.reduction, f"term_{quantity.name}")
     by = [*key_names(plan), *flag_names(plan), *["block", "margin"][: len(plan.margins)]]
-    return Grouping(by, tallies, spread=plan.spread)
+    return Grouping(by, tallies, [each for each in plan.quantities if each.shape != "block"])
+
+
+def per_block(plan: Plan) -> list[Quantity]:
+    """The quantities that read no SHAP value, and so are tallied like the rows."""
+    return [quantity for quantity in plan.quantities if quantity.shape == "block"]
 
 
 def with_flags(plan: Plan, frame: Frame) -> Frame:
-    """Add what the weights' flag and tallies need."""
-    weight = nw.col("weight")
-    return (
-        frame.with_columns(weighed=~weight.is_null(), squared=weight * weight)
-        if plan.weight
-        else frame
-    )
+    """Add the columns that the weights' flag and the tallies read."""
+    weight, columns = None, {}
+    if plan.weight:
+        weight = nw.col("weight")
+        columns = {"weighed": ~weight.is_null(), "squared": weight * weight}
+    for quantity in per_block(plan):
+        term = quantity.term(Row(nw.col), weight)
+        columns[f"term_{quantity.name}"] = nw.lit(1.0) if term is None else term
+    return frame.with_columns(**columns) if columns else frame
 
 
 def with_blocks(

@@ -1,7 +1,6 @@
 """A model's inputs beside the plan's roles: a sample of each regime, and the bins it suggests."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -12,6 +11,7 @@ from .._base.errors import option
 from .._base.limits import check_limit
 from .._engines.protocol import Frame
 from .._engines.table import Table
+from .._plan.binning import Bins, Levels, Ranges
 from .._plan.columns import Column
 from .._plan.inputs import refuse_ids
 from .._plan.plan import Plan
@@ -29,34 +29,6 @@ MAX_REGIMES_DIAGNOSED = 1000
 # A regime of up to twice this many rows is read whole, and of a larger one at least this many.
 SAMPLE_ROWS = 4000
 _SAMPLE_CELLS = 10_000_000
-
-
-@dataclass(frozen=True)
-class Ranges:
-    """The bins of a number: those between the `edges`, then one for missing values."""
-
-    edges: Sequence[float]
-    centre: float
-
-    def __len__(self) -> int:
-        return len(self.edges) + 2
-
-
-@dataclass(frozen=True)
-class Levels:
-    """The bins of a category: one per common level, one for all others, one for missing values.
-
-    `codes` are the levels as the engine holds them.
-    """
-
-    names: Sequence[str]
-    codes: Sequence[Any]
-
-    def __len__(self) -> int:
-        return len(self.names) + 2
-
-
-Bins = Ranges | Levels
 
 
 class Survey(NamedTuple):
@@ -117,6 +89,7 @@ def sample_rows(
     if plan.margins:
         rows = rows.drop_nulls("time" if plan.slices else "unit")
     rows = rows.filter(pl.col("weight") > 0) if plan.weight else rows.with_columns(weight=1.0)
+    rows = rows.with_columns(pl.col("weight") / pl.col("weight").max())
     samples = {} if rows.is_empty() else rows_by_label(plan, table, rows.sort("draw", "position"))
     return Survey(sizes["n_rows"].to_list(), samples)
 

@@ -1,7 +1,8 @@
 """Sums by group of SHAP values that lie in memory, without copying them.
 
 Rows go through in pieces that fit the cache, on all cores. A large table takes the compiled
-loops of `fused`; a small one is done before they could be loaded.
+loops of `fused`; a small one is done before they could be loaded. This is a fast path for the sums
+of `WITH_SPREAD` alone.
 """
 
 import os
@@ -19,6 +20,7 @@ from .._engines.polars import PolarsEngine
 from .._engines.protocol import Frame
 from .._plan.wide import WideValues
 from .._stats.moments import Floats, mean_of
+from .._sums.quantities import ABSOLUTE, CENTRED, SIGNED, WITH_SPREAD
 from .sums import Grouping, Sums, Values, aggregate, compose, from_squares
 
 COMPILED_FROM = 20_000_000
@@ -51,8 +53,7 @@ class ArrayValues(Values):
         ]
 
     def reduce(self, frame: Frame, grouping: Grouping) -> Sums:
-        needed = {*grouping.by, *(name for _, name in grouping.tallies.values() if name)}
-        rows = _ENGINE.collect(frame.select(*sorted(needed))).lazy()
+        rows = _ENGINE.collect(frame.select(*grouping.columns)).lazy()
         groups = aggregate(_ENGINE, nw.from_native(rows), grouping, len(self.wide.features))
         if groups.is_empty():
             return Sums(groups)
@@ -60,18 +61,21 @@ class ArrayValues(Values):
         fingerprint = _ENGINE.term("fingerprint", *grouping.by)
         known = groups.select(fingerprint).to_series()
         line = fingerprint.replace_strict(known, range(len(known)), return_dtype=pl.UInt32)
-        placed = rows.select(line, *["weight"] * grouping.weighted).collect(engine="streaming")
+        placed = rows.select([line, "weight"] if grouping.weighted else line).collect(
+            engine="streaming"
+        )
         # A row has a line in each margin.
         count = len(self.columns[0])
         lines, *weight = (np.ascontiguousarray(x.to_numpy().reshape(count, -1).T) for x in placed)
-        work = _Work(self, lines, weight[0][0] if weight else None, len(groups), grouping.spread)
+        spread = list(grouping.quantities) != [ABSOLUTE]
+        work = _Work(self, lines, weight[0][0] if weight else None, len(groups), spread)
 
-        names = ("absolute", "signed", "centred")
+        names = [quantity.name for quantity in WITH_SPREAD]
         sums = Sums(groups, dict(zip(names, work.run(), strict=False)))
-        if quick := from_squares(sums, grouping.by) if grouping.spread else sums:
+        if quick := from_squares(sums, grouping):
             return quick
-        squares = work.run(centres=mean_of(sums.matrices["signed"], sums.weight))[2]
-        return Sums(groups, sums.matrices | {"centred": squares})
+        squares = work.run(centres=mean_of(sums.matrices[SIGNED.name], sums.weight))[2]
+        return Sums(groups, sums.matrices | {CENTRED.name: squares})
 
 
 @dataclass(frozen=True)

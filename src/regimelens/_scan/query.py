@@ -1,16 +1,20 @@
 """Sums of SHAP values by a group-by in the engine that holds them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import polars as pl
 
-from .._engines.protocol import Aggregate, Engine, Frame, Term
+from .._engines.protocol import Engine, Frame, Reduction, Tally, Term, reduced_names
 from .._engines.table import Table
 from .._plan.wide import WideValues
+from .._stats.moments import OF_NO_ROWS, Floats, breadth_of
+from .._sums.quantities import SIGNED, Quantity, Row
 from .sums import Grouping, Sums, Values, aggregate, compose, from_squares, total
 
+Read = Callable[[str], Term]
 # How the spread is summed: quickest as plain squares, which may cancel; else as the engine's
 # variance, which takes no weights; else as squares about each group's mean, which takes a window.
 Spread = Literal["squares", "variance", "offsets"]
@@ -32,8 +36,8 @@ class QueryValues(Values):
     def count_missing(self, frame: Frame) -> Sequence[tuple[str, int]]:
         engine = self.table.engine
         gaps = [engine.term("is_gap", engine.term("number", place)) for place in self.wide.names]
-        grouping = Grouping(["key0"], {"n_rows": Aggregate("count")})
-        counts = sum_terms(engine, frame, grouping, gaps).matrices["absolute"].sum(axis=0)
+        grouping = Grouping(["key0"], {"n_rows": Tally("count")}, [SIGNED])
+        counts = sum_terms(engine, frame, grouping, gaps).matrices[SIGNED.name].sum(axis=0)
         return list(zip(self.wide.names.values(), map(int, counts), strict=True))
 
     def terms(self) -> list[Term]:
@@ -51,7 +55,7 @@ class QueryValues(Values):
         if self.zero and len(values) <= engine.widest:
             # DuckDB takes minutes to plan a few thousand CASE expressions inside aggregates.
             frame, values = _as_columns(engine, frame, "filled", values)
-        rereadable = grouping.spread and self.table.rereadable
+        rereadable = bool(grouping.centred) and self.table.rereadable
         return sum_terms(engine, frame, grouping, values, rereadable=rereadable)
 
 
@@ -65,56 +69,107 @@ def sum_terms(
 ) -> Sums:
     """Sum each term by group. Only a nearly constant one takes a second scan, for its spread."""
     stable: Spread = "offsets" if grouping.weighted else "variance"
-    if not grouping.spread or not (grouping.weighted or rereadable):
+    if not grouping.centred or not (grouping.weighted or rereadable):
         return _sum(engine, frame, grouping, values, stable)
-    quick = from_squares(_sum(engine, frame, grouping, values, "squares"), grouping.by)
+    quick = from_squares(_sum(engine, frame, grouping, values, "squares"), grouping)
     return quick or _sum(engine, frame, grouping, values, stable)
 
 
 def _sum(
     engine: Engine, frame: Frame, grouping: Grouping, values: list[Term], spread: Spread
 ) -> Sums:
-    count = len(values)
-    if count > engine.widest:
-        lists = {"slot": engine.term("list", *range(count)), "amount": engine.term("list", *values)}
-        by_slot = grouping._replace(by=[*grouping.by, "slot"])
-        amount = [engine.term("column", "amount")]
-        long = _sum(engine, engine.unnest(frame, lists), by_slot, amount, spread)
-        lines = long.groups.with_row_index("line").sort(by_slot.by)
-        order = lines["line"].to_numpy()
-        matrices = {name: sums[order].reshape(-1, count) for name, sums in long.matrices.items()}
-        return Sums(lines.gather_every(count).drop("line", "slot"), matrices)
+    count, quantities = len(values), grouping.quantities
+    if any(quantity.shape == "pair" for quantity in quantities):
+        frame, values = _as_columns(engine, frame, "paired", values)
+    elif count > engine.widest:
+        return _sum_stacked(engine, frame, grouping, values, spread)
 
-    weight = engine.term("column", "weight")
-
-    def sums(terms: Sequence[Term]) -> list[Aggregate]:
-        return [Aggregate("sum", term * weight if grouping.weighted else term) for term in terms]
-
-    terms = {"absolute": sums([x.abs() for x in values])}
-    if grouping.spread:
-        terms["signed"] = sums(values)
-        if spread == "offsets":
-            # A group without weight has no mean, and needs none.
-            whole = weight.sum().over(*grouping.by)
-            means = ((x * weight).sum().over(*grouping.by) / whole for x in values)
-            offsets = [
-                x - engine.term("finite_or_zero", mean)
-                for x, mean in zip(values, means, strict=True)
-            ]
-            frame, values = _as_columns(engine, frame, "offset", offsets)
-        variances = [Aggregate("var", x) for x in values]
-        terms["centred"] = variances if spread == "variance" else sums([x * x for x in values])
-    named = {f"{name}{j}": term for name, each in terms.items() for j, term in enumerate(each)}
-    result = aggregate(engine, frame, grouping, count, named)
-    matrices = {
-        name: result.select([f"{name}{j}" for j in range(count)])
-        .cast(pl.Float64)
-        .to_numpy(order="c", writable=True)
-        for name in terms
-    }
-    if grouping.spread and spread == "variance":
-        matrices["centred"] *= result["n_rows"].to_numpy()[:, None]
+    reductions: dict[str, Reduction] = {}
+    parts: dict[str, list[str]] = {}
+    for quantity in quantities:
+        own = values
+        if quantity.merge == "centred" and spread == "offsets":
+            frame, own = _offsets(engine, frame, grouping, quantity, values)
+        made = _reductions(quantity, own, spread, weighted=grouping.weighted)
+        reductions |= made
+        parts[quantity.name] = [column for name in made for column in reduced_names(name, count)]
+    result = aggregate(engine, frame, grouping, breadth_of(quantities, count), reductions)
+    matrices = {each.name: as_matrix(result.select(parts[each.name]), each) for each in quantities}
+    if spread == "variance":
+        for quantity in grouping.centred:
+            matrices[quantity.name] *= result["n_rows"].to_numpy()[:, None]
     return Sums(result.select(*grouping.by, *grouping.tallies), matrices)
+
+
+def as_matrix(columns: pl.DataFrame, quantity: Quantity) -> Floats:
+    """A quantity's reduced columns. SQL gives null where no row has a role that it reads."""
+    columns = columns.cast(pl.Float64)
+    if quantity.roles:
+        columns = columns.fill_null(OF_NO_ROWS[quantity.merge])
+    return columns.to_numpy(order="c", writable=True)
+
+
+def _reductions(
+    quantity: Quantity, values: list[Term], spread: Spread, *, weighted: bool
+) -> dict[str, Reduction]:
+    """One reduction over the features, or for pairs one for each first feature."""
+
+    def weight(read: Read) -> Term:
+        return read("weight") if weighted else None
+
+    def of_feature(value: Term, read: Read) -> Term:
+        return quantity.term(Row(read, value), weight(read))
+
+    def of_pair(first: int, second: Term, read: Read) -> Term:
+        return quantity.term(Row(read, read(f"paired{first}"), second), weight(read))
+
+    def unweighted(value: Term, read: Read) -> Term:
+        return quantity.term(Row(read, value))
+
+    def square(value: Term, read: Read) -> Term:
+        squared = (value if spread == "offsets" else unweighted(value, read)) ** 2
+        return squared * read("weight") if weighted else squared
+
+    name, how = quantity.name, quantity.reduction
+    if quantity.shape == "pair":
+        firsts = range(len(values))
+        return {
+            f"{name}{first}": Reduction(how, values, partial(of_pair, first)) for first in firsts
+        }
+    if quantity.merge != "centred":
+        return {name: Reduction(how, values, of_feature)}
+    if spread == "variance":
+        return {name: Reduction("var", values, unweighted)}
+    return {name: Reduction("sum", values, square)}
+
+
+def _offsets(
+    engine: Engine, frame: Frame, grouping: Grouping, quantity: Quantity, values: list[Term]
+) -> tuple[Frame, list[Term]]:
+    """Each row's distance from its group's mean. A group without weight needs no mean."""
+    read = partial(engine.term, "column")
+    weight, offsets = read("weight"), []
+    whole = weight.sum().over(*grouping.by)
+    for value in values:
+        term = quantity.term(Row(read, value))
+        mean = (term * weight).sum().over(*grouping.by) / whole
+        offsets.append(term - engine.term("finite_or_zero", mean))
+    return _as_columns(engine, frame, f"{quantity.name}_offset", offsets)
+
+
+def _sum_stacked(
+    engine: Engine, frame: Frame, grouping: Grouping, values: list[Term], spread: Spread
+) -> Sums:
+    """Put the features below each other, and group by their number too."""
+    count = len(values)
+    lists = {"slot": engine.term("list", *range(count)), "amount": engine.term("list", *values)}
+    by_slot = grouping._replace(by=[*grouping.by, "slot"])
+    amount = [engine.term("column", "amount")]
+    long = _sum(engine, engine.unnest(frame, lists), by_slot, amount, spread)
+    lines = long.groups.with_row_index("line").sort(by_slot.by)
+    order = lines["line"].to_numpy()
+    matrices = {name: sums[order].reshape(-1, count) for name, sums in long.matrices.items()}
+    return Sums(lines.gather_every(count).drop("line", "slot"), matrices)
 
 
 def _as_columns(

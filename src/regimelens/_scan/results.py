@@ -10,19 +10,23 @@ import polars as pl
 
 from .._base.errors import NoRowsError, RegimelensError, counted, listing, option, some, warn
 from .._base.limits import check_size
+from .._base.lines import number_groups
 from .._engines.series import is_missing
 from .._engines.table import Table
 from .._plan.plan import Blocking, Plan, RegimeKey
 from .._plan.schema import Vector
-from .._plan.spans import calendar_label
 from .._plan.wide import WideValues
-from .._stats.moments import Floats, Ints, Moments
+from .._stats.moments import Floats, Ints, Moments, Summed
 from .._sums.about import About, check_comparable, check_one_model, pooled
-from .._sums.record import KEY_SEPARATOR, Margin, Record, earliest, in_order
-from .grouping import key_names
+from .._sums.clock import calendar_label
+from .._sums.keys import Regime, as_regime, check_distinct, label_of
+from .._sums.quantities import CUT_BOUND, UNREPORTED
+from .._sums.record import Margin, Record, earliest, in_order
+from .._sums.weights import check_weights
+from .grouping import key_names, per_block
+from .query import as_matrix
 from .roles import OUTSIDE, period_labels
-from .sums import Sums, number_groups
-from .weights import check_weights
+from .sums import Sums
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,9 @@ class Excluded:
 
 
 class _Regimes(NamedTuple):
-    """The labels in order, each group's place among them (−1 if excluded), and the rows dropped."""
+    """The regimes in order, each group's place among them or −1, and the rows dropped."""
 
-    labels: list[Any]
+    regimes: list[Regime]
     place: Ints
     dropped: Counter[Excluded]
 
@@ -70,8 +74,8 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
     zeros = np.zeros(len(groups))
     first, margin = floats("earliest", zeros), floats("margin", zeros)
     rows = groups["n_rows"].cast(pl.Int64).to_numpy()
-    labels, regime, dropped = _regimes(plan, table, groups, rows * (margin == 0), first)
-    names = ("absolute", "signed", "centred", "reported", "cut_bound")
+    regimes, regime, dropped = _regimes(plan, table, groups, np.where(margin == 0, rows, 0), first)
+    labels = [label_of(each) for each in regimes]
     moments = Moments(
         regime=regime,
         block=np.where((margin == 0) & bool(plan.slices), first, floats("block", zeros)),
@@ -79,7 +83,8 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
         rows=rows,
         weight=sums.weight,
         weight_squared=floats("weight_squared", sums.weight),
-        **{name: sums.matrices.get(name, np.empty((len(groups), 0))) for name in names},
+        sums=_by_quantity(plan, sums),
+        bins=plan.binning.counts if plan.binning else (),
     )
     margins = []
     for index, blocking in enumerate(plan.margins or [Blocking("rows")]):
@@ -89,7 +94,8 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
     totals = np.bincount(own.regime, own.weight).astype(float)
     check_weights(totals, labels, squared=bool(plan.margins))
     return Record(
-        labels=labels,
+        keys=[each.key for each in plan.keys],
+        regimes=regimes,
         features=list(wide.features) if wide else sums.features or [],
         margins=margins,
         weighted=plan.weight is not None,
@@ -101,6 +107,14 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
         origins=_origins(plan, table, groups, regime, labels),
         weight_factor=plan.weight_factor,
     )
+
+
+def _by_quantity(plan: Plan, sums: Sums) -> dict[Summed, Floats]:
+    matrices = dict(sums.matrices)
+    for quantity in per_block(plan):
+        matrices[quantity.name] = as_matrix(sums.groups.select(quantity.column), quantity)
+    declared = (*plan.quantities, UNREPORTED, CUT_BOUND)
+    return {each.summed: matrices[each.name] for each in declared if each.name in matrices}
 
 
 def _origins(
@@ -142,7 +156,7 @@ def rows_by_label(plan: Plan, table: Table, rows: pl.DataFrame) -> dict[Any, pl.
     members: dict[Any, list[int]] = {}
     for index, parts in enumerate(found):
         if not isinstance(parts, Excluded):
-            members.setdefault(_joined([parts])[0], []).append(index)
+            members.setdefault(label_of(parts), []).append(index)
     return {label: rows.filter(np.isin(combination, own)) for label, own in members.items()}
 
 
@@ -181,14 +195,15 @@ def _regimes(plan: Plan, table: Table, groups: pl.DataFrame, rows: Ints, first: 
     if emptied := [
         x for x in dict.fromkeys(found) if not isinstance(x, Excluded) and x not in left
     ]:
-        refuse_emptied(_joined(emptied))
+        refuse_emptied([label_of(parts) for parts in emptied])
 
     places = earliest(first, np.where(kept, combination, -1), len(found))
     used = np.unique(combination[kept]).tolist()
     ordered = dict.fromkeys(found[index] for index in in_order(used, places, found))
     place = {parts: position for position, parts in enumerate(ordered)}
     regime = np.array([place.get(parts, -1) for parts in found])[combination]
-    return _Regimes(_joined(list(ordered)), np.where(kept, regime, -1), +excluded)
+    check_distinct(list(ordered))
+    return _Regimes([as_regime(parts) for parts in ordered], np.where(kept, regime, -1), +excluded)
 
 
 def _decode(plan: Plan, table: Table, key: RegimeKey, codes: pl.Series) -> list[Any]:
@@ -215,18 +230,6 @@ def _decode(plan: Plan, table: Table, key: RegimeKey, codes: pl.Series) -> list[
         Excluded.lacking(what, plan) if is_missing(x) else x + 0.0 if isinstance(x, float) else x
         for x in parts
     ]
-
-
-def _joined(combinations: Sequence[Any]) -> list[Any]:
-    if len(combinations[0]) == 1:
-        return [label for (label,) in combinations]
-    labels = [KEY_SEPARATOR.join(map(str, parts)) for parts in combinations]
-    if clashes := [label for label, count in Counter(labels).items() if count > 1]:
-        raise RegimelensError(
-            f"Different regimes would share the label {listing(clashes)}, because keys are joined "
-            f"with {KEY_SEPARATOR!r}. Combine the keys into one column yourself."
-        )
-    return labels
 
 
 def _check_excluded(excluded: Counter[Excluded], *, any_left: bool) -> None:

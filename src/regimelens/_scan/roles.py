@@ -10,10 +10,11 @@ from .._engines.protocol import Engine, Frame
 from .._engines.table import TIMED, Table
 from .._plan.columns import Column
 from .._plan.plan import Plan, RegimeKey
-from .._plan.schema import DAY, TEMPORAL, Vector
+from .._plan.schema import TEMPORAL, Vector
 from .._plan.spans import Edges
 from .._plan.tall import LongValues, TopValues
 from .._stats.blocks import HASH_PRIME, ID_BASE
+from .._sums.clock import DAY
 from .blocks import hashed
 
 OUTSIDE = -1
@@ -30,8 +31,8 @@ def load_rows(
     """The table's rows, with `numbers` and with the plan's roles under the package's own names.
 
     They are `key0`, `key1`, ... and, where they apply, `time` (a float), `unit` (a hash that the
-    rows of one cluster share), `weight`, `position`, and the columns of a long layout. `more` are
-    loaded as they are, and with them always `position`.
+    rows of one cluster share), each numeric role (a float), `position`, and the columns of a long
+    layout. `more` are loaded as they are, and with them always `position`.
     """
     engine, values = table.engine, plan.values
     ids = plan.buckets.columns if plan.buckets else ()
@@ -40,7 +41,8 @@ def load_rows(
             f"{'clock' if key.periods else 'key'}{i}": key.column for i, key in enumerate(plan.keys)
         },
         **{f"id{i}": column for i, column in enumerate(ids)},
-        **{"time": plan.time, "weight": plan.weight, ORIGIN: plan.origin},
+        **{"time": plan.time, ORIGIN: plan.origin},
+        **plan.roles,
     }
     if isinstance(values, LongValues):
         roles |= {"item": values.item, "amount": values.amount, "line_id": values.row}
@@ -61,7 +63,7 @@ def load_rows(
         number = nw.col(alias).cast(nw.Float64)
         if column.kind == "float" and not alias.startswith(("key", "item", "amount")):
             frame = frame.with_columns(nw.when(number.is_finite()).then(number).alias(alias))
-        elif alias in ("time", "weight"):
+        elif alias == "time" or alias in plan.roles:
             frame = frame.with_columns(number)
     if plan.origin and not frame.collect_schema()[ORIGIN].is_integer():
         frame = frame.with_columns(nw.col(ORIGIN).cast(nw.String))

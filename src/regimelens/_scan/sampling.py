@@ -7,12 +7,14 @@ import numpy as np
 import polars as pl
 
 from .._base.errors import RegimelensError, option
+from .._base.lines import number_groups
 from .._engines.protocol import Engine, Frame
 from .._stats.blocks import HASH_PRIME
-from .._stats.moments import Moments
+from .._stats.moments import OF_NO_ROWS, Moments
 from .._stats.profile import Blocks, Profile
+from .._sums.quantities import WITH_SPREAD
 from .blocks import hashed
-from .sums import Grouping, Sums, number_groups
+from .sums import Grouping, Sums
 
 PILOT_ROWS = 1000
 # `sample="auto"` keeps this many standard errors of every share under half a point.
@@ -58,7 +60,7 @@ def rows_for_shares(pilot: Sums, sizes: Mapping[int, int]) -> dict[int, int]:
             continue
         rows, lines = own["n_rows"].cast(pl.Int64).to_numpy(), own["line"].to_numpy()
         weight = pilot.weight[lines]
-        sums = {name: matrix[lines] for name, matrix in pilot.matrices.items()}
+        sums = {each.summed: pilot.matrices[each.name][lines] for each in WITH_SPREAD}
         buckets = Moments(
             regime=np.zeros_like(rows),
             block=np.arange(len(rows), dtype=float),
@@ -66,8 +68,7 @@ def rows_for_shares(pilot: Sums, sizes: Mapping[int, int]) -> dict[int, int]:
             rows=rows,
             weight=weight,
             weight_squared=weight,
-            **sums,
-            **dict.fromkeys(("reported", "cut_bound"), np.empty((len(rows), 0))),
+            sums=sums,
         )
         variance = np.nan_to_num(Profile.of([Blocks(buckets)]).share_variance.value).max()
         needed = variance * rows.sum() * (_STANDARD_ERRORS / _HALF_A_POINT) ** 2
@@ -105,8 +106,10 @@ def scaled_up(sample: Sums, whole: Sums, grouping: Grouping) -> Sums:
         total_weight=weight * scale, weight_squared=lines["squared"].fill_null(0) * scale**2
     )
     source = lines["line"].fill_null(0).to_numpy()
-    scaled = {
-        name: np.where(found[:, None], sums[source] * scale[:, None], 0)
-        for name, sums in sample.matrices.items()
-    }
+    scaled = {}
+    for quantity in grouping.quantities:
+        sums = sample.matrices[quantity.name][source]
+        if quantity.reduction == "sum":
+            sums = sums * scale[:, None]
+        scaled[quantity.name] = np.where(found[:, None], sums, OF_NO_ROWS[quantity.merge])
     return Sums(groups, scaled)

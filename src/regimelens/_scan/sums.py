@@ -8,8 +8,11 @@ import numpy as np
 import polars as pl
 
 from .._base.limits import MAX_SUMS, check_size
-from .._engines.protocol import Aggregate, Engine, Frame
-from .._stats.moments import Floats, Ints, mean_of
+from .._base.lines import number_groups
+from .._engines.protocol import Engine, Frame, Reduction, Tally
+from .._stats.moments import Floats, mean_of
+from .._sums.quantities import Quantity
+from .._sums.record import Record
 
 T = TypeVar("T")
 
@@ -19,24 +22,36 @@ class Grouping(NamedTuple):
 
     Attributes:
         by: The columns to group by.
-        tallies: Aggregates of columns, given by name, that are not SHAP values. They include
-            `n_rows`, and `total_weight` if there is a column `weight`.
-        spread: Whether the signed sum and the centred second moment are needed.
+        tallies: Reductions of columns that are not SHAP values. They include `n_rows`,
+            `total_weight` if there is a column `weight`, and the quantities per block.
+        quantities: What is summed of the SHAP values.
     """
 
     by: Sequence[str]
-    tallies: Mapping[str, Aggregate]
-    spread: bool = False
+    tallies: Mapping[str, Tally]
+    quantities: Sequence[Quantity] = ()
 
     @property
     def weighted(self) -> bool:
         """Whether rows have weights."""
         return "total_weight" in self.tallies
 
+    @property
+    def centred(self) -> list[Quantity]:
+        """The sums of squares about a mean."""
+        return [quantity for quantity in self.quantities if quantity.merge == "centred"]
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that it reads, other than the values."""
+        tallied = (tally.column for tally in self.tallies.values() if tally.column)
+        roles = (role for quantity in self.quantities for role in quantity.roles)
+        return sorted({*self.by, *tallied, *roles})
+
 
 @dataclass(frozen=True)
 class Sums:
-    """One line per group: its keys and tallies, and matrices named as in `Moments`.
+    """One line per group: its keys and tallies, and a matrix under each quantity's name.
 
     `features` is set when only the scan could find their names.
     """
@@ -50,6 +65,16 @@ class Sums:
         """Σw of each group."""
         name = "total_weight" if "total_weight" in self.groups else "n_rows"
         return self.groups[name].cast(pl.Float64).to_numpy()
+
+
+class Source(Protocol):
+    """Where the SHAP values of a scan come from: columns, long lines, or a model."""
+
+    def sums(self) -> Sums:
+        """Read the rows."""
+
+    def checked(self, record: Record) -> Record:
+        """Refuse or complete the record that was made of those sums."""
 
 
 class Values(Protocol):
@@ -69,17 +94,14 @@ def aggregate(
     engine: Engine,
     frame: Frame,
     grouping: Grouping,
-    features: int,
-    terms: Mapping[str, Aggregate] | None = None,
+    breadth: int,
+    reductions: Mapping[str, Reduction] | None = None,
 ) -> pl.DataFrame:
-    """Run the tallies and further terms, unless the sums of all features would be too many."""
-    tallies = {
-        alias: Aggregate(how, name and engine.term("column", name))
-        for alias, (how, name) in grouping.tallies.items()
-    }
-    limit = MAX_SUMS // max(features, 1) + 1
-    groups = engine.aggregate(frame, grouping.by, {**tallies, **(terms or {})}, limit)
-    check_size(sums=len(groups) * max(features, 1))
+    """Run the tallies and reductions, unless groups of `breadth` sums each would be too many."""
+    breadth = max(breadth, 1)
+    limit = MAX_SUMS // breadth + 1
+    groups = engine.aggregate(frame, grouping.by, grouping.tallies, reductions or {}, limit)
+    check_size(sums=len(groups) * breadth)
     return groups
 
 
@@ -109,26 +131,23 @@ def compose(
     return classes[0] if len(classes) == 1 else total([magnitude(each) for each in classes])
 
 
-def number_groups(lines: pl.DataFrame, by: Sequence[str]) -> Ints:
-    """Number the distinct combinations of some columns from 0, and give each line its number."""
-    return lines.select(pl.struct(by).rank("dense").cast(pl.Int64) - 1).to_series().to_numpy()
-
-
 @np.errstate(all="ignore")
-def from_squares(sums: Sums, by: Sequence[str]) -> Sums | None:
+def from_squares(sums: Sums, grouping: Grouping) -> Sums | None:
     """Centre Σwx² by subtraction; None if that would cost some regime more than three digits."""
-    if sums.groups.is_empty():
+    if sums.groups.is_empty() or not grouping.centred:
         return sums
-    signed, squares = sums.matrices["signed"], sums.matrices["centred"]
-    regime = number_groups(sums.groups, [name for name in by if name != "block"])
+    regime = number_groups(sums.groups, [name for name in grouping.by if name != "block"])
     order = np.argsort(regime)
     starts = np.unique(regime[order], return_index=True)[1]
-    rows, weight, whole, whole_squares = (
-        np.add.reduceat(each[order], starts)
-        for each in (sums.groups["n_rows"].to_numpy(), sums.weight, signed, squares)
-    )
-    spread = whole_squares - whole * mean_of(whole, weight)
-    if np.any((spread < 1e-3 * whole_squares)[rows > 1]):
-        return None
-    centred = np.maximum(squares - signed * mean_of(signed, sums.weight), 0)
-    return replace(sums, matrices=sums.matrices | {"centred": centred})
+    matrices = dict(sums.matrices)
+    for quantity in grouping.centred:
+        plain, squares = matrices[quantity.mean], matrices[quantity.name]
+        rows, weight, whole, whole_squares = (
+            np.add.reduceat(each[order], starts)
+            for each in (sums.groups["n_rows"].to_numpy(), sums.weight, plain, squares)
+        )
+        spread = whole_squares - whole * mean_of(whole, weight)
+        if np.any((spread < 1e-3 * whole_squares)[rows > 1]):
+            return None
+        matrices[quantity.name] = np.maximum(squares - plain * mean_of(plain, sums.weight), 0)
+    return replace(sums, matrices=matrices)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .moments import Floats
+from .moments import Floats, Moments
 
 # Inputs with up to this many values, or levels, get a bin for each.
 MOST_VALUES, MOST_LEVELS = 32, 40
@@ -36,12 +36,9 @@ class BinSums(NamedTuple):
     products: Floats
 
     @classmethod
-    def of(cls, flat: Floats) -> Self:
-        """Read sums that lie side by side along the last axis."""
-        return cls(*np.split(flat, SUMS_PER_BIN, axis=-1))
-
-
-SUMS_PER_BIN = len(BinSums._fields)
+    def of(cls, moments: Moments) -> Self:
+        """The sums of each line."""
+        return cls(*(moments.of(f"bin_{name}") for name in cls._fields))
 
 
 def edges_of(regimes: Sequence[Floats], bins: int) -> list[float]:

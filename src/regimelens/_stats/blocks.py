@@ -68,7 +68,7 @@ def settle(moments: Moments, *, in_time: bool, most: int = BLOCKS) -> Moments:
     cluster of its own is 256 plus its hash. No grid is finer than one that a part already has.
     """
     count = int(moments.regime.max()) + 1
-    blocks = min(affordable_blocks(count, moments.absolute.shape[1]), most)
+    blocks = min(affordable_blocks(count, moments.breadth), most)
     order = np.lexsort((moments.block, moments.regime))
     widths = np.zeros(count)
     for regime, lines in enumerate(np.split(order, np.cumsum(np.bincount(moments.regime))[:-1])):

@@ -1,8 +1,8 @@
 """The small table of sums that stands between the engines and the statistics."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +11,46 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
-_PER_FEATURE = ("absolute", "signed", "centred", "reported", "cut_bound")
+Shape = Literal["block", "feature", "bin", "pair"]
+Merge = Literal["add", "centred", "least", "greatest"]
+
+# What each merge rule gives for no rows at all.
+OF_NO_ROWS: Mapping[Merge, float] = {
+    "add": 0.0,
+    "centred": 0.0,
+    "least": np.inf,
+    "greatest": -np.inf,
+}
+_POOLING = {"add": np.add, "centred": np.add, "least": np.minimum, "greatest": np.maximum}
+_OF_A_LINE = ("regime", "block", "width", "rows", "weight", "weight_squared")
+
+
+@dataclass(frozen=True)
+class Summed:
+    """One kind of sum, as far as its arrays are concerned.
+
+    Attributes:
+        name: What `Moments.of` finds it by.
+        shape: What its columns stand for: the block as a whole (one column), the features, the
+            bins of one feature after another, or all pairs of features, row by row.
+        merge: How the sums of two sets of rows give that of both. "centred" is a sum of squares
+            about a mean.
+        mean: For "centred", the name of the plain sum that gives that mean.
+        default: What stands in for rows that were summed without it. NaN is "not known".
+    """
+
+    name: str
+    shape: Shape = "feature"
+    merge: Merge = "add"
+    mean: str = ""
+    default: float = field(default=np.nan, compare=False)
 
 
 @dataclass(frozen=True)
 class Moments:
     """Sums over the rows of each block of each regime: one line per block.
 
-    The last five fields have one column per feature, or no columns when the scan had no need of
-    them. With w a row's weight (1 by default) and x a SHAP value:
+    With w a row's weight (1 by default):
 
     Attributes:
         regime: The position of the line's regime among the labels.
@@ -29,11 +60,8 @@ class Moments:
         rows: The number of rows.
         weight: Σw.
         weight_squared: Σw².
-        absolute: Σw|x|.
-        signed: Σwx.
-        centred: Σw(x − mean)², about the block's own mean.
-        reported: In a top-k extract, the number of rows that report the feature.
-        cut_bound: In a top-k extract, the most that the other rows can add to `absolute`.
+        sums: A matrix for each kind of sum that the scan made.
+        bins: The number of bins of each feature, if any sums are by bin.
     """
 
     regime: Ints
@@ -42,41 +70,128 @@ class Moments:
     rows: Ints
     weight: Floats
     weight_squared: Floats
-    absolute: Floats
-    signed: Floats
-    centred: Floats
-    reported: Floats
-    cut_bound: Floats
+    sums: Mapping[Summed, Floats]
+    bins: tuple[int, ...] = ()
+
+    def of(self, name: str) -> Floats:
+        """The sums of that name. They have no columns if the scan had no need of them."""
+        for kind, sums in self.sums.items():
+            if kind.name == name:
+                return sums
+        return np.empty((len(self.rows), 0))
+
+    @property
+    def absolute(self) -> Floats:
+        """Σw|x|, with x a feature's SHAP value."""
+        return self.of("absolute")
+
+    @property
+    def signed(self) -> Floats:
+        """Σwx."""
+        return self.of("signed")
+
+    @property
+    def centred(self) -> Floats:
+        """Σw(x − mean)², about the block's own mean."""
+        return self.of("centred")
+
+    @property
+    def reported(self) -> Floats:
+        """In a top-k extract, the number of rows that report the feature."""
+        unreported = self.of("unreported")
+        return np.asarray(self.rows[:, None] - unreported) if unreported.size else unreported
+
+    @property
+    def cut_bound(self) -> Floats:
+        """In a top-k extract, the most that the other rows can add to `absolute`."""
+        return self.of("cut_bound")
+
+    @property
+    def importance(self) -> Floats:
+        """Mean |x| of each line."""
+        return mean_of(self.absolute, self.weight)
+
+    @property
+    def features(self) -> int:
+        """The number of features."""
+        return len(self.bins) or self.absolute.shape[1]
+
+    @property
+    def breadth(self) -> int:
+        """What one line counts for towards the limit on sums."""
+        return breadth_of(self.sums, self.features, self.bins)
+
+    def owners(self, kind: Summed) -> Ints:
+        """The feature to which each column of some sums belongs; of a pair, the first."""
+        if kind.shape == "bin":
+            return np.repeat(np.arange(self.features), self.bins)
+        columns_each = {"block": 0, "feature": 1, "pair": self.features}[kind.shape]
+        return np.repeat(np.arange(self.features), columns_each)
 
     def take(self, lines: Ints | Bools | slice) -> Self:
         """Keep some lines."""
-        return type(self)(*(getattr(self, field.name)[lines] for field in fields(self)))
+        sums = {kind: own[lines] for kind, own in self.sums.items()}
+        regime, block, width, rows, weight, squared = (getattr(self, x)[lines] for x in _OF_A_LINE)
+        return type(self)(regime, block, width, rows, weight, squared, sums, self.bins)
 
     def with_features(self, order: Sequence[int]) -> Self:
         """Pick or reorder the features."""
-        held = {name: getattr(self, name) for name in _PER_FEATURE}
-        return replace(self, **{k: sums[:, order] for k, sums in held.items() if sums.shape[1]})
+
+        def picked(kind: Summed, sums: Floats) -> Floats:
+            if kind.shape == "block":
+                return sums
+            if kind.shape == "feature":
+                return sums[:, order]
+            if kind.shape == "pair":
+                return sums[:, np.add.outer(np.multiply(order, self.features), order).ravel()]
+            owners = self.owners(kind)
+            return np.hstack([sums[:, owners == feature] for feature in order])
+
+        bins = tuple(self.bins[feature] for feature in order) if self.bins else ()
+        return replace(self._with(picked), bins=bins)
 
     def zeroed(self, cells: Bools) -> Self:
-        """Set some features' sums to 0, as if every row had reported a 0."""
-        blank: dict[str, Any] = {
-            name: np.where(cells, self.rows[:, None] if name == "reported" else 0.0, sums)
-            for name in _PER_FEATURE
-            if (sums := getattr(self, name)).shape[1]
-        }
-        return replace(self, **blank)
+        """Set some features' sums to 0, in all lines or by a matrix of lines × features."""
 
-    def with_coverage(self) -> Self:
-        """Fill in `reported` and `cut_bound`, even where nothing was cut."""
-        if self.cut_bound.shape[1]:
-            return self
-        nothing = np.zeros_like(self.absolute)
-        return replace(self, reported=nothing + self.rows[:, None], cut_bound=nothing)
+        def blanked(kind: Summed, sums: Floats) -> Floats:
+            if kind.shape == "block":
+                return sums
+            blank = cells[..., self.owners(kind)]
+            if kind.shape == "pair":
+                blank = blank | np.tile(cells, self.features)
+            return np.where(blank, 0.0, sums)
+
+        return self._with(blanked)
+
+    def _with(self, change: Callable[[Summed, Floats], Floats]) -> Self:
+        return replace(self, sums={kind: change(kind, own) for kind, own in self.sums.items()})
+
+    def including(self, kinds: Collection[Summed]) -> Self:
+        """Add the kinds of sum that these lines lack, with their defaults."""
+        lacking = {
+            kind: np.full((len(self.rows), len(self.owners(kind)) or 1), kind.default)
+            for kind in kinds
+            if kind not in self.sums
+        }
+        return replace(self, sums={**self.sums, **lacking}) if lacking else self
+
+    def with_values(self, absolute: Floats, signed: Floats, centred: Floats) -> Self:
+        """The same blocks, as if their rows had other values."""
+        sums = {
+            Summed("absolute"): absolute,
+            Summed("signed"): signed,
+            Summed("centred", merge="centred", mean="signed"): centred,
+        }
+        return replace(self, sums=sums, bins=())
 
     @classmethod
     def stacked(cls, parts: Sequence[Self]) -> Self:
-        """Put the lines of several tables below each other."""
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        """Put the lines of several tables of the same features below each other."""
+        kinds = dict.fromkeys(kind for part in parts for kind in part.sums)
+        parts = [part.including(kinds) for part in parts]
+        sums = {kind: np.concatenate([part.sums[kind] for part in parts]) for kind in kinds}
+        lines = {name: np.concatenate([getattr(x, name) for x in parts]) for name in _OF_A_LINE}
+        return cls(**lines, sums=sums, bins=parts[0].bins)
 
     def pooled(self, block: Floats | None = None) -> Self:
         """Add up the lines that share a regime and a `block` (default: each whole regime).
@@ -92,23 +207,32 @@ class Moments:
         if opens.all():
             return lines
         starts = np.flatnonzero(opens)
-        names = ("rows", "weight", "weight_squared", *_PER_FEATURE)
-        sums = {name: np.add.reduceat(getattr(lines, name), starts) for name in names}
-        # The spread between the parts' means joins the spread within them.
-        whole = mean_of(sums["signed"], sums["weight"])[np.cumsum(opens) - 1]
-        between = lines.weight[:, None] * (mean_of(lines.signed, lines.weight) - whole) ** 2
-        sums["centred"] += np.add.reduceat(between, starts)
-        return type(self)(lines.regime[starts], lines.block[starts], lines.width[starts], **sums)
+        whole = replace(
+            lines.take(starts),
+            rows=np.add.reduceat(lines.rows, starts),
+            weight=np.add.reduceat(lines.weight, starts),
+            weight_squared=np.add.reduceat(lines.weight_squared, starts),
+            sums={x: _POOLING[x.merge].reduceat(own, starts) for x, own in lines.sums.items()},
+        )
+        for kind, squares in whole.sums.items():
+            if kind.merge == "centred":
+                # The spread between the parts' means joins the spread within them.
+                means = mean_of(whole.of(kind.mean), whole.weight)[np.cumsum(opens) - 1]
+                offsets = mean_of(lines.of(kind.mean), lines.weight) - means
+                squares += np.add.reduceat(lines.weight[:, None] * offsets**2, starts)
+        return whole
 
     def by_regime(self) -> list[Self]:
         """Split lines that are sorted by regime."""
         edges = np.r_[0, np.flatnonzero(np.diff(self.regime)) + 1, len(self.regime)]
         return [self.take(slice(edges[i], edges[i + 1])) for i in range(len(edges) - 1)]
 
-    @property
-    def importance(self) -> Floats:
-        """Mean |x| of each line."""
-        return mean_of(self.absolute, self.weight)
+
+def breadth_of(kinds: Collection[Summed], features: int, bins: Sequence[int] = ()) -> int:
+    """What one block counts for towards the limit on sums. A feature's own sums count as one."""
+    shapes = [kind.shape for kind in kinds]
+    by_feature = features if "feature" in shapes else 0
+    return by_feature + shapes.count("bin") * sum(bins) + shapes.count("pair") * features**2
 
 
 def mean_of(sums: Floats, weight: Floats) -> Floats:

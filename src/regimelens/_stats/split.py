@@ -4,14 +4,14 @@ This is Kitagawa's decomposition over the input's bins, with a slope inside each
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from .bins import SUMS_PER_BIN, BinSums
-from .moments import Bools, Floats, Ints
+from .bins import BinSums
+from .moments import Bools, Floats, Ints, mean_of
 from .pairing import Pairing
 from .profile import Blocks, Profile
 from .variance import Variance
@@ -64,7 +64,7 @@ class Layout(NamedTuple):
 
 @dataclass(frozen=True)
 class Regime:
-    """One regime's block sums, in which `absolute` holds the `BinSums` side by side."""
+    """One regime's block sums by bin."""
 
     blocks: Sequence[Blocks]
     means: BinSums
@@ -76,7 +76,8 @@ class Regime:
         """Divide the sums by the regime's weight, so that a bin's `weight` is its fraction."""
         whole = blocks[0].moments.pooled()
         size = float(whole.weight[0] ** 2 / whole.weight_squared[0])
-        return cls(blocks, BinSums.of(whole.importance[0]), float(whole.weight[0]), size)
+        means = BinSums(*(mean_of(sums, whole.weight)[0] for sums in BinSums.of(whole)))
+        return cls(blocks, means, float(whole.weight[0]), size)
 
 
 @dataclass(frozen=True)
@@ -302,10 +303,10 @@ def _linearised(regime: Regime, gradients: Sequence[Floats], layout: Layout) -> 
     """A regime whose signed means are those parts, beside the importances that set their scale."""
     margins = []
     for blocks in regime.blocks:
-        sums = blocks.moments.absolute
-        by_bin = sums.reshape(len(sums), SUMS_PER_BIN, -1)
+        sums = BinSums.of(blocks.moments)
+        by_bin = np.stack(sums, axis=1)
         signed = np.hstack([layout.total(np.einsum("ksb,sb->kb", by_bin, g)) for g in gradients])
-        absolute = np.tile(layout.total(BinSums.of(sums).absolute), len(gradients))
-        moments = replace(blocks.moments, absolute=absolute, signed=signed, centred=0 * signed)
+        absolute = np.tile(layout.total(sums.absolute), len(gradients))
+        moments = blocks.moments.with_values(absolute, signed, 0 * signed)
         margins.append(blocks._replace(moments=moments))
     return Profile.of(margins)

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._plan.schema import DAY
-from .._plan.spans import as_number, calendar_label
 from .._stats.moments import Floats
+from .clock import DAY, as_number, calendar_label
 from .record import Record
 
 EPOCH = date(1970, 1, 1)

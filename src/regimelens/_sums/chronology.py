@@ -12,7 +12,8 @@ import numpy as np
 
 from .._base.errors import RegimelensError, listing, option
 from .calendar import calendar_of
-from .record import KEY_SEPARATOR, Record
+from .keys import Regime
+from .record import Record
 
 # How people and their tools write periods, beside the labels that `periods` gives. None of these
 # leaves it open which number is the day.
@@ -58,20 +59,41 @@ def are_periods(record: Record) -> bool:
     return all(np.median(before) < after.min() for before, after in pairwise(slices))
 
 
+def period_key(record: Record) -> int | None:
+    """Which key is the period: one that was cut from a time, or else whose values name times."""
+    for place, key in enumerate(record.keys):
+        if key.kind == "period":
+            return place
+    return _named_times(record)[0]
+
+
+def series(record: Record) -> list[list[int]]:
+    """The runs of regimes that follow each other: with a period and other keys, one a segment."""
+    period = period_key(record) if len(record.keys) > 1 else None
+    if period is None:
+        return [list(range(len(record.regimes)))]
+    runs: dict[Regime, list[int]] = {}
+    for position, regime in enumerate(record.regimes):
+        runs.setdefault(regime[:period] + regime[period + 1 :], []).append(position)
+    return list(runs.values())
+
+
 def _stated_order(record: Record) -> list[int] | None:
     """The order that the labels give: by the times they name, or if there is no time, by number."""
-    timed, labels = record.starts is not None, record.labels
-    keys = [str(label).split(KEY_SEPARATOR) for label in labels]
-    several = len({*map(len, keys)}) == 1 and len(keys[0]) > 1
-    for own in zip(*keys, strict=True) if several else [labels]:
-        distinct = list(dict.fromkeys(own))
-        values = _times_of(distinct, timed=timed)
-        if values is None and not (timed or several):
-            values = _numbers_of(distinct)
-        if values is not None:
-            value_of = dict(zip(distinct, values, strict=True))
-            return _order([value_of[label] for label in own])
-    return None
+    _, values = _named_times(record)
+    if values is None and record.starts is None and len(record.keys) == 1:
+        values = _numbers_of(record.labels)
+    return None if values is None else _order(values)
+
+
+def _named_times(record: Record) -> tuple[int, Sequence[Any]] | tuple[None, None]:
+    """The first key whose values all name times, and something to sort each regime by."""
+    for place, values in enumerate(zip(*record.regimes, strict=True)):
+        distinct = list(dict.fromkeys(values))
+        if (times := _times_of(distinct, timed=record.starts is not None)) is not None:
+            time_of = dict(zip(distinct, times, strict=True))
+            return place, [time_of[value] for value in values]
+    return None, None
 
 
 def _order(values: Sequence[Any]) -> list[int]:

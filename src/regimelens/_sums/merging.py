@@ -10,8 +10,10 @@ from .._base.errors import RegimelensError, listing
 from .._stats.blocks import row_buckets
 from .._stats.moments import Moments
 from .about import About, check_comparable, check_one_model
+from .keys import check_distinct, common_keys
 from .record import Margin, Record
-from .spellings import agreed, family
+from .spellings import agreed, family, with_as_many_keys
+from .weights import check_same_scale
 
 _BASES = {
     "rows": "independent rows",
@@ -34,6 +36,7 @@ def added_up(records: Sequence[Record]) -> Record:
 
     A feature that a record lacks is absent from that record's regimes.
     """
+    records = with_as_many_keys(records)
     for other in records[1:]:
         check_fit(records[0], other)
     features = list(dict.fromkeys(name for record in records for name in record.features))
@@ -41,18 +44,20 @@ def added_up(records: Sequence[Record]) -> Record:
     absent = ~np.concatenate([record.present for record in records])
     origins = [origin for record in records for origin in record.origins]
     check_comparable(origins)
-    labels = [label for record in records for label in record.labels]
+    regimes = [regime for record in records for regime in record.regimes]
+    check_distinct(regimes)
     starts = [record.starts for record in records if record.starts is not None]
     return replace(
         first,
-        labels=labels,
+        keys=common_keys([record.keys for record in records]),
+        regimes=regimes,
         margins=[_stacked(records, margin) for margin in range(len(first.margins))],
         dropped=sum(record.dropped for record in records),
         starts=np.concatenate(starts) if len(starts) == len(records) else None,
         origins=origins,
         absent=absent if absent.any() else None,
         partial={label: own for record in records for label, own in record.partial.items()},
-    ).relabelled(labels)
+    ).relabelled(regimes)
 
 
 def _with_all(record: Record, features: Sequence[str]) -> Record:
@@ -70,8 +75,7 @@ def _stacked(records: Sequence[Record], margin: int) -> Margin:
     """One margin's lines from every record, whose regimes are numbered one after the other."""
     first, parts, offset = records[0], [], 0
     seen = dict.fromkeys((label for record in records for label in record.labels), 0)
-    buckets = row_buckets(len(seen), len(first.features))
-    cut = any(record.moments.cut_bound.shape[1] for record in records)
+    buckets = row_buckets(len(seen), first.moments.breadth)
     for record in records:
         part = record.margins[margin].moments
         if first.margins[margin].basis == "rows":
@@ -80,7 +84,7 @@ def _stacked(records: Sequence[Record], margin: int) -> Margin:
             part = replace(part, block=(part.block + turn) % buckets)
             for label, rows in zip(record.labels, np.bincount(part.regime, part.rows), strict=True):
                 seen[label] += rows
-        parts.append(replace(part.with_coverage() if cut else part, regime=part.regime + offset))
+        parts.append(replace(part, regime=part.regime + offset))
         offset += len(record.labels)
     return first.margins[margin]._replace(moments=Moments.stacked(parts))
 
@@ -96,6 +100,7 @@ def check_same_features(a: Record, b: Record) -> None:
 
 def check_fit(a: Record, b: Record) -> None:
     """Refuse records whose blocks, weights or labels are of different kinds."""
+    check_same_scale(a.weight_factor, b.weight_factor)
     bases = [" and ".join(_BASES[margin.basis] for margin in each.margins) for each in (a, b)]
     clusters = [each.margins[-1].column for each in (a, b)]
     problem = None
@@ -107,6 +112,8 @@ def check_fit(a: Record, b: Record) -> None:
         problem = "only one is weighted"
     elif a.signed != b.signed:
         problem = "only one adds up classes"
+    elif a.moments.bins != b.moments.bins:
+        problem = "their inputs are cut into different bins"
     elif {*map(family, a.labels)}.isdisjoint(map(family, b.labels)):
         problem = f"their labels differ in type ({a.labels[0]!r}, {b.labels[0]!r})"
     if problem:

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from .._base.errors import RegimelensError
 from .._base.limits import check_size
 from .._stats.blocks import BLOCKS, row_buckets, settle
 from .._stats.moments import Bools, Floats, Ints, Moments
+from . import weights
 from .about import About, pooled
+from .keys import Key, Regime, label_of
 
-KEY_SEPARATOR = " / "
 # What blocks are made of. Summaries merge only if this is the same.
 Basis = Literal["rows", "timestamps", "numbers", "integer_clusters", "text_clusters"]
 
@@ -55,7 +56,8 @@ class Record:
     """Block sums, and all that is needed to read them.
 
     Attributes:
-        labels: The regimes, in order. `moments.regime` points into them.
+        keys: What the values in a regime stand for.
+        regimes: The regimes, in order. `moments.regime` points into them.
         features: The features, in order.
         margins: The sums. Of two margins, the first is by time and the second by cluster.
         weighted: Whether rows had weights.
@@ -72,7 +74,8 @@ class Record:
         weight_factor: What extreme weights were multiplied by. This is not stored.
     """
 
-    labels: Sequence[Any]
+    keys: Sequence[Key]
+    regimes: Sequence[Regime]
     features: Sequence[Any]
     margins: Sequence[Margin]
     weighted: bool
@@ -85,6 +88,11 @@ class Record:
     partial: Mapping[str, Mapping[str, Partial]] = field(default_factory=dict)
     weight_factor: float = 1.0
     dropped_why: str = ""
+
+    @cached_property
+    def labels(self) -> list[Any]:
+        """What results call each regime."""
+        return [label_of(regime) for regime in self.regimes]
 
     @property
     def present(self) -> Bools:
@@ -114,11 +122,7 @@ class Record:
 
     def check_storable(self) -> None:
         """Refuse sums that, once stored, would be merged with others on another scale."""
-        if self.weight_factor != 1:
-            raise RegimelensError(
-                "This summary cannot be stored, since the squares of its weights do not fit in a "
-                "float. Multiply all weights by one number that brings them near 1."
-            )
+        weights.check_storable(self.weight_factor)
 
     def partly(self, regime: int) -> Mapping[str, Partial]:
         """The features that only some of a regime's rows have."""
@@ -127,7 +131,7 @@ class Record:
     def settled(self, most: int = BLOCKS) -> Self:
         """Put the regimes in order and the blocks on their final grid, of about `most` a regime."""
         margins, starts = [], self.starts
-        buckets = min(row_buckets(len(self.labels), len(self.features)), most)
+        buckets = min(row_buckets(len(self.labels), self.moments.breadth), most)
         for margin in self.margins:
             moments = margin.moments
             if margin.basis == "rows":
@@ -137,7 +141,7 @@ class Record:
                 moments = settle(moments, in_time=margin.in_time, most=most)
             if margin.in_time:
                 starts = moments.block[np.unique(moments.regime, return_index=True)[1]]
-            check_size(len(self.labels), moments.absolute.size)
+            check_size(len(self.labels), len(moments.rows) * moments.breadth)
             margins.append(margin._replace(moments=moments))
         record = replace(self, features=[*map(str, self.features)], margins=margins, starts=starts)
         if starts is None and self.by_appearance:
@@ -149,10 +153,11 @@ class Record:
         order = in_order(range(len(self.labels)), places, self.labels)
         if order == sorted(order):
             return self
-        return self.renumbered(np.argsort(order), [self.labels[index] for index in order])
+        return self.renumbered(np.argsort(order), [self.regimes[index] for index in order])
 
-    def renumbered(self, places: Ints, labels: Sequence[Any]) -> Self:
-        """Move each regime to a place among new labels, or with −1 drop it. Blocks are sorted."""
+    def renumbered(self, places: Ints, regimes: Sequence[Regime]) -> Self:
+        """Move each regime to a place among new ones, or with −1 drop it. Blocks are sorted."""
+        labels = [label_of(regime) for regime in regimes]
         absent = None
         if self.absent is not None and self.absent[places >= 0].any():
             absent = np.zeros((len(labels), len(self.features)), dtype=bool)
@@ -173,7 +178,7 @@ class Record:
         starts = None if self.starts is None else earliest(self.starts, places, len(labels))
         return replace(
             self,
-            labels=labels,
+            regimes=regimes,
             margins=margins,
             starts=starts,
             absent=absent,
@@ -216,7 +221,7 @@ class Record:
         """Keep some regimes, with the features and models that they have."""
         places = np.full(len(self.labels), -1)
         places[list(regimes)] = np.arange(len(regimes))
-        kept = self.renumbered(places, [self.labels[index] for index in regimes])
+        kept = self.renumbered(places, [self.regimes[index] for index in regimes])
         if kept.absent is None:
             return kept
         return kept.with_features(np.flatnonzero(~kept.absent.all(axis=0)).tolist())
@@ -231,10 +236,23 @@ class Record:
             absent=absent if absent.any() else None,
         )
 
-    def relabelled(self, labels: Sequence[Any]) -> Self:
-        """Give each regime a new label. Regimes that then share one are pooled."""
-        place = {label: i for i, label in enumerate(dict.fromkeys(labels))}
-        return self.renumbered(np.array([place[x] for x in labels]), list(place)).settled()
+    def renamed(self, regimes: Sequence[Regime]) -> Self:
+        """The same regimes, in the same order, with other values of their keys."""
+        pairs = zip(self.labels, regimes, strict=True)
+        names = {str(old): str(label_of(new)) for old, new in pairs}
+        partial = {names.get(name, name): own for name, own in self.partial.items()}
+        return replace(self, keys=self._keys_for(regimes), regimes=regimes, partial=partial)
+
+    def relabelled(self, regimes: Sequence[Regime]) -> Self:
+        """Say what each regime becomes. Those that become the same one are pooled."""
+        place = {regime: index for index, regime in enumerate(dict.fromkeys(regimes))}
+        together = self.renumbered(np.array([place[regime] for regime in regimes]), list(place))
+        return replace(together, keys=self._keys_for(regimes)).settled()
+
+    def _keys_for(self, regimes: Sequence[Regime]) -> Sequence[Key]:
+        """Nothing is known of the keys of regimes that have another number of them."""
+        count = len(regimes[0])
+        return self.keys if count == len(self.keys) else [Key()] * count
 
 
 def earliest(times: Floats, owner: Ints, owners: int) -> Floats:

@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from .record import KEY_SEPARATOR, Record
+from .keys import KEY_SEPARATOR, Regime, cut_at_separators
+from .record import Record
 
 TRUTHS = dict.fromkeys(("true", "t", "1"), True) | dict.fromkeys(("false", "f", "0"), False)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -32,46 +33,76 @@ def by_part(label: str, reading: Callable[[str], str]) -> str:
     return KEY_SEPARATOR.join(map(reading, label.split(KEY_SEPARATOR)))
 
 
-def plainly(label: str) -> str:
+def plainly(text: str) -> str:
     """One spelling for what writers spell differently: truth values, whole numbers and times."""
-
-    def plain(text: str) -> str:
-        if text.lower() in ("true", "false"):
-            return text.lower()
-        with suppress(ValueError):
-            moment = _time(text)
-            return str(moment.astimezone(UTC) if moment.tzinfo else moment)
-        return re.sub(r"^(-?\d+)\.0$", r"\1", unicodedata.normalize("NFC", text))
-
-    return by_part(label, plain)
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    with suppress(ValueError):
+        moment = _time(text)
+        return str(moment.astimezone(UTC) if moment.tzinfo else moment)
+    return re.sub(r"^(-?\d+)\.0$", r"\1", unicodedata.normalize("NFC", text))
 
 
 def agreed(records: Sequence[Record]) -> list[Record]:
-    """The records with one label for each value. What one of them tells apart stays apart."""
-    typed = _in_one_family([record.labels for record in records])
-    values = [[*map(_value, labels)] for labels in typed]
+    """The records with the same keys, and one spelling of each regime.
+
+    What one of them tells apart stays apart.
+    """
+    records = _with_same_keys(records)
+    regimes = [record.regimes for record in records]
+    if len(records[0].keys) == 1:
+        typed = _in_one_family([record.labels for record in records])
+        regimes = [[(label,) for label in labels] for labels in typed]
+    values = [[_value(regime) for regime in own] for own in regimes]
     apart = {value for own in values for value, uses in Counter(own).items() if uses > 1}
-    first: dict[Hashable, Any] = {}
-    return [
-        renamed(
-            record,
-            [x if v in apart else first.setdefault(v, x) for x, v in zip(labels, own, strict=True)],
-        )
-        for record, labels, own in zip(records, typed, values, strict=True)
+    first_spelling: dict[Hashable, Regime] = {}
+    respelt = []
+    for record, own_regimes, own_values in zip(records, regimes, values, strict=True):
+        spellings = [
+            regime if value in apart else first_spelling.setdefault(value, regime)
+            for regime, value in zip(own_regimes, own_values, strict=True)
+        ]
+        respelt.append(record.renamed(spellings))
+    return respelt
+
+
+def with_as_many_keys(records: Sequence[Record]) -> Sequence[Record]:
+    """The same labels, of equally many keys. A label that joins several keys is cut into them."""
+    if len({len(record.keys) for record in records}) == 1:
+        return records
+    cut = [
+        record if len(record.keys) > 1 else record.renamed(cut_at_separators(record.labels))
+        for record in records
     ]
+    if len({len(record.keys) for record in cut}) == 1:
+        return cut
+    return [record.renamed([(label,) for label in record.labels]) for record in records]
 
 
-def renamed(record: Record, labels: Sequence[Any]) -> Record:
-    """The same regimes, in the same order, under other labels."""
-    names = dict(zip(map(str, record.labels), map(str, labels), strict=True))
-    partial = {names.get(name, name): own for name, own in record.partial.items()}
-    return replace(record, labels=labels, partial=partial)
+def _with_same_keys(records: Sequence[Record]) -> Sequence[Record]:
+    """The same keys in another order match by name."""
+    records = with_as_many_keys(records)
+    names = ([key.name.lower() for key in record.keys] for record in records)
+    wanted = next((own for own in names if all(own)), [])
+    return [_in_key_order(record, wanted) for record in records]
 
 
-def _value(label: Any) -> Hashable:
-    """Text is taken as typed, unless it is a time or was put together from several keys."""
+def _in_key_order(record: Record, wanted: list[str]) -> Record:
+    names = [key.name.lower() for key in record.keys]
+    if names == wanted or sorted(set(names)) != sorted(wanted):
+        return record
+    order = [names.index(name) for name in wanted]
+    turned = record.renamed([tuple(regime[at] for at in order) for regime in record.regimes])
+    return replace(turned, keys=[record.keys[at] for at in order])
+
+
+def _value(regime: Regime) -> Hashable:
+    """A single key's text is taken as typed, unless it is a time."""
+    if len(regime) > 1:
+        return tuple(map(plainly, regime))
+    (label,) = regime
     if isinstance(label, str):
-        return plainly(label) if KEY_SEPARATOR in label or _DAY.match(label) else label
+        return plainly(label) if _DAY.match(label) else label
     if isinstance(label, float | np.floating | Decimal) and label % 1:
         # 0.1 in single precision arrives as 0.10000000149.
         number = float(label)

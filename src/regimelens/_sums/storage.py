@@ -1,7 +1,7 @@
 """A summary as one flat table. docs/summary-format.md describes it; users keep it for years."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -10,15 +10,28 @@ import polars as pl
 
 from .._base.errors import RegimelensError, listing, option, some, warn
 from .._base.limits import MAX_SUMS, check_size
-from .._engines.series import is_missing
-from .._engines.table import Table
-from .._scan.sums import number_groups
+from .._base.lines import number_groups
 from .._stats.moments import Floats, Moments
 from .about import About
+from .columns import read_quantities, written_quantities
+from .keys import (
+    Key,
+    Regime,
+    cut_at_lengths,
+    cut_at_separators,
+    keys_as_json,
+    keys_from_json,
+    lengths_as_json,
+)
 from .merging import added_up
 from .overlap import repeated
+from .quantities import storable
 from .record import Basis, Margin, Record
-from .spellings import agreed
+from .spellings import TRUTHS, agreed
+from .weights import TOO_SMALL_TO_TEST
+
+# From the distinct cells of the column `regime` to the labels that they stand for.
+ReadLabels = Callable[[pl.Series], Sequence[Any]]
 
 FORMAT_VERSION = 3
 # SQL may hand over slices a few times finer than those that are kept.
@@ -30,13 +43,9 @@ _PER_BLOCK = {
     "weight": "weight",
     "weight_squared": "weight_squared",
 }
-_PER_FEATURE = {
-    "sum_abs": "absolute",
-    "sum_signed": "signed",
-    "sum_centred_squares": "centred",
-    "n_reported": "reported",
-    "sum_slack": "cut_bound",
-}
+# Every table has the columns of these quantities. It has those of others only if they were summed.
+_ALWAYS = ("sum_abs", "sum_signed", "sum_centred_squares", "n_reported", "sum_slack")
+_KEYS = ("regime_keys", "key_lengths")
 _ABOUT = [f"about_{name}" for name in About._fields]
 _VERSION_1 = {
     "format_version": pl.Int64,
@@ -48,7 +57,7 @@ _VERSION_1 = {
     "block": pl.Float64,
     **{
         name: pl.Int64 if name.startswith("n_") else pl.Float64
-        for name in ("n_rows", "weight", "weight_squared", *_PER_FEATURE, "n_missing")
+        for name in ("n_rows", "weight", "weight_squared", *_ALWAYS, "n_missing")
     },
     "regime_start": pl.Float64,
 }
@@ -58,12 +67,21 @@ SCHEMA = {
     "block_width": pl.Float64,
     **dict.fromkeys(("n_margins", "n_regimes", "n_features"), pl.Int64),
     **dict.fromkeys(("part_sum", "part_start"), pl.Float64),
-    **dict.fromkeys(_ABOUT, pl.String),
+    **dict.fromkeys((*_ABOUT, *_KEYS), pl.String),
 }
-_OPTIONAL = {"regime_start", "part_sum", "part_start", *_ABOUT}
+_OPTIONAL = {"regime_start", "part_sum", "part_start", *_ABOUT, *_KEYS}
 _PART = ["format_version", "part_sum", "part_start"]
-_WHOLE_PART = ["weighted", "signed", "n_dropped", "n_margins", "n_regimes", "n_features", *_ABOUT]
-TEXT_COLUMNS = ("regime", "feature", "basis", "block_column", "weighted", "signed", *_ABOUT)
+_WHOLE_PART = [
+    "weighted",
+    "signed",
+    "n_dropped",
+    "n_margins",
+    "n_regimes",
+    "n_features",
+    "regime_keys",
+    *_ABOUT,
+]
+TEXT_COLUMNS = ("regime", "feature", "basis", "block_column", "weighted", "signed", *_ABOUT, *_KEYS)
 
 
 def to_table(record: Record) -> pl.DataFrame:
@@ -78,32 +96,35 @@ def to_table(record: Record) -> pl.DataFrame:
         kinds.setdefault(kind, []).append(place)
     if len(kinds) == 1 and record.absent is None:
         return _part_table(record)
-    return pl.concat(
-        _part_table(
-            replace(record.only(places), dropped=record.dropped * (0 in places))
-        ).with_columns(regime=pl.lit(pl.Series(places)).gather(pl.col("regime")))
-        for places in kinds.values()
-    )
+    parts = []
+    for places in kinds.values():
+        # The dropped rows belong to no regime, so the first part counts them all.
+        part = replace(record.only(places), dropped=record.dropped if 0 in places else 0)
+        position = pl.lit(pl.Series(places)).gather(pl.col("regime"))
+        parts.append(_part_table(part).with_columns(regime=position))
+    return pl.concat(parts)
 
 
 def _part_table(record: Record) -> pl.DataFrame:
     """One line per margin, regime, block and feature."""
     count, margins = len(record.features), []
+    lengths = pl.Series(values=map(lengths_as_json, record.regimes), dtype=pl.String)
     for number, margin in enumerate(record.margins, 1):
-        moments = margin.moments.with_coverage()
+        moments = margin.moments
         regime = np.repeat(moments.regime, count)
         feature = np.tile(np.arange(count), len(moments.rows))
         in_order = record.by_appearance and not record.margins[0].in_time
         lines = {
             "regime": regime,
-            "regime_order": (regime + 1) * in_order,
+            "regime_order": regime + 1 if in_order else 0,
             "regime_rows": np.bincount(moments.regime, moments.rows)[regime],
             "regime_start": None if record.starts is None else record.starts[regime],
             "feature": pl.Series(values=record.features).gather(feature),
             "feature_order": feature + 1,
             "block": np.repeat(moments.block, count),
             **{name: np.repeat(getattr(moments, k), count) for name, k in _PER_BLOCK.items()},
-            **{name: getattr(moments, k).ravel() for name, k in _PER_FEATURE.items()},
+            **written_quantities(moments),
+            "key_lengths": lengths.gather(regime),
             **{"margin": number, "basis": margin.basis, "block_column": margin.column},
         }
         margins.append(pl.DataFrame(lines))
@@ -118,10 +139,11 @@ def _part_table(record: Record) -> pl.DataFrame:
         "n_features": count,
         "part_sum": record.moments.absolute.sum(),
         "part_start": None if record.starts is None else record.starts.min(),
+        "regime_keys": keys_as_json(record.keys),
         **stored_about(record.about),
     }
-    columns = ((pl.lit(whole[x]) if x in whole else pl.col(x)).alias(x) for x in SCHEMA)
-    return pl.concat(margins).select(columns).cast(pl.Schema(SCHEMA))
+    table = pl.concat(margins).with_columns(**{name: pl.lit(x) for name, x in whole.items()})
+    return table.select(*SCHEMA, pl.exclude(list(SCHEMA))).cast(pl.Schema(SCHEMA))
 
 
 def stored_about(about: About) -> dict[str, str | None]:
@@ -136,21 +158,24 @@ def is_stored(names: list[Any]) -> bool:
     return {"format_version", "sum_abs"} <= {str(name).lower() for name in names}
 
 
-def label_position(table: Table | None) -> int:
-    """Where a stored table has its labels."""
-    names = [] if table is None else [str(name).lower() for name in table.names]
-    if "format_version" not in names:
-        raise RegimelensError(
-            "Expected a table from Summary.to_frame, with a format_version column."
-        )
-    if "regime" not in names:
-        raise _damaged("it lacks the columns 'regime'")
-    return names.index("regime")
+def stored_columns() -> list[str]:
+    """The columns that are read, if a table has them."""
+    return list(dict.fromkeys([*SCHEMA, *(quantity.column for quantity in storable())]))
 
 
-def from_table(table: Table, label: int) -> Record:
-    """Read a stored table back. Several parts are merged."""
-    parts = read_parts(table, label)
+def dispensable(lines: pl.DataFrame) -> list[str]:
+    """The columns that a table of an earlier version may lack, and still take these lines."""
+    unsaid = [name for name in _ABOUT if lines[name].is_null().all()]
+    regimes = lines.select(pl.col("regime").cast(pl.String), "key_lengths").unique()
+    several = regimes["key_lengths"].is_not_null().any()
+    cut = map(lengths_as_json, cut_at_separators(regimes["regime"].to_list()))
+    if several and list(cut) != regimes["key_lengths"].to_list():
+        return unsaid
+    return [*unsaid, *_KEYS]
+
+
+def joined(parts: Sequence[Record]) -> Record:
+    """One record of all the parts of a table."""
     if len(parts) == 1:
         return parts[0]
     if twice := repeated(parts):
@@ -161,25 +186,25 @@ def from_table(table: Table, label: int) -> Record:
     return added_up(agreed(parts))
 
 
-def read_parts(table: Table, label: int) -> list[Record]:
-    """The summaries in a stored table, whatever its order of rows and its letter case."""
-    place = {str(name).lower(): position for position, name in enumerate(table.names)}
-    columns = {name: place[name] for name in SCHEMA if name in place and name != "regime"}
-    lines = table.engine.collect(table.load({"key": label, **columns}).head(MOST_LINES + 1))
+def read_parts(lines: pl.DataFrame, read_labels: ReadLabels) -> list[Record]:
+    """The summaries among lines in any order, whose labels are in the column `key`."""
     check_size(sums=-(-len(lines) // 4))
     if lines.is_empty():
         raise RegimelensError("The input has no rows.")
     lines = lines.with_columns(
         _flag(name) if SCHEMA[name] == pl.Boolean else pl.col(name).cast(SCHEMA[name], strict=False)
-        for name in columns
-    ).with_columns(pl.lit(None, SCHEMA[name]).alias(name) for name in _OPTIONAL - columns.keys())
+        for name in SCHEMA.keys() & lines.columns
+    )
+    lines = lines.with_columns(
+        pl.lit(None, SCHEMA[name]).alias(name) for name in _OPTIONAL - set(lines.columns)
+    )
     if odd := set(lines["format_version"].unique()) - _MIGRATIONS.keys():
         raise RegimelensError(
             f"This table has format_version {some(map(str, odd))}, but this release reads up to "
             f"{FORMAT_VERSION}. If it is newer, upgrade regimelens."
         )
     return [
-        _read_part(_MIGRATIONS[part["format_version"][0]](part), table, label)
+        _read_part(_MIGRATIONS[part["format_version"][0]](part), read_labels)
         for part in lines.sort("part_start", "part_sum", maintain_order=True).partition_by(_PART)
     ]
 
@@ -200,7 +225,8 @@ _MIGRATIONS: dict[int, Callable[[pl.DataFrame], pl.DataFrame]] = {
 }
 
 
-def _damaged(problem: str) -> RegimelensError:
+def damaged(problem: str) -> RegimelensError:
+    """The error for a table that was altered or cut."""
     return RegimelensError(
         f"This summary table is not whole: {problem}. Store each summary as it is, and once."
     )
@@ -208,24 +234,21 @@ def _damaged(problem: str) -> RegimelensError:
 
 def _flag(name: str) -> pl.Expr:
     """Databases and their exports spell a boolean in many ways."""
-    spellings = dict.fromkeys(("true", "t", "1"), True) | dict.fromkeys(("false", "f", "0"), False)
-    return pl.col(name).cast(pl.String).str.to_lowercase().replace_strict(spellings, default=None)
+    return pl.col(name).cast(pl.String).str.to_lowercase().replace_strict(TRUTHS, default=None)
 
 
-def _read_part(lines: pl.DataFrame, table: Table, label: int) -> Record:
+def _read_part(lines: pl.DataFrame, read_labels: ReadLabels) -> Record:
     lines = _checked(lines).with_columns(regime=number_groups(lines, ["key"]))
     whole, *others = lines.select(_WHOLE_PART).unique().to_dicts()
     if others:
-        raise _damaged(f"its lines differ in one of {', '.join(_WHOLE_PART)}")
+        raise damaged(f"its lines differ in one of {', '.join(_WHOLE_PART)}")
     regimes = lines.unique("regime").sort("regime")
-    labels = table.labels(label, regimes["key"])
-    if any(map(is_missing, labels)):
-        raise RegimelensError("Some rows have a missing label. Fill them in, or leave them out.")
-    keys = lines.select("regime", "margin", "block", "feature")
+    labels = read_labels(regimes["key"])
+    cells = lines.select("regime", "margin", "block", "feature")
     # A sound table is spared the full search, since its first line has no twin.
-    twins = keys.join(keys.head(1), on=keys.columns, how="semi", nulls_equal=True)
-    if len(twins) > 1 and keys.is_duplicated().all():
-        raise _damaged(
+    twins = cells.join(cells.head(1), on=cells.columns, how="semi", nulls_equal=True)
+    if len(twins) > 1 and cells.is_duplicated().all():
+        raise damaged(
             f"it holds the same rows of {listing(labels)} twice, so those blocks do not have "
             "exactly one line per feature"
         )
@@ -237,14 +260,16 @@ def _read_part(lines: pl.DataFrame, table: Table, label: int) -> Record:
     ]
     for what, found in {"regimes": labels, "features": features, "margins": margins}.items():
         if len(found) != whole[f"n_{what}"]:
-            raise _damaged(f"it has {len(found):,} of its {whole[f'n_{what}']:,} {what}")
+            raise damaged(f"it has {len(found):,} of its {whole[f'n_{what}']:,} {what}")
     starts, output = regimes["regime_start"].to_numpy(), whole["about_output"]
     try:
         whole["about_output"] = json.loads(output or "null")
     except ValueError as error:
-        raise _damaged(f"about_output is {output!r}, which is not JSON") from error
+        raise damaged(f"about_output is {output!r}, which is not JSON") from error
+    keys, values = _read_keys(whole["regime_keys"], labels, regimes["key_lengths"].to_list())
     record = Record(
-        labels=labels,
+        keys=keys,
+        regimes=values,
         features=features,
         margins=margins,
         weighted=whole["weighted"],
@@ -257,9 +282,31 @@ def _read_part(lines: pl.DataFrame, table: Table, label: int) -> Record:
     return record.sorted(regimes["regime_order"].to_numpy()).settled()
 
 
+def _read_keys(
+    stored: str | None, labels: Sequence[Any], lengths: Sequence[str | None]
+) -> tuple[list[Key], list[Regime]]:
+    """Before version 3, a table held only the labels."""
+    if not stored:
+        regimes = cut_at_separators(labels)
+        return [Key()] * len(regimes[0]), regimes
+    try:
+        keys = keys_from_json(stored)
+        if len(keys) == 1:
+            return keys, [(label,) for label in labels]
+        regimes = [cut_at_lengths(x, own or "") for x, own in zip(labels, lengths, strict=True)]
+        if any(len(regime) != len(keys) for regime in regimes):
+            raise ValueError(stored)
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise damaged(
+            "its labels do not fit its regime_keys and key_lengths. If you changed the labels, "
+            "make both columns null"
+        ) from error
+    return keys, regimes
+
+
 def _checked(lines: pl.DataFrame) -> pl.DataFrame:
     if lacking := [name for name in SCHEMA if name not in {*lines.columns, "regime"}]:
-        raise _damaged(f"it lacks the columns {listing(lacking)}")
+        raise damaged(f"it lacks the columns {listing(lacking)}")
     lines = lines.with_columns(pl.col("block_column").fill_null(""))
     # SQL cannot raise everywhere, so it counts what is missing and leaves the refusal to us.
     gaps = lines.filter(pl.col("n_missing") > 0, margin=1).group_by("feature")
@@ -274,16 +321,16 @@ def _checked(lines: pl.DataFrame) -> pl.DataFrame:
     for name in SCHEMA.keys() - {"regime", *_OPTIONAL}:
         column = lines[name]
         if column.has_nulls() or (column.dtype == pl.Float64 and not column.is_finite().all()):
-            raise _damaged(f"{name} has missing or unreadable values")
-        if name in _PER_BLOCK | _PER_FEATURE and name != "sum_signed" and (column < 0).any():
-            raise _damaged(f"{name} has negative values")
+            raise damaged(f"{name} has missing or unreadable values")
+        if name in (*_PER_BLOCK, *_ALWAYS) and name != "sum_signed" and (column < 0).any():
+            raise damaged(f"{name} has negative values")
     return lines
 
 
 def _read_margin(lines: pl.DataFrame, features: list[str], regime_rows: Floats) -> Margin:
     (basis, column), *others = lines.select("basis", "block_column").unique().rows()
     if others or basis not in get_args(Basis):
-        raise _damaged("its lines differ in, or have unknown, basis or block_column")
+        raise damaged("its lines differ in, or have unknown, basis or block_column")
     count = len(features)
     place = pl.col("feature").replace_strict(features, range(count))
     lines = lines.with_columns(place=place).sort("regime", "block", "place")
@@ -297,19 +344,22 @@ def _read_margin(lines: pl.DataFrame, features: list[str], regime_rows: Floats) 
         or np.any(matrix("place") != np.arange(count))
         or any(np.ptp(matrix(name), axis=1).any() for name in ("regime", "block", "n_rows"))
     ):
-        raise _damaged("some blocks do not have exactly one line per feature")
-    sums: dict[str, Any] = {field: matrix(name) for name, field in _PER_FEATURE.items()}
-    if (lines["n_reported"] == lines["n_rows"]).all():
-        sums["reported"] = sums["cut_bound"] = np.empty((len(blocks), 0))
-    sums |= {field: blocks[name].to_numpy() for name, field in _PER_BLOCK.items()}
-    moments = Moments(regime=blocks["regime"].to_numpy(), block=blocks["block"].to_numpy(), **sums)
+        raise damaged("some blocks do not have exactly one line per feature")
+    try:
+        sums, bins = read_quantities(lines, count)
+    except (ValueError, TypeError, pl.exceptions.InvalidOperationError) as error:
+        raise damaged(f"one of its sums cannot be read ({error!s:.80})") from error
+    moments = Moments(
+        regime=blocks["regime"].to_numpy(),
+        block=blocks["block"].to_numpy(),
+        **{field: blocks[name].to_numpy() for name, field in _PER_BLOCK.items()},
+        sums=sums,
+        bins=bins,
+    )
     if np.any(np.bincount(moments.regime, moments.rows, len(regime_rows)) != regime_rows):
-        raise _damaged("the blocks of a regime do not add up to its regime_rows")
+        raise damaged("the blocks of a regime do not add up to its regime_rows")
     if np.any(np.bincount(moments.regime, moments.weight) == 0):
         raise RegimelensError("The weights of a regime are all zero. Leave those rows out.")
     if np.any(np.bincount(moments.regime, moments.weight_squared) == 0):
-        warn(
-            "The weights in this summary were too small to be squared, so nothing can be tested. "
-            "Make it again, with all weights multiplied by one number that brings them near 1."
-        )
+        warn(TOO_SMALL_TO_TEST)
     return Margin(basis, column, moments)

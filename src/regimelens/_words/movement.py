@@ -7,7 +7,7 @@ import numpy as np
 from .._analysis.analysis import Pair
 from .._analysis.binned import BinnedAnalysis, levels_of
 from .._base.text import figure
-from .._scan.inputs import Levels
+from .._plan.binning import Levels
 from .._stats.moments import Floats
 
 _DECILES = np.arange(1, 10) / 10

@@ -13,7 +13,8 @@ from .._engines import series
 from .._engines.memory import MemoryTable
 from .._plan.plan import Arguments, make_plan
 from .._plan.schema import NUMERIC
-from .._scan.frames import scan
+from .._scan.executor import scan
+from .._scan.frames import FrameExecutor
 from .._scan.inputs import sample_rows
 from .._stats.moments import Floats
 from . import _theme as theme
@@ -49,7 +50,7 @@ def beeswarm(
     explained = Explained.of(explanation)
     values, table = explained.values, MemoryTable.of_array(explanation)
     plan = make_plan(Arguments(regime=regime), table, "means")
-    analysis = Analysis(scan(plan, table))
+    analysis = Analysis(scan(plan, FrameExecutor(table)))
     record, samples = analysis.record, sample_rows(plan, table, (), {}).samples
     whole = record.moments.pooled()
     shown = sorted(leading(whole.rows, _MOST_REGIMES))

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from .._analysis.binned import BinnedAnalysis, levels_of
 from .._api.diagnosis import Diagnosis, binned_of, pairs_of
 from .._base.errors import RegimelensError, listing
-from .._scan.inputs import Levels
+from .._plan.binning import Levels
 from .._words.movement import short
 from . import _theme as theme
 from ._labels import clipped, hover, literal, number, percent, shortened

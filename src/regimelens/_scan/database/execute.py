@@ -6,7 +6,6 @@ last steps of `summary`, which lay those few lines out as the stored table, run 
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import duckdb
@@ -17,17 +16,19 @@ from ..._base.forks import require_polars
 from ..._base.limits import check_size
 from ..._engines.libraries import PolarsLibrary
 from ..._engines.memory import MemoryTable
-from ..._plan.plan import Arguments, Need, Plan, make_plan
-from ..._plan.review import review_features
+from ..._plan.plan import Arguments, Need, Plan
 from ..._plan.times import Course
 from ..._stats.blocks import row_buckets
 from ..._sums.about import About, pooled
+from ..._sums.quantities import WITH_SPREAD
 from ..._sums.record import Record
 from ..._sums.spellings import plainly
-from ..._sums.storage import MOST_LINES, from_table, label_position, read_parts
+from ..._sums.storage import MOST_LINES
+from ..._sums.weights import check_weights
 from ..blocks import slice_widths
-from ..results import origins_of, warn_of_dropped
-from ..weights import check_weights, with_usable_weights
+from ..executor import Executor, reviewed_scan
+from ..results import origins_of
+from ..stored import from_table, parts_in
 from .connection import Database, connected
 from .lookup import StoredSchema, addressed
 from .quoting import Quoting, TableName
@@ -62,25 +63,38 @@ def execute(schema: StoredSchema, arguments: Arguments, need: Need) -> tuple[Rec
             f"A model cannot run inside this database. Leave {option('model')} out and give SHAP "
             "values, or pass the rows as a frame of Polars, DuckDB or Spark."
         )
-    database = schema.database
-    source = addressed(database, schema.source)
-    plan = make_plan(arguments, schema, need, partial(_course_of_time, schema))
-    chain = with_usable_weights(
-        plan, lambda usable: _surveyed(database, Chain(usable, schema, source, blocked=True))
-    )
-    totals = _totals(database, chain)
-    if totals.is_empty():
-        raise NoRowsError("The input has no rows.")
-    if (lines := _laid_out(chain, totals)).is_empty():
-        raise RegimelensError("No rows are left after dropping. Check the periods and the values.")
-    record = replace(_record(lines), weight_factor=chain.plan.weight_factor)
-    if plan.origin:
-        record = replace(record, origins=_origins(database, chain, record))
-    if need != "rows":
-        review_features(plan, schema, record, lambda: record)
-    why = f"{counted(record.dropped, 'row')}: incomplete, or outside every period"
-    warn_of_dropped(replace(record, dropped_why=why))
-    return record, plan
+    source = addressed(schema.database, schema.source)
+    return reviewed_scan(arguments, DatabaseExecutor(schema, source), need)
+
+
+@dataclass(frozen=True)
+class DatabaseExecutor(Executor):
+    """Carries plans out on a table. `source` reads it with its rows' addresses, if it has any."""
+
+    schema: StoredSchema
+    source: Source
+
+    def course_of_time(self, plan: Plan) -> Course:
+        chain = Chain(plan, self.schema, self.schema.source, blocked=False, widths={})
+        found = self.schema.database.fetch(chain.survey()).rename(str.lower)
+        check_size(regimes=len(found))
+        return Course(bool((found["early"] < found["late"]).any()), bool(found["gaps"].sum()))
+
+    def record(self, plan: Plan) -> Record:
+        database = self.schema.database
+        chain = _surveyed(database, Chain(plan, self.schema, self.source, blocked=True))
+        totals = _totals(database, chain)
+        if totals.is_empty():
+            raise NoRowsError("The input has no rows.")
+        if (lines := _laid_out(chain, totals)).is_empty():
+            raise RegimelensError(
+                "No rows are left after dropping. Check the periods and the values."
+            )
+        record = from_table(_in_memory(lines))
+        if plan.origin:
+            record = replace(record, origins=_origins(database, chain, record))
+        why = f"{counted(record.dropped, 'row')}: incomplete, or outside every period"
+        return replace(record, weight_factor=plan.weight_factor, dropped_why=why)
 
 
 def _origins(database: Database, chain: Chain, record: Record) -> list[About]:
@@ -93,16 +107,9 @@ def _origins(database: Database, chain: Chain, record: Record) -> list[About]:
     return [origins.get(plainly(str(label)), whole) for label in record.labels]
 
 
-def _course_of_time(schema: StoredSchema, plan: Plan) -> Course:
-    chain = Chain(plan, schema, schema.source, blocked=False, widths={})
-    found = schema.database.fetch(chain.survey()).rename(str.lower)
-    check_size(regimes=len(found))
-    return Course(bool((found["early"] < found["late"]).any()), bool(found["gaps"].sum()))
-
-
 def stored_record(schema: StoredSchema) -> Record:
     """Open the summary that a table holds."""
-    return _record(stored_lines(schema.database, schema.source))
+    return from_table(_in_memory(stored_lines(schema.database, schema.source)))
 
 
 def stored_lines(database: Database, source: Source) -> pl.DataFrame:
@@ -115,13 +122,7 @@ def stored_lines(database: Database, source: Source) -> pl.DataFrame:
 
 def parts_of(lines: pl.DataFrame) -> list[Record]:
     """The summaries among stored lines, unmerged."""
-    table = _in_memory(lines)
-    return read_parts(table, label_position(table))
-
-
-def _record(lines: pl.DataFrame) -> Record:
-    table = _in_memory(lines)
-    return from_table(table, label_position(table))
+    return parts_in(_in_memory(lines))
 
 
 def _in_memory(lines: pl.DataFrame) -> MemoryTable:
@@ -151,7 +152,8 @@ def _totals(database: Database, chain: Chain) -> pl.DataFrame:
         totals = database.fetch(replace(chain, quick=True).totals())
         if totals.is_empty():
             return totals
-        sound = pl.all_horizontal(pl.col("^sum_.*$").is_finite()) & (pl.col("n_faulty") == 0)
+        sums = "|".join(quantity.column for quantity in WITH_SPREAD)
+        sound = pl.all_horizontal(pl.col(f"^({sums}).*$").is_finite()) & (pl.col("n_faulty") == 0)
         if totals.select((sound | pl.col("dropped")).all()).item():
             return totals
     return database.fetch(chain.totals())

@@ -2,16 +2,41 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..._base.limits import MAX_MAGNITUDE
 from ..._engines.dialects import Dialect
+from ..._engines.sqltext import Sql
 from ..._plan.plan import Plan
 from ..._plan.tall import LongValues
+from ..._stats.moments import OF_NO_ROWS
+from ..._sums.keys import keys_as_json
+from ..._sums.quantities import ABSOLUTE, SIGNED, WITH_SPREAD, Quantity, Row
 from ..._sums.storage import FORMAT_VERSION, stored_about
+from ..._sums.weights import OF_A_ROW, bounds_of_total
 from .quoting import Quoting
-from .rows import BIAS_LIST
+from .rows import BIAS_LIST, role_alias
 
 
-def tallies(plan: Plan, spelling: Dialect) -> dict[str, str]:
+def quantities(plan: Plan, *, blocked: bool) -> list[Quantity]:
+    """What is summed. The stored table always has the sums of the spread."""
+    plan.check_shapes("block", "feature", where="a table in a database")
+    return list(dict.fromkeys([*WITH_SPREAD, *plan.quantities])) if blocked else [ABSOLUTE]
+
+
+def _term(quantity: Quantity, plan: Plan | None = None) -> str:
+    """What a row adds: with its weight, if there is a plan and that has weights."""
+    row = Row(lambda role: Sql(role_alias(role)), Sql("x#"))
+    term = quantity.term(row, Sql("w") if plan and plan.weight else None)
+    return "1" if term is None else str(term)
+
+
+def _reduced(quantity: Quantity, plan: Plan) -> str:
+    reduced = f"{quantity.reduction}({_term(quantity, plan)})"
+    if not quantity.roles:
+        return reduced
+    # No row may have the role, and a null in the stored table is a sum that is not known.
+    return f"coalesce({reduced}, CAST('{OF_NO_ROWS[quantity.merge]}' AS DOUBLE))"
+
+
+def tallies(plan: Plan, spelling: Dialect, *, blocked: bool) -> dict[str, str]:
     """What a plan has no use for is not aggregated, since in a long table that is much work."""
     several, weighted = len(plan.keys) > 1, plan.weight is not None
     rows, ranges = "CAST(count(*) AS DOUBLE)", any(k.periods and k.periods.spans for k in plan.keys)
@@ -23,6 +48,9 @@ def tallies(plan: Plan, spelling: Dialect) -> dict[str, str]:
         "least_split": "min(split)" if several else "0",
         "most_split": "max(split)" if several else "0",
     }
+    for quantity in quantities(plan, blocked=blocked):
+        if quantity.shape == "block":
+            spelt[quantity.column] = f"CAST({_reduced(quantity, plan)} AS DOUBLE)"
     return {alias: spelling.translate(tally) for alias, tally in spelt.items()}
 
 
@@ -30,17 +58,37 @@ def sums(
     plan: Plan, spelling: Dialect, *, blocked: bool, centred: bool, quick: bool
 ) -> dict[str, str]:
     """What is summed of each feature. `quick` ones share their work, and count nothing missing."""
-    w = "w * " * (plan.weight is not None)
-    if not blocked:
-        return {"sum_abs": f"sum({w}abs(x#))"}
+    spelt = {}
+    for quantity in quantities(plan, blocked=blocked):
+        if quantity.merge == "centred":
+            spelt[quantity.column] = _squares(quantity, plan, centred=centred)
+        elif quick and quantity is SIGNED:
+            spelt[quantity.column] = "avg(x#) * count(*)"
+        elif quantity.shape == "feature":
+            spelt[quantity.column] = _reduced(quantity, plan)
+    if blocked:
+        spelt["n_present"] = f"CAST(count({'*' if quick else 'x#'}) AS DOUBLE)"
+    return {alias: spelling.translate(text) for alias, text in spelt.items()}
+
+
+def _squares(quantity: Quantity, plan: Plan, *, centred: bool) -> str:
+    if not centred:
+        return f"var_pop({_term(quantity)}) * count(*)"
+    offset = f"{quantity.name}#"
+    square = f"w * {offset} * {offset}" if plan.weight else f"{offset} * {offset}"
     # PostgreSQL raises if a square underflows.
-    squares = f"sum(CASE WHEN abs(e#) > 1e-140 THEN {w}e# * e# ELSE 0 END)"
-    return {
-        "sum_abs": f"sum({w}abs(x#))",
-        "n_present": spelling.translate(f"CAST(count({'*' if quick else 'x#'}) AS DOUBLE)"),
-        "sum_signed": "avg(x#) * count(*)" if quick else f"sum({w}x#)",
-        "sum_squares": squares if centred else "var_pop(x#) * count(*)",
-    }
+    return f"sum(CASE WHEN abs({offset}) > 1e-140 THEN {square} ELSE 0 END)"
+
+
+def offsets(plan: Plan) -> str:
+    """Each row's distances from its group's means, for the sums of squares."""
+    window = "OVER (PARTITION BY {partition})"
+    return ",\n".join(
+        f"{_term(each)} - sum(w * {_term(each)}) {window} / nullif(sum(w) {window}, 0) "
+        f"AS {each.name}#"
+        for each in quantities(plan, blocked=True)
+        if each.merge == "centred"
+    )
 
 
 def weight_fields(plan: Plan, *, blocked: bool) -> dict[str, object]:
@@ -49,15 +97,15 @@ def weight_fields(plan: Plan, *, blocked: bool) -> dict[str, object]:
     PostgreSQL raises if a product leaves float64. A weight that is moved here is either too small
     to count, or leaves its regime's total out of bounds.
     """
-    most = MAX_MAGNITUDE if blocked else MAX_MAGNITUDE**2
-    high, low = f"{10 * MAX_MAGNITUDE:g}", f"{1e-20 / MAX_MAGNITUDE:g}"
+    least, greatest = bounds_of_total(squared=blocked)
+    low, high = (f"{bound:g}" for bound in OF_A_ROW)
     bounded = (
         f"CASE WHEN w > {high} THEN {high} WHEN w > 0 AND w < {low} THEN {low} ELSE w END AS w"
     )
     return {
         "has_weights": plan.weight is not None,
         "bounded_weight": "w" if plan.weight is None else bounded,
-        "weight_bounds": f"{1 / most:g} AND {most:g}",
+        "weight_bounds": f"{least:g} AND {greatest:g}",
     }
 
 
@@ -71,7 +119,9 @@ def long_fields(
         f"\n    WHEN item IN ({', '.join(x)}) THEN {name}" for name, x in named.items()
     )
     sizes = " ".join(f"WHEN {name} THEN {len(own)}" for name, own in named.items())
-    by_row = ", or lines that differ within a row, are absent or are repeated"
+    missing_kinds = "null, NaN or infinite"
+    if long and long.row:
+        missing_kinds += ", or lines that differ within a row, are absent or are repeated"
     return {
         "item_feature": f"CASE{members}\n    ELSE item\nEND" if groups else "item",
         "group_size": f"CASE feature {sizes} ELSE 1 END",
@@ -79,7 +129,7 @@ def long_fields(
         "bias_names": BIAS_LIST,
         "by_code_point": spelling.entries["by_code_point"],
         "layout_problem": "layout_problem" if long else "NULL",
-        "missing_kinds": "null, NaN or infinite" + by_row * bool(long and long.row),
+        "missing_kinds": missing_kinds,
     }
 
 
@@ -100,6 +150,9 @@ def stored_fields(plan: Plan, quoting: Quoting, spelling: Dialect) -> dict[str, 
         "weighted": str(plan.weight is not None).upper(),
         "by_time": str(plan.slices is not None).upper(),
         "about": ",\n".join(about),
+        "regime_keys": quoting.literal(keys_as_json([each.key for each in plan.keys])),
+        "key_lengths": "'[' || most_split || ']'" if len(plan.keys) > 1 else null,
+        "further_sums": [each.column for each in plan.quantities if each not in WITH_SPREAD],
     }
 
 

@@ -14,12 +14,22 @@ from ..._plan.spans import Edges
 from ..._plan.tall import LongValues
 from ..._plan.wide import WideValues
 from ..._stats.blocks import HASH_PRIME, ID_BASE
-from ..._sums.record import KEY_SEPARATOR
+from ..._sums.keys import KEY_SEPARATOR
 from .quoting import Quoting
 
 # Brackets round this many terms keep a large group from overflowing the parser's stack.
 _TERMS_AT_ONCE = 32
 BIAS_LIST = ", ".join(f"'{name}'" for name in COMPANION_NAMES)
+
+
+def role_alias(role: str) -> str:
+    """What the steps call the column of a numeric role."""
+    return "w" if role == "weight" else f"role_{role}"
+
+
+def numeric_roles(plan: Plan) -> list[str]:
+    """Those columns. Rows always have a weight, if only of 1."""
+    return list(dict.fromkeys(map(role_alias, ["weight", *plan.roles])))
 
 
 @dataclass(frozen=True)
@@ -58,7 +68,7 @@ class RowExpressions:
         lacking = " OR ".join(f"{x} IS NULL" for x in ["regime", *filter(needed.get, needed)])
         dropped = outside("drop")
         if plan.missing == "drop":
-            unless = "is_bias AND NOT " * isinstance(plan.values, LongValues)
+            unless = "is_bias AND NOT " if isinstance(plan.values, LongValues) else ""
             finite = (self.dialect.spell("finite", x) for x in values if x.startswith("x"))
             gaps = "".join(f"\nOR NOT {unless}{test}" for test in finite)
             dropped = f"NOT stray AND ({lacking}{gaps})"
@@ -121,6 +131,7 @@ class RowExpressions:
             **({"origin": self._source(origin.position)} if origin else {}),
             "t": self._cast(self._clock(time) if time else "NULL", "DOUBLE"),
             "unit": unit,
+            **{role_alias(role): self._clock(x) for role, x in self.plan.roles.items()},
             "w": w,
         }
 

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from ..._base.errors import RegimelensError, listing
 from ..._plan.layouts import Columns, Layout, Long, as_names
-from ..._plan.plan import Arguments
+from ..._plan.plan import NUMERIC_ROLES, Arguments
 from ..._plan.schema import Kind, Schema
 from ..._plan.spans import Periods
 
@@ -42,7 +42,7 @@ def named_columns(arguments: Arguments) -> Sequence[str]:
         raise RegimelensError("In SQL, features= takes names, layouts.columns or layouts.long.")
     elif not isinstance(layout, Columns | None):
         given += as_names(layout)
-    for role in (arguments.regime, arguments.time, arguments.cluster, arguments.weight):
+    for role in (getattr(arguments, x) for x in ("regime", "time", "cluster", *NUMERIC_ROLES)):
         given += role if isinstance(role, list | tuple) else [role]
     columns = (each.column if isinstance(each, Periods) else each for each in given)
     return [name for name in columns if isinstance(name, str)]

@@ -15,10 +15,11 @@ from ..._plan.tall import LongValues
 from ..._plan.wide import WideValues
 from ..._stats import blocks
 from ..._stats.ranks import TIE
+from ..._sums.quantities import WITH_SPREAD
 from ..blocks import by_value
 from . import fields
 from .quoting import Quoting
-from .rows import RowExpressions
+from .rows import RowExpressions, numeric_roles
 from .source import Source
 from .templates import fill, finished, repeater
 
@@ -62,8 +63,9 @@ class Chain:
     def survey(self) -> str:
         """The times and the weight of each regime, or if there are `widths`, of each slice."""
         sliced = bool(self.widths)
-        steps = [*self._reading(), *["given_slices"] * sliced]
-        options = {"by": ", slice" * sliced, "most": MAX_SUMS if sliced else MAX_REGIMES + 1}
+        steps, options = self._reading(), {"by": "", "most": MAX_REGIMES + 1}
+        if sliced:
+            steps, options = [*steps, "given_slices"], {"by": ", slice", "most": MAX_SUMS}
         return self._written("lookups/survey", steps, self.source.quoting, **options)
 
     def totals(self) -> str:
@@ -100,38 +102,43 @@ class Chain:
     @property
     def _tall(self) -> bool:
         """Whether the features are in one column by the time that they are summed."""
-        return self._long is not None or self.width > self._spelling.entries["widest"]
+        # A dialect's limit is that of the usual sums and their count.
+        further = sum(each not in WITH_SPREAD for each in self.plan.quantities)
+        columns = self.width * (1 + further / (len(WITH_SPREAD) + 1))
+        return self._long is not None or columns > self._spelling.entries["widest"]
 
     @property
     def _centred(self) -> bool:
         return self.plan.weight is not None or not self._spelling.entries["stable_variance"]
 
     def _reading(self) -> list[str]:
-        surveyed = self.widths is not None
-        steps = [
-            "inputs",
-            *["unestimated"] * (surveyed and self._spelling.entries["unestimated"]),
-            "rows",
-        ]
-        if long := self._long:
-            steps += ["padding", *["groups"] * bool(long.groups)] if long.row else ["lines"]
-        return steps
+        long, surveyed = self._long, self.widths is not None
+        return _needed(
+            inputs=True,
+            unestimated=surveyed and self._spelling.entries["unestimated"],
+            rows=True,
+            lines=long and not long.row,
+            padding=long and long.row,
+            groups=long and long.row and long.groups,
+        )
 
     def _summing(self) -> list[str]:
-        plan, steps = self.plan, self._reading()
-        if plan.slices:
-            steps += ["slices" if self.widths is None else "given_slices"]
-        if plan.buckets:
-            steps += ["hashes", *["clusters"] * (plan.buckets.basis != "rows")]
-        if self.blocked:
-            steps += ["two_margins" if len(plan.margins) == 2 else "one_margin"]
-        steps += ["cells"] * (self._tall and not self._long)
-        if self.blocked and not self.quick:
-            steps += ["usable", *["centring"] * self._centred]
-        return [*steps, "totals"]
+        plan, counts_missing = self.plan, self.blocked and not self.quick
+        return self._reading() + _needed(
+            slices=plan.slices and self.widths is None,
+            given_slices=plan.slices and self.widths is not None,
+            hashes=plan.buckets,
+            clusters=plan.buckets and plan.buckets.basis != "rows",
+            one_margin=self.blocked and len(plan.margins) < 2,
+            two_margins=self.blocked and len(plan.margins) == 2,
+            cells=self._tall and not self._long,
+            usable=counts_missing,
+            centring=counts_missing and self._centred,
+            totals=True,
+        )
 
     def _checking(self) -> list[str]:
-        return [*(["long_totals"] if self._long else ["wide_totals"] * (not self._tall)), "checks"]
+        return _needed(long_totals=self._long, wide_totals=not self._tall, checks=True)
 
     def _written(self, template: str, steps: Sequence[str], quoting: Quoting, **more: Any) -> str:
         values = self._fields(quoting) | more
@@ -146,19 +153,19 @@ class Chain:
 
     def _fields(self, quoting: Quoting) -> dict[str, Any]:
         plan, own, spelling = self.plan, self.source.quoting, dialect(quoting.dialect)
-        used = [*(key.column for key in plan.keys), plan.time, plan.weight]
+        used = [*(key.column for key in plan.keys), plan.time, *plan.roles.values()]
         positions = [x.position for x in used + [c for m in plan.margins for c in m.columns] if x]
         if isinstance(plan.values, WideValues) and isinstance(plan.values.numbers, list):
             positions += plan.values.numbers
         own.refuse_twins(self.schema.names[position] for position in positions)
 
-        within = ["dropped", *["margin", "block_id"] * self.blocked]
-        by_feature = ["feature"] if self._long else ["feature_order", "feature"] * self._tall
+        within = _needed(dropped=True, margin=self.blocked, block_id=self.blocked)
+        by_feature = _needed(feature_order=self._tall and not self._long, feature=self._tall)
         row_groups, regime = ["regime", *within], spelling.spell("partition", "regime")
         groups = {"groups": ", ".join(row_groups + by_feature)}
         groups["partition"] = ", ".join([regime, *within, *by_feature])
         each = repeater([groups] * (1 if self._tall else self.width), numbered=not self._tall)
-        tallies = fields.tallies(plan, spelling)
+        tallies = fields.tallies(plan, spelling, blocked=self.blocked)
         sums = fields.sums(
             plan, spelling, blocked=self.blocked, centred=self._centred, quick=self.quick
         )
@@ -179,12 +186,15 @@ class Chain:
             "unpivot": partial(fields.unpivot, spelling, [*map(quoting.literal, self._names)]),
             "regime": regime,
             "row_partition": ", ".join([regime, *within]),
-            "carried": [*row_groups, "t", "w", "split", "stray", "faulty"],
+            "carried": [*row_groups, "t", *numeric_roles(plan), "split", "stray", "faulty"],
+            "roles": ", ".join(numeric_roles(plan)),
+            "further_roles": numeric_roles(plan)[1:],
+            "offsets": each(fields.offsets(plan)),
             "tallied": [*row_groups, "n_rows", "n_faulty", *tallies],
             "tallies": ",\n".join(f"{x} AS {alias}" for alias, x in tallies.items()),
             "stems": list(sums),
             "sums": each(",\n".join(f"{x} AS {stem}#" for stem, x in sums.items())),
-            "n_dropped": ", n_dropped" * plan.drops,
+            "n_dropped": ", n_dropped" if plan.drops else "",
             "has_origin": plan.origin is not None,
             "drops_missing": plan.missing == "drop",
             "tie": TIE,
@@ -228,6 +238,11 @@ class Chain:
             for width, labels in others
         )
         return f"CASE{cases} ELSE {number(usual)} END" if cases else number(usual)
+
+
+def _needed(**names: Any) -> list[str]:
+    """The names of the steps or columns whose condition holds, in order."""
+    return [name for name, condition in names.items() if condition]
 
 
 def within_limit(query: str, dialect_name: str) -> str:

@@ -41,7 +41,7 @@ def repeater(items: Sequence[Mapping[str, str]], *, numbered: bool = True) -> Ca
 
     def each(text: str, separator: str = ",") -> str:
         lines = (
-            text.replace("#", f"_{number}" * numbered).replace("__", "_").format(**item)
+            text.replace("#", f"_{number}" if numbered else "").replace("__", "_").format(**item)
             for number, item in enumerate(items, 1)
         )
         return f"{separator}\n".join(lines)

@@ -1,0 +1,55 @@
+"""The one driver: plan, sum, and check what only the sums could tell, whatever holds the rows."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+from .._plan.plan import Arguments, Need, Plan, make_plan
+from .._plan.review import review_features
+from .._plan.schema import Schema
+from .._plan.times import Course
+from .._sums.quantities import WITH_SPREAD
+from .._sums.record import Record
+from .._sums.weights import with_usable_weights
+from .results import warn_of_dropped
+
+
+@dataclass(frozen=True)
+class Executor(ABC):
+    """Carries plans out on one table: a frame, or a table in a database."""
+
+    schema: Schema
+
+    @abstractmethod
+    def course_of_time(self, plan: Plan) -> Course:
+        """Look at a plan's time alone."""
+
+    @abstractmethod
+    def record(self, plan: Plan) -> Record:
+        """Reduce the rows to sums by regime and block."""
+
+    def check_unseen_dates(self, plan: Plan) -> None:
+        """Refuse a time among the columns that could not be looked at before the scan."""
+        return
+
+
+def plan_for(arguments: Arguments, executor: Executor, need: Need) -> Plan:
+    """Make the plan, with the table's time if one is needed and none is named."""
+    return make_plan(arguments, executor.schema, need, executor.course_of_time)
+
+
+def scan(plan: Plan, executor: Executor) -> Record:
+    """Carry a plan out, a second time if its weights prove extreme."""
+    return with_usable_weights(lambda factor: executor.record(replace(plan, weight_factor=factor)))
+
+
+def reviewed_scan(arguments: Arguments, executor: Executor, need: Need) -> tuple[Record, Plan]:
+    """Plan and scan, and refuse what the sums show to be no SHAP values."""
+    plan = plan_for(arguments, executor, need)
+    record = scan(plan, executor)
+    if need != "rows":
+        with_spread = replace(plan, quantities=WITH_SPREAD)
+        review_features(plan, executor.schema, record, lambda: scan(with_spread, executor))
+    if plan.unseen_dates:
+        executor.check_unseen_dates(plan)
+    warn_of_dropped(record)
+    return record, plan

@@ -1,0 +1,117 @@
+"""What is summed. Every reducer, merging and the stored table loop over these declarations.
+
+docs/architecture.md shows how to add one.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from .._stats.moments import Summed
+
+# An expression of whichever engine sums the rows. It has + - * / **, `abs()` and `clip(low, high)`.
+Term = Any
+
+
+class Row(NamedTuple):
+    """What a quantity's expression may read of a row.
+
+    Attributes:
+        role: Gives the column of a numeric role by its name. Rows in which that is null are passed
+            over.
+        value: The feature's SHAP value. A sum per block has none.
+        other: For a pair of features, the second one's.
+        input: For a bin, the feature's own input less a constant; 0 if it is no number.
+    """
+
+    role: Callable[[str], Term]
+    value: Term = None
+    other: Term = None
+    input: Term = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Quantity(Summed):
+    """A sum that a scan makes of each block of rows.
+
+    Attributes:
+        column: Its name in the stored table and in SQL. Once released, it never changes.
+        of: What each row gives. None if that is 1, or if a source works the sum out itself.
+        weighted: Whether that is multiplied by the row's weight. A least or greatest never is.
+        roles: The numeric roles that `of` reads. Without one of them, it is not summed.
+    """
+
+    column: str
+    of: Callable[[Row], Term] | None
+    weighted: bool = True
+    roles: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.merge == "centred" and (self.shape != "feature" or self.roles or not self.mean):
+            raise ValueError(f"{self.name}: a centred sum is per feature, of values, with a mean.")
+
+    @property
+    def summed(self) -> Summed:
+        """What a record keeps of it. Without the expression, a summary can be pickled."""
+        return Summed(self.name, self.shape, self.merge, self.mean, self.default)
+
+    @property
+    def reduction(self) -> Literal["sum", "min", "max"]:
+        """The aggregate that an engine applies to the rows' terms."""
+        if self.merge == "least":
+            return "min"
+        return "max" if self.merge == "greatest" else "sum"
+
+    def term(self, row: Row, weight: Term = None) -> Term:
+        """What a row adds, for any merge rule but "centred". None counts the rows."""
+        own = None if self.of is None else self.of(row)
+        if weight is None or not self.weighted or self.merge in ("least", "greatest"):
+            return own
+        return weight if own is None else own * weight
+
+
+ABSOLUTE = Quantity("absolute", column="sum_abs", of=lambda row: row.value.abs())
+SIGNED = Quantity("signed", column="sum_signed", of=lambda row: row.value)
+CENTRED = Quantity(
+    "centred",
+    merge="centred",
+    mean="signed",
+    column="sum_centred_squares",
+    of=lambda row: row.value,
+)
+
+#: The sums that every interval rests on.
+WITH_SPREAD = (ABSOLUTE, SIGNED, CENTRED)
+
+#: What a summary sums, wherever the roles that a quantity reads are given.
+OF_A_SUMMARY = [*WITH_SPREAD]
+
+#: What a top-k extract adds: the rows that do not report a feature, and the most that they hide.
+UNREPORTED = Quantity("unreported", default=0.0, column="n_reported", of=None)
+CUT_BOUND = Quantity("cut_bound", default=0.0, column="sum_slack", of=None)
+
+
+def _by_bin(name: str, of: Callable[[Row], Term] | None, *, weighted: bool = True) -> Quantity:
+    return Quantity(f"bin_{name}", "bin", column=f"bin_{name}", of=of, weighted=weighted)
+
+
+#: What a diagnosis sums: the fields of `BinSums`.
+OF_A_DIAGNOSIS = (
+    _by_bin("rows", None, weighted=False),
+    _by_bin("weight", None),
+    _by_bin("x", lambda row: row.input),
+    _by_bin("squares", lambda row: row.input**2),
+    _by_bin("signed", lambda row: row.value),
+    _by_bin("absolute", lambda row: row.value.abs()),
+    _by_bin("products", lambda row: row.input * row.value.abs()),
+)
+
+
+def of_a_summary(roles: Collection[str]) -> list[Quantity]:
+    """The quantities of a summary whose rows have these numeric roles."""
+    return [each for each in OF_A_SUMMARY if all(role in roles for role in each.roles)]
+
+
+def storable() -> list[Quantity]:
+    """The quantities that a stored table may have a column for."""
+    return [*OF_A_SUMMARY, UNREPORTED, CUT_BOUND]
