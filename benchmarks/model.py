@@ -13,7 +13,7 @@ ROWS, FEATURES, MONTHS = 10_000_000, 30, 12
 SOURCES = {"lazy Polars": "pl.scan_parquet(rows)", "DuckDB": "duckdb.read_parquet(rows)"}
 SETUP = """
 import duckdb, polars as pl, regimelens as rl
-from regimelens.shapley._load import load_model
+from regimelens.shapley._internal import load_model
 rows, model = {rows!r}, load_model({model!r}, trust_pickle=False)
 """
 WORK = """

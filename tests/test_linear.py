@@ -70,7 +70,7 @@ def test_the_callers_frame_is_not_changed():
         ([1, 2], DATA, "2 coefficients, but 3 numeric columns"),
         ({"z": 1}, DATA, "no column 'z'"),
         ({"r": 1}, DATA, "must be numeric"),
-        ({"x": np.nan}, DATA, "coef has missing"),
+        ({"x": np.nan}, DATA, "coef must be finite"),
         ({"x": 1}, {"x": [1.0, None]}, "missing values in 'x'"),
     ],
 )

@@ -17,6 +17,6 @@ from ._base.errors import RegimelensError as RegimelensError
 from ._base.errors import RegimelensWarning as RegimelensWarning
 from ._plan.spans import periods as periods
 from ._report import report as report
-from .shapley._explain import Explanation as Explanation
-from .shapley._explain import explain as explain
-from .shapley._games import exact_cooperative_shapley as exact_cooperative_shapley
+from .shapley._internal import Explanation as Explanation
+from .shapley._internal import exact_cooperative_shapley as exact_cooperative_shapley
+from .shapley._internal import explain as explain

@@ -14,7 +14,7 @@ import sklearn
 import xgboost
 
 import regimelens as rl
-from tests.shapley.models import FRAME, TREES, Y, tree_model
+from tests.shapley.examples import FRAME, TREES, Y, tree_model
 
 
 def settings():

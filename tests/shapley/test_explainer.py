@@ -20,7 +20,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import regimelens as rl
 from regimelens.shapley._explainer import prepare
-from tests.shapley.models import FRAME, LABELLED, X, Y, categorical_model, tree_model
+from tests.shapley.examples import FRAME, LABELLED, X, Y, categorical_model, tree_model
 from tests.shapley.reference import assert_close
 
 ROWS = pl.from_pandas(LABELLED[:70]).with_columns(regime=pl.lit("calm")).select(pl.all().reverse())
@@ -167,11 +167,11 @@ def test_compiled_code_is_kept_when_neither_package_nor_home_can_be_written_to(t
         Path(rl.__file__).parent, tmp_path / "regimelens", ignore=lambda *_: ["__pycache__"]
     )
     # A file where the folder should be stops every user, and permissions would not stop root.
-    blocked = package / "shapley/_trees/__pycache__"
+    blocked = package / "shapley/_solvers/trees/__pycache__"
     blocked.touch()
     code = """if True:
         import numpy as np
-        from regimelens.shapley._trees.layout import SPLIT, add_leaves as kernel
+        from regimelens.shapley._solvers.trees.layout import SPLIT, add_leaves as kernel
         kernel(np.zeros(0, SPLIT), np.zeros((0, 2), int), np.zeros(0, "u1"), np.eye(1), np.ones(1))
         print(len(kernel.stats.cache_hits), kernel.stats.cache_path)
     """

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import regimelens as rl
-from tests.shapley.models import FRAME, LABELLED, X, Y, categorical_model, tree_model
+from tests.shapley.examples import FRAME, LABELLED, X, Y, categorical_model, tree_model
 from tests.shapley.reference import shap
 
 MODEL = tree_model("xgboost").fit(X, Y)

@@ -6,7 +6,7 @@ import xgboost
 from sklearn import ensemble, tree
 
 import regimelens as rl
-from tests.shapley.models import tree_model
+from tests.shapley.examples import tree_model
 from tests.shapley.reference import assert_close, by_intervention, shap
 
 

@@ -15,7 +15,8 @@ from .._scan.model import TableExplainer
 from .._stats.moments import Bools, Floats
 from .._stats.sources import Dependence, contributions
 from .._stats.split import Estimate, Split
-from ..shapley._internal import frame_of, from_table, is_sparse, native, read_rows
+from ..shapley import from_table
+from ..shapley._internal import frame_of, is_sparse, native, read_rows
 from .sample import Sample
 
 OTHERS = "(other inputs)"

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._base.errors import RegimelensError, require
+from .._plan.groups import Groups
 from .._plan.plan import Arguments, Missing, Output
 from .._plan.schema import Kind
 from .._plan.spans import Bound, Periods, periods
-from .._plan.wide import Groups
 from .._scan.driver import run
 from .._stats.blocks import even_blocks
 from .._stats.breaks import FEWEST_LINES, SHORTEST, choose_breaks

@@ -13,8 +13,8 @@ from .._engines.opening import open_table
 from .._engines.protocol import BatchFunction
 from .._plan.affixes import ABOUT, BASE_VALUE
 from .._plan.columns import check_new_names
+from .._plan.groups import Groups
 from .._plan.model import model_values
-from .._plan.wide import Groups
 from .._scan.model import TableExplainer
 from .._stats.moments import Floats
 
@@ -70,19 +70,19 @@ def with_shap(
     if not isinstance(prefix, str):
         raise RegimelensError(f"prefix is text, such as 'shap_', not {prefix!r:.40}.")
     options = {"background": background, "method": method, "groups": groups, "output": output}
-    ready = TableExplainer.of(model_values(table, model, features, (), **options), table)
-    explainer = ready.explainer
+    prepared = TableExplainer.of(model_values(table, model, features, (), **options), table)
+    explainer = prepared.explainer
     names = [f"{prefix}{name}" for name in (*explainer.players, BASE_VALUE, ABOUT)]
     check_new_names(table, names)
-    ready.limit_rows()
-    about, base = ready.about.as_text(), explainer.base_value
-    if ready.held is None:
+    prepared.limit_rows()
+    about, base = prepared.about.as_text(), explainer.base_value
+    if prepared.held is None:
         return table.extended(
-            ready.positions, partial(_with_base, ready.function(), base), names, about
+            prepared.positions, partial(_with_base, prepared.function(), base), names, about
         )
-    with progress("Shapley values", ready.held.shape[0]) as bar:
+    with progress("Shapley values", prepared.held.shape[0]) as bar:
         return table.extended(
-            (), partial(_with_base, ready.function(bar.update), base), names, about
+            (), partial(_with_base, prepared.function(bar.update), base), names, about
         )
 
 

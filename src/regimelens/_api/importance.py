@@ -10,8 +10,8 @@ from .._base.limits import MAX_FEATURES
 from .._engines.cohorts import as_cohorts
 from .._engines.opening import open_result, open_table
 from .._plan.columns import check_features, require_numeric
+from .._plan.groups import Groups
 from .._plan.plan import Arguments, Missing, Output
-from .._plan.wide import Groups
 from .._scan.driver import for_outputs, run
 from .._stats.moments import Ints
 from .._stats.ranks import average_ranks

@@ -19,6 +19,7 @@ from .._scan.query import sum_terms
 from .._scan.sums import Grouping
 from .._stats.moments import Floats
 from .._sums.quantities import SIGNED
+from ..shapley._internal import finite, floats
 
 
 def linear_shap(coef: Any, X: Any, *, background: Any = None, prefix: str = "") -> Any:
@@ -45,7 +46,7 @@ def linear_shap(coef: Any, X: Any, *, background: Any = None, prefix: str = "") 
         [('calm', -20.0), ('crisis', 20.0)]
     """
     named = isinstance(coef, Mapping) or is_pandas(coef)
-    factors = _floats([value for _, value in coef.items()] if named else coef, "coef")
+    factors = finite([value for _, value in coef.items()] if named else coef, "coef")
     if factors.ndim != 1:
         raise RegimelensError(
             f"coef must be one number per feature, but has shape {factors.shape}."
@@ -54,7 +55,7 @@ def linear_shap(coef: Any, X: Any, *, background: Any = None, prefix: str = "") 
     if table is None:
         if prefix:
             raise RegimelensError("An array's columns have no names. Leave out prefix=.")
-        values = _floats(X, "X", finite=False)
+        values = floats(X, "X")
         if isinstance(coef, Mapping) or values.ndim != 2 or values.shape[1] != len(factors):
             raise RegimelensError(
                 f"For an array, give a sequence with one coefficient per column; found "
@@ -85,25 +86,16 @@ def _with_copies(table: Table, inputs: list[int], names: list[str]) -> tuple[Tab
 def _refuse_others(table: Table, inputs: Sequence[int]) -> None:
     """Once the inputs are replaced, nothing tells SHAP values from other floats."""
     others = affixed(table, Columns(), set(inputs))
-    if floats := [name for position, name in others.items() if table.kind(position) == "float"]:
+    unmarked = [name for position, name in others.items() if table.kind(position) == "float"]
+    if unmarked:
         raise RegimelensError(
-            f"{listing(floats)} would pass through unchanged, and be ranked beside the SHAP "
+            f"{listing(unmarked)} would pass through unchanged, and be ranked beside the SHAP "
             "values. To keep them apart, pass prefix='shap_'."
         )
 
 
-def _floats(given: Any, what: str, *, finite: bool = True) -> Floats:
-    try:
-        values = np.asarray(given, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise RegimelensError(f"{what} must hold numbers: {error}.") from error
-    if finite and not np.isfinite(values).all():
-        raise RegimelensError(f"{what} has missing or infinite values.")
-    return values
-
-
 def _numeric_names(table: Table, count: int) -> list[Any]:
-    names = [table.names[p] for p in table.own if table.kind(p) in NUMERIC]
+    names = [table.names[position] for position in table.own if table.kind(position) in NUMERIC]
     if len(names) != count:
         raise RegimelensError(
             f"There are {count} coefficients, but {len(names)} numeric columns ({listing(names)}). "
@@ -116,10 +108,10 @@ def _means(background: Any, names: Sequence[Any] | None, count: int) -> Floats:
     if names is not None and (isinstance(background, Mapping) or is_pandas(background)):
         if lacking := [name for name in names if name not in background]:
             raise RegimelensError(f"The background has no mean for {listing(lacking)}.")
-        return _floats([background[name] for name in names], "background")
+        return finite([background[name] for name in names], "The background")
     if (table := open_table(background)) is not None:
         return _column_means(table, find(table, names or _numeric_names(table, count)))
-    rows = np.atleast_2d(_floats(background, "background"))
+    rows = np.atleast_2d(finite(background, "The background"))
     if rows.ndim != 2 or rows.shape[1] != count or not len(rows):
         raise RegimelensError(f"The background must be rows of {count} values, not {rows.shape}.")
     return np.asarray(rows.mean(axis=0))
@@ -134,9 +126,8 @@ def _column_means(table: Table, positions: Sequence[int]) -> Floats:
     if not sums.weight.any():
         raise RegimelensError("The background has no rows.")
     means: Floats = sums.matrices[SIGNED.name][0] / sums.weight[0]
-    if gaps := [
-        table.names[positions[index]] for index in np.flatnonzero(~np.isfinite(means)).tolist()
-    ]:
+    gaps = [table.names[positions[index]] for index in np.flatnonzero(~np.isfinite(means)).tolist()]
+    if gaps:
         raise RegimelensError(
             f"The background has missing values in {listing(gaps)}, so it has no mean. Pass a "
             "background without them."

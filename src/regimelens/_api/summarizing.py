@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, cast
 
+from .._plan.groups import Groups
 from .._plan.model import Sample
 from .._plan.plan import Arguments, Missing, Output
-from .._plan.wide import Groups
 from .._scan.driver import for_outputs, run
 from .summary import Summary
 

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from .._base.errors import RegimelensError, option
 from .columns import SAVED_INDEX, pick_own
+from .groups import Groups
 from .layouts import Layout, as_names
 from .schema import Schema
-from .wide import Groups
 
 Sample = int | Literal["auto"] | None
 
@@ -48,7 +48,9 @@ def model_values(
     else:
         candidates = schema.own
         free = (position for position in candidates if position not in taken)
-        inputs = [x for x in free if not SAVED_INDEX.fullmatch(str(schema.names[x]))]
+        inputs = [
+            position for position in free if not SAVED_INDEX.fullmatch(str(schema.names[position]))
+        ]
     return ModelValues(model=model, candidates=candidates, inputs=inputs, **options)
 
 

@@ -14,13 +14,14 @@ from .._sums.quantities import ABSOLUTE, WITH_SPREAD, Quantity, of_a_summary
 from .._sums.record import Basis
 from .binning import Binning
 from .columns import Column, locate, locate_all, locate_several, require_numeric
+from .groups import Groups
 from .layouts import Columns, Long, TopK
 from .model import ModelValues, Sample, model_values, refuse_model_options
 from .schema import NUMERIC, TEMPORAL, Schema
 from .spans import Periods
 from .tall import LongValues, TopValues, long_values, top_values
 from .times import Course, date_columns, only_time
-from .wide import Groups, WideValues, origin_column, wide_values
+from .wide import WideValues, origin_column, wide_values
 
 Missing = Literal["raise", "drop", "zero"]
 Output = int | Literal["sum", "all"] | None

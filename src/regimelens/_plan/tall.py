@@ -7,9 +7,9 @@ from typing import Any
 
 from .._base.errors import RegimelensError, listing, option
 from .columns import Column, check_features, find, locate, require_numeric
-from .layouts import Long, TopK, as_names
+from .groups import Groups, group_members, read_groups
+from .layouts import Long, TopK
 from .schema import Schema
-from .wide import Groups, group_members
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def long_values(schema: Schema, layout: Long, groups: Groups, missing: str) -> L
         raise RegimelensError(
             f"{what} works on whole rows, so the long layout needs {option('row')}."
         )
-    members = {str(group): [*map(str, as_names(own))] for group, own in (groups or {}).items()}
+    members = {str(group): [*map(str, own)] for group, own in read_groups(groups).items()}
     group_members([name for own in members.values() for name in own], members)
     row = None if layout.row is None else locate(schema, layout.row, "row")
     return LongValues(item, amount, row, members, layout.confirmed)

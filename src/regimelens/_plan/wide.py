@@ -16,10 +16,9 @@ from .columns import (
     refuse_duplicates,
     require_numeric,
 )
+from .groups import Groups, group_members
 from .layouts import Columns, Contributions, Vectors, as_names
 from .schema import NUMERIC, Schema, Vector, is_expression
-
-Groups = Mapping[Any, Sequence[Any]] | None
 
 
 @dataclass(frozen=True)
@@ -171,29 +170,6 @@ def _in_vector(schema: Schema, layout: Vectors, output: Any) -> _Found:
         )
     chosen = pick_classes(classes, output)
     return _Found(Vector(position, width), layout.names, chosen, trusted=layout.confirmed)
-
-
-def group_members(names: Sequence[Any], groups: Groups) -> dict[Any, list[int]]:
-    """Each feature after grouping, in the place of its first member, with its members' places."""
-    group_of: dict[Any, Any] = {}
-    known = set(names)
-    for group, given in (groups or {}).items():
-        members = as_names(given)
-        if unknown := [member for member in members if member not in known]:
-            raise RegimelensError(
-                f"Group {group!r} has no feature {listing(unknown)}. There are: {listing(names)}."
-            )
-        if not members or len({*members, *group_of}) < len(members) + len(group_of):
-            raise RegimelensError(
-                f"Group {group!r} is empty, or has a feature that is grouped twice."
-            )
-        group_of |= dict.fromkeys(members, group)
-    if clashes := [group for group in groups or () if group in known and group not in group_of]:
-        raise RegimelensError(f"{listing(clashes)} names both a group and a feature outside it.")
-    result: dict[Any, list[int]] = {}
-    for place, name in enumerate(names):
-        result.setdefault(group_of.get(name, name), []).append(place)
-    return result
 
 
 def origin_column(schema: Schema, values: WideValues) -> Column | None:

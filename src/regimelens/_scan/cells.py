@@ -13,9 +13,9 @@ from .._base.lines import number_groups
 from .._engines.protocol import Engine, Frame, Tally
 from .._engines.table import Table
 from .._plan.columns import COMPANION_NAMES
+from .._plan.groups import group_members
 from .._plan.plan import Plan
 from .._plan.tall import LongValues, TopValues
-from .._plan.wide import group_members
 from .._stats.moments import OF_NO_ROWS, Floats, mean_of
 from .._sums.quantities import ABSOLUTE, CUT_BOUND, UNREPORTED, WITH_SPREAD, Quantity, Row
 from .query import sum_terms

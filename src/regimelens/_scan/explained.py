@@ -38,22 +38,24 @@ class ExplainedRows(Source):
 
     plan: Plan
     values: ModelValues
-    ready: TableExplainer
+    model: TableExplainer
     frame: Frame
     outline: Frame
 
     @classmethod
     def of(cls, plan: Plan, values: ModelValues, table: Table) -> Self:
         """Prepare the model, and settle the blocks."""
-        ready = TableExplainer.of(values, table)
-        frames = [with_flags(plan, load_rows(plan, table, more=x)) for x in (ready.columns, {})]
-        breadth = plan.breadth(len(ready.explainer.players))
+        model = TableExplainer.of(values, table)
+        frames = [
+            with_flags(plan, load_rows(plan, table, more=more)) for more in (model.columns, {})
+        ]
+        breadth = plan.breadth(len(model.explainer.players))
         frame, outline = with_blocks(plan, table.engine, frames, frames[1], breadth)
-        return cls(plan, values, ready, frame, outline)
+        return cls(plan, values, model, frame, outline)
 
     def sums(self) -> Sums:
-        plan, table, sample = self.plan, self.ready.table, self.values.sample
-        engine, players = table.engine, self.ready.explainer.players
+        plan, table, sample = self.plan, self.model.table, self.values.sample
+        engine, players = table.engine, self.model.explainer.players
         grouping = grouping_of(plan, engine)
 
         # The model is the costly part, so the rows are counted and checked before it runs.
@@ -77,37 +79,37 @@ class ExplainedRows(Source):
     def _sampled(
         self, sizes: Mapping[int, int], most: Mapping[int, int], grouping: Grouping, *, pilot: bool
     ) -> Sums:
-        rows = sampled(self.ready.table.engine, self.frame, self.outline, sizes, most)
+        rows = sampled(self.model.table.engine, self.frame, self.outline, sizes, most)
         count = sum(min(most[key], size) for key, size in sizes.items())
-        self.ready.explainer.limit(count)
+        self.model.explainer.limit(count)
         if pilot:
             rows = rows.with_columns(block=nw.col("draw") % ROW_BUCKETS)
-        return _explained_sums(self.plan, self.ready, rows, grouping, count, margins=not pilot)
+        return _explained_sums(self.plan, self.model, rows, grouping, count, margins=not pilot)
 
     def checked(self, record: Record) -> Record:
-        about = self.ready.about._replace(**self.plan.about._replace(output=None).known())
+        about = self.model.about._replace(**self.plan.about._replace(output=None).known())
         return replace(record, origins=[about] * len(record.labels))
 
 
 def _explained_sums(
-    plan: Plan, ready: TableExplainer, rows: Frame, grouping: Grouping, count: int, *, margins: bool
+    plan: Plan, model: TableExplainer, rows: Frame, grouping: Grouping, count: int, *, margins: bool
 ) -> Sums:
-    engine, failures = ready.table.engine, []
-    outputs = [f"shap{j}" for j in range(len(ready.explainer.players))]
+    engine, failures = model.table.engine, []
+    outputs = [f"shap{j}" for j in range(len(model.explainer.players))]
     needed = {*grouping.columns, "slice", "bucket"}
     kept = [name for name in rows.columns if name in needed]
     with progress("Shapley values", count) as bar:
-        explain = ready.function(bar.update if engine.in_process else None)
+        explain = model.function(bar.update if engine.in_process else None)
 
-        def remembering(batch: pl.DataFrame) -> Floats:
+        def explain_and_keep_refusal(batch: pl.DataFrame) -> Floats:
             try:
                 return explain(batch)
             except RegimelensError as error:
                 failures.append(error)
                 raise
 
-        function = remembering if engine.in_process else explain
-        rows = engine.compute(rows, function, list(ready.columns) or ["position"], kept, outputs)
+        function = explain_and_keep_refusal if engine.in_process else explain
+        rows = engine.compute(rows, function, list(model.columns) or ["position"], kept, outputs)
         terms = [engine.term("column", name) for name in outputs]
         try:
             rows = by_margin(plan, engine, rows) if margins else rows

@@ -1,6 +1,6 @@
 """A model made ready for one table, so that any engine can have its rows explained in batches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -22,8 +22,8 @@ from ..shapley._internal import Explainer, input_names, native, prepare, read_ro
 from .labels import find_label
 from .sampling import with_draw
 
-# The rows of a default background. A linear model needs only their means.
-BACKGROUND_ROWS = {"linear": 100_000, "exact": 100}
+# A lazy background is fetched, so a larger one is cut to a sample of this many rows.
+_MOST_BACKGROUND_ROWS = 100_000
 _TRIAL_ROWS = 16
 
 
@@ -47,60 +47,59 @@ class TableExplainer:
     @classmethod
     def of(cls, values: ModelValues, table: Table) -> Self:
         """Read the model, and fix one background before any batch runs."""
-        names = {str(table.names[position]): position for position in values.candidates}
-        known = input_names(values.model, list(names)) if names else None
-        positions = values.inputs if known is None else [names[name] for name in known]
+        positions = _input_positions(values, table)
         options = {"groups": values.groups, "output": values.output, "method": values.method}
-        background = values.background
-        if (other := open_table(background)) is not None and not isinstance(other, MemoryTable):
-            wanted = {str(table.names[position]) for position in positions}
-            own = [position for position in other.own if str(other.names[position]) in wanted]
-            background = _drawn(other, own or other.own, None, BACKGROUND_ROWS["linear"])
+        background, background_table = values.background, open_table(values.background)
+        if background_table is not None and not isinstance(background_table, MemoryTable):
+            background = _fetch_background(background_table, _names(table, positions))
         held = table.inputs(positions) if isinstance(table, MemoryTable) else None
         count = len(positions) or max(getattr(held, "shape", ())[1:], default=0)
         check_limit(count, MAX_FEATURES, "inputs", "Check that rows and columns are not swapped.")
-        if held is None and other is not None:
-            # Batches then come in the library of the background.
-            columns = [str(table.names[position]) for position in positions]
-            explainer = prepare(values.model, columns=columns, background=background, **options)
-        else:
-            first = (
-                _fetch(table, positions, _load(table, positions).head(1)) if held is None else held
-            )
-            explainer = prepare(values.model, first, background=background, **options)
-        if held is None:
-            trial = _fetch(table, positions, _load(table, positions).head(_TRIAL_ROWS))
-            explainer.check_labels(trial, partial(find_label, table, positions))
-        else:
+        if held is not None:
+            explainer = prepare(values.model, held, background=background, **options)
             explainer.check_labels(held)
+        else:
+            trial = _fetch(table, positions, _load(table, positions).head(_TRIAL_ROWS))
+            # Without a sample, the batches are brought into the library of the background.
+            sample = trial if background_table is None else None
+            explainer = prepare(
+                values.model, sample, columns=trial.columns, background=background, **options
+            )
+            explainer.check_labels(trial, partial(find_label, table, positions))
         if drawn := explainer.needs_background:
-            rows = _drawn(table, positions, held, BACKGROUND_ROWS[explainer.method])
+            rows = _drawn(table, positions, held, explainer.background_rows)
             if not rows.shape[0]:
                 raise RegimelensError("The input has no rows.")
             explainer = explainer.with_background(rows)
-        if held is None and explainer.method != "exact":
+        if held is None and not explainer.is_costly:
             # An engine would wrap a refusal of these columns in its own error, and raise it later.
             explainer.values(trial)
         return cls(explainer, table, positions, held, drawn)
 
     def limit_rows(self) -> None:
         """Refuse a lazy frame whose rows are too costly to explain, which no batch could tell."""
-        if self.held is None and self.explainer.method == "exact":
+        if self.held is None and self.explainer.is_costly:
             rows = self.table.load({"any": self.positions[0]}).select(nw.len())
             self.explainer.limit(self.table.engine.collect(rows).item())
 
     @property
     def about(self) -> About:
         """How the values are made."""
-        own = self.explainer
-        facts = {"method": own.method, "scale": own.scale, "output": own.output}
-        facts |= {"fingerprint": own.fingerprint, "background_id": own.background_id}
+        explainer = self.explainer
+        facts = {
+            "method": explainer.method,
+            "scale": explainer.scale,
+            "output": explainer.output,
+            "fingerprint": explainer.fingerprint,
+            "background_id": explainer.background_id,
+            # The base value tells a retrained model, or one with another background, from this one.
+            "model": f"{explainer.description}, base value {explainer.base_value:.6g}",
+        }
         if self.drawn:
-            facts["background"] = f"{DRAWN}, with base value {own.base_value:.9g}"
-        elif own.method != "tree_path_dependent":
+            facts["background"] = f"{DRAWN}, with base value {explainer.base_value:.9g}"
+        elif explainer.background_id is not None:
             facts["background"] = GIVEN
-        # The base value tells a retrained model, or one with another background, from this one.
-        return About.of(facts | {"model": f"{own.description}, base value {own.base_value:.6g}"})
+        return About.of(facts)
 
     @property
     def columns(self) -> dict[str, int]:
@@ -110,10 +109,28 @@ class TableExplainer:
     def function(self, advance: Callable[[float], None] | None = None) -> BatchFunction:
         """From a batch of `columns`, or of positions in memory, to its SHAP values."""
         if self.held is None:
-            names = [str(self.table.names[position]) for position in self.positions]
+            names = _names(self.table, self.positions)
             return partial(_explain_batch, self.explainer, names, advance)
         rows = read_rows(self.held, "X", least=0)
         return lambda batch: _explain(self.explainer, advance, native(rows[_positions(batch)]))
+
+
+def _input_positions(values: ModelValues, table: Table) -> Sequence[int]:
+    """The columns that the model names, or else those that it takes in order."""
+    candidates = dict(zip(_names(table, values.candidates), values.candidates, strict=True))
+    named = input_names(values.model, list(candidates)) if candidates else None
+    return values.inputs if named is None else [candidates[name] for name in named]
+
+
+def _fetch_background(table: Table, inputs: Collection[str]) -> Any:
+    """Bring a lazy background into memory: the model's inputs, or all if it names none of them."""
+    wanted = set(inputs)
+    positions = [position for position in table.own if str(table.names[position]) in wanted]
+    return _drawn(table, positions or table.own, None, _MOST_BACKGROUND_ROWS)
+
+
+def _names(table: Table, positions: Sequence[int]) -> list[str]:
+    return [str(table.names[position]) for position in positions]
 
 
 def _explain(explainer: Explainer, advance: Any, rows: Any) -> Floats:
@@ -142,7 +159,7 @@ def _load(table: Table, positions: Sequence[int]) -> Frame:
 
 def _fetch(table: Table, positions: Sequence[int], rows: Frame) -> pl.DataFrame:
     found = table.engine.collect(rows.select(*_aliases(positions)))
-    found.columns = [str(table.names[position]) for position in positions]
+    found.columns = _names(table, positions)
     return found
 
 

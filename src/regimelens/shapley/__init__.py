@@ -1,6 +1,6 @@
 """Exact Shapley values from a table of coalitions, and checks of the axioms that define them."""
 
-from regimelens.shapley._axioms import AxiomReport, check_axioms
-from regimelens.shapley._table import from_table
+# Names load on first use, so that the command line can list the methods without loading NumPy.
+import lazy_loader
 
-__all__ = ["AxiomReport", "check_axioms", "from_table"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,17 +1,15 @@
 """Explain a model by the cheapest method that is exact for it."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from regimelens._base.bars import progress
-from regimelens.shapley._explainer import prepare
-from regimelens.shapley._explanation import Explanation
-from regimelens.shapley._inputs import native, read_rows
-
-__all__ = ["Explanation", "explain"]
+from .._base.bars import progress
+from ._explainer import prepare
+from ._explanation import Explanation
+from ._rows.tables import native, read_rows
 
 
 def explain(
@@ -21,7 +19,7 @@ def explain(
     background: Any = None,
     groups: Mapping[str, Sequence[str | int]] | None = None,
     output: Hashable = None,
-    method: Literal["auto", "linear", "tree_path_dependent", "exact"] = "auto",
+    method: str = "auto",
 ) -> Explanation:
     """Compute a model's SHAP values without sampling.
 
@@ -60,16 +58,16 @@ def explain(
         >>> explanation.method, explanation.values.round(9)
         ('linear', array([[ 6., -1.]]))
     """
-    given = native(read_rows(X, "X"))
+    table = native(read_rows(X, "X"))
     explainer = prepare(
-        model, given, background=background, groups=groups, output=output, method=method
+        model, table, background=background, groups=groups, output=output, method=method
     )
-    rows = explainer.select(given)
+    rows = explainer.select(table)
     explainer.check_labels(rows)
     drawn = explainer.needs_background
     if drawn:
         explainer.limit(rows.shape[0], background=rows.shape[0])
-        explainer = explainer.with_background(given)
+        explainer = explainer.with_background(table)
     with progress("Shapley values", rows.shape[0]) as bar:
         values = explainer.values(rows, advance=bar.update)
     return Explanation(

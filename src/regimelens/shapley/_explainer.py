@@ -8,29 +8,29 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from regimelens._base.errors import RegimelensError, listing
-from regimelens._base.forks import fork_safe
-from regimelens._base.interrupts import checkpoint
-from regimelens._stats.moments import Floats
-from regimelens.shapley import _solvers
-from regimelens.shapley._background_id import background_id
-from regimelens.shapley._conform import conform, same_kind, same_types
-from regimelens.shapley._cost import LARGE_TREE, limit_predictions, limit_walks
-from regimelens.shapley._estimators import read_model
-from regimelens.shapley._fingerprint import fingerprint
-from regimelens.shapley._inputs import (
-    Rows,
+from .._base.errors import RegimelensError
+from .._base.forks import fork_safe
+from .._base.interrupts import checkpoint
+from .._stats.moments import Floats
+from ._models.fingerprint import fingerprint
+from ._models.labels import Search, require_known_labels
+from ._models.model import Model
+from ._models.readers import read_model
+from ._rows.background_id import background_id
+from ._rows.conform import conform, same_kind, same_types
+from ._rows.matching import (
     are_placeholders,
-    form_players,
+    array_names,
+    goes_by_position,
     match,
     match_background,
     match_names,
-    native,
-    read_rows,
+    placeholders,
 )
-from regimelens.shapley._labels import Search, require_known_labels
-from regimelens.shapley._model import Model, unnamed
-from regimelens.shapley._solvers import Advance, Game, Solver
+from ._rows.players import form_players
+from ._rows.tables import native, read_rows
+from ._solvers.game import Advance, Game, Method, Solver
+from ._solvers.methods import choose_method, method_named
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +58,7 @@ class Explainer:
     Attributes:
         columns: The model's inputs, in its order and as the caller spells them.
         players: One name for each column of the values.
-        method: "linear", "tree_path_dependent" or "exact".
+        method: The name of the method, never "auto".
         scale: The unit of the values.
         description: The model's library and class.
     """
@@ -71,14 +71,23 @@ class Explainer:
     _request: _Request = field(repr=False)
     _game: Game = field(repr=False)
     _expected: list[str] = field(repr=False)
-    _example: Rows | None = field(repr=False)
-    _background_rows: int = field(default=0, repr=False)
-    _solver: Solver | None = field(default=None, repr=False)
+    _method: Method = field(repr=False)
+    _solver: Solver | None = field(repr=False)
 
     @property
     def needs_background(self) -> bool:
         """Whether `with_background` must come before `output`, `base_value` and `values`."""
         return self._solver is None
+
+    @property
+    def background_rows(self) -> int:
+        """How many rows to draw from a table for a background; 0 if the method takes none."""
+        return self._method.background_rows or 0
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether `limit` may refuse some number of rows."""
+        return self._method.limit is not None
 
     @property
     def output(self) -> Hashable:
@@ -121,30 +130,24 @@ class Explainer:
 
     def limit(self, rows: int, *, background: int | None = None) -> None:
         """Refuse this many rows, against this many or the present background, if too costly."""
-        model, background = self._game.model, background or self._background_rows
-        if self.method != "exact":
+        if self._method.limit is None:
             return
-        if (ensemble := model.ensemble()) is not None:
-            large = sum(len(tree.left) > 2 * LARGE_TREE for tree in ensemble.trees)
-            limit_walks(rows, background, large)
-            return
-        remedy = "Pass fewer rows or a smaller background=, or merge columns with groups=."
-        if model.tree_shap is not None:
-            remedy += " Without either option, a tree model gets fast path-dependent values."
-        limit_predictions(rows, background, len(self.players), remedy)
+        if background is None:
+            background = 0 if self._game.background is None else self._game.background.shape[0]
+        self._method.limit(self._game, rows, background)
 
     @fork_safe
     def values(self, batch: Any, *, advance: Advance = lambda rows: None) -> Floats:
         """Explain a frame, a record batch, an array or a sparse matrix: (rows, players).
 
-        `advance` is told of rows as they are done.
+        `advance` is called with the number of further rows that are done.
         """
         solver = self._ready()
         rows = read_rows(self.select(batch), "X", least=0)
         values, done = np.empty((rows.shape[0], len(self.players))), 0
         self.limit(len(values))
-        if self._example is not None and len(values):
-            rows = conform(rows, self._example)
+        if self._game.example is not None and len(values):
+            rows = conform(rows, self._game.example)
 
         def step(count: float) -> None:
             checkpoint()
@@ -213,7 +216,7 @@ def prepare(
 def input_names(model: Any, columns: Sequence[str]) -> list[str] | None:
     """The columns that a model takes, in its order; None if it goes by position."""
     names = read_model(model).names
-    if names is None or (are_placeholders(names) and set(names).isdisjoint(columns)):
+    if names is None or goes_by_position(names, columns):
         return None
     return match_names(columns, names, "The table")
 
@@ -230,10 +233,9 @@ def _build(request: _Request, model: Model | None = None) -> Explainer:
     elif model.names and not are_placeholders(model.names):
         names = expected = model.names
     else:
-        expected = unnamed(request.example.shape[1])
-        names = [f"x{position}" for position in range(len(expected))]
+        expected = placeholders(request.example.shape[1])
+        names = array_names(len(expected))
     players, owners = form_players(names, request.groups)
-    game = Game(model=model, output=request.output, owners=owners)
 
     background = None
     if request.background is not None:
@@ -245,56 +247,22 @@ def _build(request: _Request, model: Model | None = None) -> Explainer:
         else:
             background = same_types(same_kind(background, example), example)
         request = replace(request, background=native(background))
-    grouped = len(players) < len(owners)
-    explainer = Explainer(
+
+    game = Game(
+        model=model, output=request.output, owners=owners, background=background, example=example
+    )
+    method_name = choose_method(request.method, game)
+    method = method_named(method_name)
+    lacks_background = background is None and method.background_rows is not None
+    return Explainer(
         columns=names,
         players=players,
-        method=_choose_method(request.method, model, background is not None, grouped),
+        method=method_name,
         scale=model.scale,
         description=model.description,
         _request=request,
         _game=game,
         _expected=expected,
-        _example=example,
-        _background_rows=0 if background is None else background.shape[0],
+        _method=method,
+        _solver=None if lacks_background else method.solver(game),
     )
-    return replace(explainer, _solver=_solver(explainer.method, game, background, example))
-
-
-def _choose_method(asked: str, model: Model, has_background: bool, has_groups: bool) -> str:
-    obstacles = {"linear": "", "tree_path_dependent": "", "exact": ""}
-    if model.coefficients is None:
-        obstacles["linear"] = "this is not one of scikit-learn's linear models"
-    if model.tree_shap is None and model.ensemble() is None:
-        obstacles["tree_path_dependent"] = "this is not a tree model that TreeSHAP supports"
-    elif has_background:
-        obstacles["tree_path_dependent"] = "it would ignore the background"
-    elif has_groups:
-        obstacles["tree_path_dependent"] = "a group's value is not the sum of its columns' values"
-
-    if asked == "auto":
-        if model.pathless() and not (has_background or has_groups):
-            raise RegimelensError(
-                f"This tree model has no path-dependent values: {model.pathless()}. Pass "
-                "background= for exact interventional values instead."
-            )
-        return next(method for method, obstacle in obstacles.items() if not obstacle)
-    if asked not in obstacles:
-        raise RegimelensError(f"method is {asked!r}. Use one of {listing(['auto', *obstacles])}.")
-    if obstacles[asked]:
-        raise RegimelensError(f"method={asked!r} does not apply: {obstacles[asked]}. Use 'exact'.")
-    return asked
-
-
-def _solver(
-    method: str, game: Game, background: Rows | None, example: Rows | None
-) -> Solver | None:
-    if background is None and method != "tree_path_dependent":
-        return None
-    if (ensemble := game.model.ensemble()) is not None:
-        return _solvers.trees(game, ensemble, background)
-    if background is None:
-        return _solvers.library(game, example)
-    if method == "linear":
-        return _solvers.linear(game, background)
-    return _solvers.enumeration(game, background, example)

@@ -8,10 +8,11 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._base.errors import RegimelensError, counted, require
-from regimelens._stats.moments import Floats
-from regimelens.shapley._inputs import native, read_rows
-from regimelens.shapley._matrix import to_matrix
+from .._base.errors import RegimelensError, counted, require
+from .._stats.moments import Floats
+from ._rows.matching import array_names
+from ._rows.matrix import to_matrix
+from ._rows.tables import native, read_rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,7 +26,7 @@ class Explanation:
         base_values: (n,). The model's expected output.
         feature_names: One name per column of `values`: a column of X, or a group.
         data: The columns of X that the model takes, in its order and not grouped.
-        method: "linear", "tree_path_dependent" or "exact".
+        method: The method that gave the values, as `explain` names it.
         scale: The unit of the values: "prediction", "probability", "log-odds", "log" (of the
             prediction) or "raw score" (before a softmax, a threshold or another link).
         output: The class or output that is explained; None if the model has only one.
@@ -117,7 +118,7 @@ class Explanation:
         """The input under each value: numbers if all are, and otherwise objects."""
         data = read_rows(self.data, "data", least=0)
         framed, width = isinstance(data, nw.DataFrame), data.shape[1]
-        names = getattr(data, "columns", [f"x{position}" for position in range(width)])
+        names = getattr(data, "columns", array_names(width))
         try:
             table = to_matrix(self.data).astype(np.float64)
         except RegimelensError:

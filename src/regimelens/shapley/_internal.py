@@ -1,4 +1,4 @@
-"""All that the other packages take from this one, as the stub lists it. None of it is public."""
+"""What the other packages take from this one beyond its public names, as the stub lists it."""
 
 # Each name loads on first use, so that a caller pays only for what it takes.
 import lazy_loader

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regimelens._base.errors import RegimelensError, counted
-from regimelens._stats.moments import Floats as Floats
+from .._base.errors import RegimelensError, counted
+from .._stats.moments import Floats
 
 # The relative rounding of one step of a model's arithmetic. Doubles get room for our own as well.
 SINGLE = 2.0**-23

@@ -7,8 +7,8 @@ from .._api.summary import Summary
 from .._base.errors import RegimelensError
 from .._engines.dialects import SQL_FOLDER
 from .._engines.opening import named_library
+from .._plan.groups import Groups
 from .._plan.plan import Arguments, Missing
-from .._plan.wide import Groups
 from .._scan.database.connection import explained
 from .._scan.database.execute import execute_on
 from .._scan.database.quoting import TableName

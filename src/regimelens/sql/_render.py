@@ -10,10 +10,10 @@ from typing import Any
 from .._base.errors import RegimelensError, listing, option, warn
 from .._engines.dialects import dialect as read_dialect
 from .._plan.columns import check_features, refuse_duplicates
+from .._plan.groups import Groups
 from .._plan.layouts import Columns, as_names
 from .._plan.plan import Arguments, Missing, Need, make_plan
 from .._plan.review import review_types
-from .._plan.wide import Groups
 from .._scan.database.quoting import Quoting, TableName
 from .._scan.database.schema import DeclaredSchema, Types, named_columns
 from .._scan.database.source import Source, dbt_query, inert_in_dbt

@@ -1,0 +1,113 @@
+"""CatBoost: its raw score, its own TreeSHAP, and its files."""
+
+import json
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from ..._base.errors import RegimelensError, listing
+from ..._stats.moments import Floats
+from .._numbers import single
+from .._rows.adapters import labels_via_pandas, wide_as_floats
+from .._rows.tables import columns_of
+from .boosters import booster_classes, is_json_with, outputs_last, predicts_as_its_library, scale_of
+from .classes import describe, inherits
+from .model import Model
+from .reader import FileFormat, Reader
+from .readers import is_from_a_library
+
+OBJECTIVES = {
+    "prediction": {"RMSE", "MultiRMSE", "MAE", "MAPE", "Quantile", "Expectile", "Huber", "Lq"},
+    "log-odds": {"Logloss", "CrossEntropy"},
+    "log": {"Poisson", "Tweedie"},
+}
+_CBM_START = b"CBM1"
+
+
+def _read(model: Any) -> Model:
+    import catboost
+
+    def pooled(rows: Any) -> Any:
+        frame = nw.from_native(rows, pass_through=True)
+        columns = columns_of(frame) if isinstance(frame, nw.DataFrame) else []
+        labelled = (columns[j] for j in model.get_cat_feature_indices() if j < len(columns))
+        # CatBoost refuses these too, but from Polars it may crash the interpreter instead.
+        if float_columns := [column.name for column in labelled if column.dtype.is_float()]:
+            raise RegimelensError(
+                f"The model takes categories in {listing(float_columns)}, which holds floats. "
+                "Cast it to integers or text, as for fitting."
+            )
+        return catboost.Pool(
+            labels_via_pandas(wide_as_floats(rows)),
+            cat_features=model.get_cat_feature_indices(),
+            text_features=model.get_text_feature_indices() or None,
+            embedding_features=model.get_embedding_feature_indices() or None,
+        )
+
+    def raw_score(rows: Any) -> Any:
+        pool = pooled(rows)
+        return catboost.CatBoost.predict(model, pool, "RawFormulaVal")
+
+    # CatBoost explains no model that has been rescaled, though the values only scale with it.
+    factor, bias = model.get_scale_and_bias()
+    unscaled = model
+    if factor != 1:
+        unscaled = model.copy()
+        unscaled.set_scale_and_bias(1, np.zeros(np.size(bias)).tolist())
+
+    def tree_shap(rows: Any) -> Floats:
+        pool = pooled(rows)
+        contributions = unscaled.get_feature_importance(pool, type="ShapValues")
+        terms: Floats = factor * outputs_last(contributions, rows.shape[1])
+        if unscaled is not model:
+            terms[:, -1] += bias
+        return terms
+
+    def learnt() -> Any:
+        # Its JSON files lose the last digits of a double, and the order of uneven trees' leaves.
+        leaves = np.sort(single(model.get_leaf_values()))
+        return [model.feature_names_, model.get_borders(), single(np.append(bias, factor)), leaves]
+
+    scale = scale_of(_loss(model), OBJECTIVES)
+    return Model(
+        raw_score,
+        description=describe(model),
+        is_library_code=is_from_a_library(model),
+        names=list(model.feature_names_),
+        tree_shap=tree_shap,
+        learnt=learnt,
+        scale=scale,
+        classes=booster_classes(model, scale),
+    )
+
+
+def _loss(model: Any) -> str:
+    """A sum of models has no parameters, and keeps a loss only if its parts had one in common."""
+    metadata = dict(model.get_metadata())
+    loss = json.loads(metadata.get("params") or "{}").get("loss_function")
+    return str((loss or json.loads(metadata.get("loss_function") or "{}")).get("type", ""))
+
+
+def _is_model_file(content: bytes) -> bool:
+    return content.startswith(_CBM_START) or is_json_with("features_info", content)
+
+
+def _load(file: Path, content: bytes) -> Any:
+    kind = "cbm" if content.startswith(_CBM_START) else "json"
+    return import_module("catboost").CatBoost().load_model(str(file), format=kind)
+
+
+READER = Reader(
+    library="catboost",
+    is_booster=True,
+    recognises=lambda model: inherits(model, "catboost", "CatBoost"),
+    can_read=lambda model: predicts_as_its_library(model, "catboost"),
+    read=_read,
+    is_fitted=lambda model: bool(model.is_fitted()),
+    predicts_scores=lambda model: describe(model) == "catboost.CatBoost",
+    adapter=lambda model: labels_via_pandas,
+    files=FileFormat(name="CatBoost's cbm or JSON", matches=_is_model_file, load=_load),
+)

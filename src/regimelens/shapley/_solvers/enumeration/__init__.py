@@ -1,0 +1,1 @@
+"""Exact SHAP values of any function, from its predictions for every coalition."""
