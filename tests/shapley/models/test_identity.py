@@ -98,6 +98,25 @@ def test_another_fit_differs_even_with_the_same_base_value(library):
     assert [x.fingerprint == first.fingerprint for x in others] == [True, False, False]
 
 
+@pytest.mark.parametrize("library", [*TREES])
+def test_a_fit_on_the_same_classes_in_another_order_differs(library):
+    models = [tree_model(library, 3).fit(X, (TARGETS[3] + shift) % 3) for shift in range(3)]
+    by_model = [
+        {rl.explain(model, X[:2], output=output).fingerprint for output in range(3)}
+        for model in models
+    ]
+    assert [len(found) for found in by_model] == [1, 1, 1]
+    assert len(set.union(*by_model)) == 3
+
+
+@pytest.mark.parametrize("ending", ["cbm", "json"])
+@pytest.mark.parametrize("policy", ["SymmetricTree", "Depthwise", "Lossguide"])
+def test_a_multiclass_catboost_model_keeps_its_fingerprint_in_its_files(policy, ending, tmp_path):
+    model = tree_model("catboost", 3, grow_policy=policy, depth=6).fit(X, TARGETS[3])
+    loaded = load_model(save(model, "catboost", ending, tmp_path), trust_pickle=False)
+    assert fingerprint(loaded) == fingerprint(model) is not None
+
+
 ESTIMATORS = [
     kind
     for _, kind in all_estimators(["regressor", "classifier"])

@@ -66,11 +66,6 @@ def _read(model: Any) -> Model:
             terms[:, -1] += bias
         return terms
 
-    def learnt() -> Any:
-        # Its JSON files lose the last digits of a double, and the order of uneven trees' leaves.
-        leaves = np.sort(single(model.get_leaf_values()))
-        return [model.feature_names_, model.get_borders(), single(np.append(bias, factor)), leaves]
-
     scale = scale_of(_loss(model), OBJECTIVES)
     return Model(
         raw_score,
@@ -78,10 +73,25 @@ def _read(model: Any) -> Model:
         is_library_code=is_from_a_library(model),
         names=list(model.feature_names_),
         tree_shap=tree_shap,
-        learnt=learnt,
+        learnt=lambda: _learnt(model),
         scale=scale,
         classes=booster_classes(model, scale),
     )
+
+
+def _learnt(model: Any) -> Any:
+    """What tells this fit from another, as far as CatBoost's JSON files keep it.
+
+    They lose the last digits of a double, and the order of the leaves in uneven trees.
+    """
+    factor, bias = model.get_scale_and_bias()
+    leaves, biases = single(model.get_leaf_values()), single(np.ravel(bias))
+    if len(np.unique(biases)) < len(biases):
+        # Equal biases, as classes have, do not say which output is which. The leaves then must,
+        # or a fit on the same classes in another order would pass for this one.
+        leaves = leaves.reshape(-1, len(biases)) + 0.0  # The sum turns -0.0 into 0.0.
+    scale_and_bias = single(np.append(bias, factor))
+    return [model.feature_names_, model.get_borders(), scale_and_bias, np.sort(leaves, axis=0)]
 
 
 def _loss(model: Any) -> str:
