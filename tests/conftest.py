@@ -83,14 +83,14 @@ def quick_engine(request):
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    """Run the command in an empty folder, and insist on its exit code."""
+    """Run the command in an empty folder, and insist on its exit code unless that is None."""
     monkeypatch.chdir(tmp_path)
 
     def run(line, *more, code=0, stdin=None):
         result = CliRunner().invoke(
             main, [*line.split(), *map(str, more)], stdin, catch_exceptions=False
         )
-        assert result.exit_code == code, result.output
+        assert code in (None, result.exit_code), result.output
         assert "Cannot process the input" not in result.stderr
         return result
 

@@ -269,9 +269,8 @@ def test_labels_that_look_alike_across_files_are_questioned(run):
         pl.DataFrame({"r": label, "x": [1.5, 2.5]}).write_csv(f"{name}.csv")
     assert "'Calm', 'calm' differ only" in run("sizes a.csv b.csv --regime r", code=2).stderr
     assert len(table(run("sizes a.csv b.csv --regime r --keep-case --format csv"))) == 2
-    versions = run("sizes c.csv d.csv --regime r --format csv")
-    assert "count as different regimes" in versions.stderr
-    assert len(table(versions)) == 2
+    assert "the same number" in run("sizes c.csv d.csv --regime r", code=2).stderr
+    assert len(table(run("sizes c.csv d.csv --regime r --keep-case --format csv"))) == 2
 
 
 @pytest.mark.parametrize("kind", [pl.Int64, pl.String])

@@ -119,9 +119,11 @@ def test_a_split_table_gives_the_result_of_the_whole(run, seed):
     labels, forms = [*LABELS.values()][seed % len(LABELS)]
     whole = whole_table(seed, labels)
     files, _ = save_in_parts(whole, FORMS | {"r": forms}, Random(seed), None)
-    said = run("importance --regime r --time at --cluster id --confirm count --format json", *files)
-    if "count as different regimes" in said.stderr:
+    line = "importance --regime r --time at --cluster id --confirm count --format json"
+    said = run(line, *files, code=None)
+    if said.exit_code:
         # With no file to say that 0.1 and 0.10 are numbers, they may be two versions.
+        assert "are the same number" in said.stderr
         assert all(map(has_text_labels, files))
         return
     expected = rl.summarize(whole, regime="r", time="at", cluster="id").importance()

@@ -109,6 +109,7 @@ def everything():
     stored, importance = summary.to_frame(), rl.per_regime_importance(VALUES, labels=ROWS["r"])
     diagnosis = rl.diagnose(ROWS[:200], baseline=0, model=model, **roles)
     explanation, history = rl.explain(model, frame), rl.History(folder)
+    check = summary.check(0)
     frame.write_csv("rows.csv")
     halves = rl.periods("t", {"early": (0, 1499), "late": (1500, 2999)})
 
@@ -132,6 +133,10 @@ def everything():
         "Summary.monitor": lambda: summary.monitor(25),
         "Summary.regroup": lambda: summary.regroup(halves),
         "History.add": lambda: history.add(summary),
+        "History.check": lambda: history.check(25),
+        "Summary.check": lambda: summary.check(0),
+        "Check.to_dict": check.to_dict,
+        "Check.to_frame": check.to_frame,
         "History.summary": history.summary,
         "History.remove": lambda: history.remove([29]),
         "plot.monitor": lambda: rl.plot.monitor(summary, 25),

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regimelens.plot._labels import literal, number, percent, pixels, probability, shortened
+from regimelens._base.text import number, percent, probability
+from regimelens.plot._labels import literal, pixels, shortened
 
 
 @given(st.text("ab<>&$%{};#36"))

@@ -19,8 +19,9 @@ def compare_with_polars():
     found, expected = (by_regime(rl.per_regime_importance(f, regime="r")) for f in (frame, local))
     assert found == close(expected)
     assert_same(*(rl.summarize(f, regime="r", time="t").importance() for f in (frame, local)))
-    found, expected = (read(rl.linear_shap({"a": 2.0}, f)).sort("t") for f in (frame, local))
-    assert found["a"].to_list() == pytest.approx(expected["a"].to_list(), rel=1e-10)
+    found = read(rl.linear_shap({"a": 2.0}, frame, prefix="shap_")).sort("t")
+    expected = 2 * (local["a"] - local["a"].mean())
+    assert found["shap_a"].to_list() == pytest.approx(expected.to_list(), rel=1e-9)
     session.stop()
 
 

@@ -211,8 +211,8 @@ def test_labels_are_not_rounded_to_the_type_of_an_old_table(run, place):
     table = place.store(DATA[:60].select("a", **labels))
     line = f"summarize --db {place.url} --table {table} --features a --into {table}_s --regime"
     run(line, "whole")
-    run(line, "half", code=2)
-    assert "would alter the labels '00', '01'" in run(line, "code", code=2).stderr
+    run(line, "half", "--replace", code=2)
+    assert "would alter the labels '00', '01'" in run(line, "code", "--replace", code=2).stderr
     assert set(place.read(f"{table}_s")["regime"]) == {1, 2}
 
 

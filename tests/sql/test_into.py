@@ -101,7 +101,9 @@ def test_no_column_rounds_the_sums(table, kind):
     table.sql(f"ALTER TABLE {table.name} ALTER COLUMN sum_signed TYPE {kind}")
     before = table.database.read(table.name)
     for flag in ("--append", "--replace"):
-        assert "'sum_signed'" in table.write(days(2, 2), flag, code=2)
+        refusal = table.write(days(2, 2), flag, code=2)
+        # PostgreSQL itself refuses a fraction for an integer.
+        assert "'sum_signed'" in refusal or "invalid input syntax for type integer" in refusal
     assert table.database.read(table.name).equals(before)
 
 

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import regimelens as rl
-from regimelens._plan.columns import BIAS_NAMES
+from regimelens._plan.locating import BIAS_NAMES
 from tests.sql.warehouses import described
 from tests.support import assert_same, series
 

@@ -35,7 +35,7 @@ def test_version_1_gives_what_its_own_release_gave(basis, writer):
 
 
 @pytest.mark.parametrize("basis", BASES)
-def test_version_1_merges_with_version_2(basis):
+def test_version_1_merges_with_the_current_one(basis):
     old = pl.read_parquet(HERE / f"version_1/{basis}_to_frame.parquet")
     more = ROWS.with_columns(pl.col("t").dt.offset_by("1y"), x=pl.col("x") * 2, r=pl.lit("new"))
     new = summarize(more, about={"scale": "log-odds"}, **BASES[basis])
@@ -103,3 +103,30 @@ def test_version_2_with_two_margins_gives_what_its_own_release_gave():
     direct = summarize(ROWS, time="t", cluster="id", weight="w")
     assert_same(opened.importance(), direct.importance())
     assert opened.about == {"scale": "log-odds", "output": 1, "model": "v2"}
+
+
+def test_version_2_merges_with_the_current_one():
+    old = pl.read_parquet(HERE / "version_2/two_margins.parquet")
+    more = ROWS.with_columns(pl.col("t").dt.offset_by("1y"), x=pl.col("x") * 2, r=pl.lit("later"))
+    roles = {"time": "t", "cluster": "id", "weight": "w"}
+    new, expected = summarize(more, **roles), summarize(pl.concat([ROWS, more]), **roles)
+    in_one_table = rl.Summary.from_frame(pl.concat([old, new.to_frame()], how="diagonal"))
+    for both in (rl.Summary.from_frame(old).merge(new), in_one_table):
+        assert_same(both.importance(), expected.importance())
+
+
+def test_version_3_with_two_keys_gives_what_its_own_release_gave():
+    table = pl.read_parquet(HERE / "version_3/two_keys.parquet")
+    assert set(table["format_version"]) == {3}
+    opened = rl.Summary.from_frame(table)
+    assert_same(opened.importance(), pl.read_csv(HERE / "version_3/importance.csv"), rel=1e-12)
+    # One area has the separator in its name, so only the stored keys can tell the parts.
+    assert set(opened.stability(consecutive=True).select("regime_a", "regime_b").rows()) == {
+        ("EU / north / 2024-Q1", "EU / north / 2024-Q2"),
+        ("US / 2024-Q1", "US / 2024-Q2"),
+    }
+    years = opened.regroup(rl.periods("t", every="1y")).sample_sizes()
+    assert years.select("regime", "n_observations").rows() == [
+        ("EU / north / 2024", 450),
+        ("US / 2024", 450),
+    ]

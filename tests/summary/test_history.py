@@ -289,3 +289,30 @@ def test_a_folder_of_version_1_opens_and_takes_more(tmp_path):
     history.add(summary(given.filter("late").select("at", "a", "b")), late=True)
     history.add(summary(rows(9)))
     assert list(sizes(history).values()) == [24, 27, 24, 48]
+
+
+def test_a_folder_of_version_2_opens_and_knows_its_rows_and_zone(tmp_path):
+    """The fixture is never remade. It has a replaced addition and a late one."""
+    stored = shutil.copytree(FIXTURE.with_name("history_version_2"), tmp_path / "store")
+    history, at = rl.History(stored), pl.col("at")
+    given = pl.read_csv(FIXTURE / "rows.csv", try_parse_dates=True).drop_nulls("b").drop("c")
+    given = given.with_columns(at.dt.replace_time_zone("UTC"))
+    assert_same(
+        history.summary().importance()[:, :3], summary(given.drop("late")).importance()[:, :3]
+    )
+    history.add(summary(given.filter("late").drop("late")), late=True)
+    assert list(sizes(history).values()) == [24, 27]
+    elsewhere = rows(9).with_columns(at.dt.replace_time_zone("Asia/Tokyo"))
+    with pytest.raises(rl.RegimelensError, match="the stored ones in UTC"):
+        history.add(summary(elsewhere))
+
+
+@pytest.mark.parametrize("roles", [{"time": False}, {"cluster": "id"}])
+def test_another_time_zone_is_noticed_without_slices_of_time(tmp_path, roles):
+    history, at = rl.History(tmp_path), pl.col("at")
+    frame = rows(0).with_row_index("id").with_columns(at.dt.replace_time_zone("UTC"))
+    history.add(summary(frame, features=["a", "b"], **roles))
+    evening = frame[-12:].with_columns(at.dt.convert_time_zone("Asia/Tokyo"))
+    with pytest.raises(rl.RegimelensError, match="cut in the time zone Asia/Tokyo"):
+        history.add(summary(evening, features=["a", "b"], **roles))
+    assert sizes(history) == {"2025-03-01": 48}

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import regimelens as rl
-from regimelens._api.summary import analysis_of
+from regimelens._api.summary import analysis_of, review_of
 
 DAYS = [date(2024, 1, 1) + timedelta(days=day) for day in range(91)]
 ROWS = pl.DataFrame(
@@ -107,3 +107,19 @@ def test_labels_that_no_longer_fit_their_keys_are_refused():
     table = summarize(ROWS, "area", MONTHS).to_frame()
     with pytest.raises(rl.RegimelensError, match="key_lengths"):
         rl.Summary.from_frame(table.with_columns(pl.col("regime").str.replace("EU", "Europe")))
+
+
+def test_drift_and_marks_keep_to_one_area():
+    tripled = pl.when(area="US").then(3).otherwise(1) * pl.when(month="2024-03").then(4).otherwise(
+        1
+    )
+    rows = pl.concat([ROWS.with_columns(pl.col("x") * sign * tripled) for sign in (1, -1)] * 8)
+    summary = summarize(rows, "area", "month")
+    review = review_of(summary, consecutive=True)
+    drift = [("EU / 2024-01", "EU / 2024-03"), ("US / 2024-01", "US / 2024-03")]
+    assert sorted(each.labels for each in review.comparisons if each.adjacent) == IN_ONE_AREA
+    assert sorted(each.labels for each in review.comparisons if not each.adjacent) == drift
+    figure = rl.plot.timeline(summary, features=["x"], min_ratio=2)
+    (steps,), (line,) = (figure.select_traces({"name": name}) for name in ("step", "line"))
+    assert steps.x == (2, 5)
+    assert line.x == (0, 1, 2, None, 3, 4, 5, None)

@@ -107,17 +107,17 @@ group_totals AS (
         0 AS least_split,
         0 AS most_split,
         sum(abs(x_1)) AS sum_abs_1,
-        CAST(count(x_1) AS DOUBLE) AS n_present_1,
         sum(x_1) AS sum_signed_1,
-        var_pop(x_1) * count(*) AS sum_squares_1,
+        var_pop(x_1) * count(*) AS sum_centred_squares_1,
+        CAST(count(x_1) AS DOUBLE) AS n_present_1,
         sum(abs(x_2)) AS sum_abs_2,
-        CAST(count(x_2) AS DOUBLE) AS n_present_2,
         sum(x_2) AS sum_signed_2,
-        var_pop(x_2) * count(*) AS sum_squares_2,
+        var_pop(x_2) * count(*) AS sum_centred_squares_2,
+        CAST(count(x_2) AS DOUBLE) AS n_present_2,
         sum(abs(x_3)) AS sum_abs_3,
-        CAST(count(x_3) AS DOUBLE) AS n_present_3,
         sum(x_3) AS sum_signed_3,
-        var_pop(x_3) * count(*) AS sum_squares_3
+        var_pop(x_3) * count(*) AS sum_centred_squares_3,
+        CAST(count(x_3) AS DOUBLE) AS n_present_3
     FROM usable_rows
     GROUP BY regime, dropped, margin, block_id
 ),
@@ -128,9 +128,9 @@ feature_totals AS (
         unnest(range(1, 3 + 1)) AS feature_order,
         unnest(['wind', 'hour', 'carrier']) AS feature,
         unnest([sum_abs_1, sum_abs_2, sum_abs_3]) AS sum_abs,
-        unnest([n_present_1, n_present_2, n_present_3]) AS n_present,
         unnest([sum_signed_1, sum_signed_2, sum_signed_3]) AS sum_signed,
-        unnest([sum_squares_1, sum_squares_2, sum_squares_3]) AS sum_squares
+        unnest([sum_centred_squares_1, sum_centred_squares_2, sum_centred_squares_3]) AS sum_centred_squares,
+        unnest([n_present_1, n_present_2, n_present_3]) AS n_present
     FROM group_totals
 ),
 
@@ -178,7 +178,7 @@ SELECT
     weight_squared,
     sum_abs,
     sum_signed,
-    sum_squares AS sum_centred_squares,
+    sum_centred_squares,
     n_rows AS n_reported,
     CAST(0 AS DOUBLE) AS sum_slack,
     CAST(n_rows - n_present AS BIGINT) AS n_missing,
@@ -196,5 +196,7 @@ SELECT
     CAST(NULL AS VARCHAR) AS about_model,
     CAST(NULL AS VARCHAR) AS about_background,
     CAST(NULL AS VARCHAR) AS about_fingerprint,
-    CAST(NULL AS VARCHAR) AS about_background_id
+    CAST(NULL AS VARCHAR) AS about_background_id,
+    '[{"name":"scored_at","kind":"period","zone":null}]' AS regime_keys,
+    CAST(NULL AS VARCHAR) AS key_lengths
 FROM ordered_totals

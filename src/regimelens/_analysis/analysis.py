@@ -5,44 +5,51 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import combinations, pairwise
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from .._api.importance import sizes_table
-from .._base.errors import RegimelensError, listing, option, warn
-from .._base.limits import MAX_PAIR_CELLS, MAX_PAIRS, MAX_RANK_TESTS, check_limit
-from .._engines.libraries import LABEL_COLUMNS
-from .._stats import agreement, intervals, planning
-from .._stats.change import Change, compare
-from .._stats.findings import find
-from .._stats.moments import Bools, Floats
-from .._stats.profile import Blocks, Profile
-from .._stats.ranks import average_ranks, ndcg, rank_correlation, rank_matrix
-from .._sums.calendar import as_day
-from .._sums.chronology import series
-from .._sums.keys import KEY_SEPARATOR
-from .._sums.record import Record
-from .._words.sentences import left_out
+from .._base import (
+    MAX_PAIR_CELLS,
+    MAX_PAIRS,
+    MAX_RANK_TESTS,
+    RegimelensError,
+    check_limit,
+    listing,
+    option,
+)
+from .._engines import LABEL_COLUMNS
+from .._stats import (
+    Blocks,
+    Bools,
+    Change,
+    Floats,
+    Profile,
+    agreement,
+    average_ranks,
+    compare,
+    intervals,
+    ndcg,
+    planning,
+    rank_correlation,
+    rank_matrix,
+)
+from .._sums import (
+    KEY_SEPARATOR,
+    Period,
+    Record,
+    are_periods,
+    as_day,
+    calendar_of,
+    has_order,
+    series,
+)
 from . import tables
-from .comparisons import Comparison, Line, Pair, tested_lines, with_absences
+from .options import Thresholds, check_bands, fraction
 
-__all__ = ["Analysis", "Comparison", "Line", "Pair", "check_bands", "check_min_ratio", "fraction"]
-
-
-def fraction(value: Any, name: str) -> float:
-    """Check that an option lies strictly between 0 and 1."""
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise RegimelensError(f"{name} must be a fraction between 0 and 1, not {value!r}.")
-    return float(value)
-
-
-def check_min_ratio(min_ratio: Any) -> None:
-    """Check the least factor that counts as a change."""
-    if not isinstance(min_ratio, Real) or not 1 <= float(min_ratio) < np.inf:
-        raise RegimelensError(f"min_ratio must be a number of at least 1, not {min_ratio!r}.")
+Pair = tuple[int, int]
 
 
 def listed(baseline: Any) -> list[Any] | None:
@@ -53,17 +60,73 @@ def listed(baseline: Any) -> list[Any] | None:
     return list(baseline) if several else None
 
 
-def check_bands(bands: tuple[float, float]) -> None:
-    """Check the thresholds of rho."""
-    if np.shape(bands) != (2,) or not 1 >= bands[0] >= bands[1] >= -1:
-        raise RegimelensError(f"bands must be two falling values of rho, not {bands!r}.")
-
-
 @dataclass(frozen=True)
 class Analysis:
     """The statistics of one record. See `Summary` for the meaning of the options."""
 
     record: Record
+
+    @property
+    def features(self) -> Sequence[str]:
+        """The features' names."""
+        return self.record.features
+
+    @property
+    def labels(self) -> Sequence[Any]:
+        """The regimes' labels."""
+        return self.record.labels
+
+    @property
+    def rows(self) -> int:
+        """The number of rows in all."""
+        return int(self.record.moments.rows.sum())
+
+    @property
+    def present(self) -> Bools:
+        """Regimes × features: whether all of a regime's rows have the feature."""
+        return self.record.present
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every row has every feature."""
+        return bool(self.record.present.all()) and not self.record.partial
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether the extract held only each row's top values."""
+        return self.record.cut
+
+    @property
+    def has_order(self) -> bool:
+        """Whether the order of the regimes follows from their labels or times."""
+        return has_order(self.record)
+
+    @cached_property
+    def has_periods(self) -> bool:
+        """Whether the regimes follow each other in time."""
+        return are_periods(self.record)
+
+    @cached_property
+    def calendar(self) -> Sequence[Period] | None:
+        """The days, weeks, months, quarters or years that the labels name, if all do."""
+        return calendar_of(self.record.labels)
+
+    @cached_property
+    def series(self) -> list[list[int]]:
+        """The runs of regimes that follow each other: one, or one for each segment."""
+        return series(self.record)
+
+    @cached_property
+    def _next(self) -> dict[int, int]:
+        return dict(pair for run in self.series for pair in pairwise(run))
+
+    def follows(self, first: int, second: int) -> bool:
+        """Whether the second regime comes directly after the first, in the same series."""
+        return self._next.get(first) == second
+
+    def only(self, regimes: Sequence[int]) -> "Analysis":
+        """The analysis of some of the regimes."""
+        return Analysis(self.record.only(regimes))
 
     @cached_property
     def profiles(self) -> list[Profile]:
@@ -128,10 +191,7 @@ class Analysis:
         while label in self.names:
             label += " (pooled)"
         regimes = [(label if name in members else name,) for name in self.names]
-        analysis = Analysis(replace(self.record, by_appearance=True).relabelled(regimes))
-        if partial := left_out(analysis.record, [analysis.position(label)]):
-            warn(" ".join(partial))
-        return analysis, label
+        return Analysis(replace(self.record, by_appearance=True).relabelled(regimes)), label
 
     def pairs(self, baseline: Any = None, consecutive: bool = False) -> list[Pair]:
         """The pairs of regimes to compare."""
@@ -147,7 +207,7 @@ class Analysis:
         check_limit(count, MAX_PAIRS, "pairs of regimes", remedy)
         check_limit(count * len(self.record.features), MAX_PAIR_CELLS, "pairs × features", remedy)
         if consecutive:
-            return [pair for run in series(self.record) for pair in pairwise(run)]
+            return list(self._next.items())
         if baseline is None:
             return list(combinations(regimes, 2))
         base = self.position(baseline)
@@ -158,54 +218,24 @@ class Analysis:
         return [
             replace(change, a=change.a.without(odd), b=change.b.without(odd))
             for change, odd in zip(
-                self._tested(pairs, confidence), map(self._lacking, pairs), strict=True
+                self.on_shared_features(pairs, confidence), map(self.lacking, pairs), strict=True
             )
         ]
 
-    def _lacking(self, pair: Pair) -> Bools:
+    def lacking(self, pair: Pair) -> Bools:
         """The features that one of two regimes lacks, or both."""
         absent = self.record.absent
         return np.zeros(0, dtype=bool) if absent is None else absent[pair[0]] | absent[pair[1]]
 
-    def _tested(
+    def on_shared_features(
         self, pairs: Sequence[Pair], confidence: float, *, drop: bool = False
     ) -> list[Change]:
         """Compare on the features that both have. The others are 0 in both, or dropped."""
         sides = []
         for pair in pairs:
-            a, b = (self._zeroed[x].ignoring(self._lacking(pair), drop=drop) for x in pair)
+            a, b = (self._zeroed[x].ignoring(self.lacking(pair), drop=drop) for x in pair)
             sides.append((a, b))
         return compare(sides, 1 - fraction(confidence, "confidence"))
-
-    def comparisons(
-        self,
-        pairs: Sequence[Pair],
-        tolerance: float = 0.05,
-        min_ratio: float = 1.25,
-        confidence: float = 0.95,
-        unit: str = "",
-    ) -> list[Comparison]:
-        """What happened in each pair, with one error rate for them all. Sentences name `unit`."""
-        fraction(tolerance, "tolerance")
-        check_min_ratio(min_ratio)
-        changes, features, result = self._tested(pairs, confidence), self.record.features, []
-        found = find(changes, tolerance, min_ratio, signed=self.record.signed)
-        for (a, b), change, findings in zip(pairs, changes, found, strict=True):
-            lines = tested_lines(findings, change, features, unit)
-            if self._lacking((a, b)).any() or self.record.partial:
-                lines = with_absences(lines, self.record, self.profiles, (a, b), unit)
-            title = f"{self.names[a]} → {self.names[b]}"
-            result.append(Comparison((a, b), title, change, tolerance, lines))
-        return result
-
-    def findings(self, comparisons: Sequence[Comparison]) -> pl.DataFrame:
-        """The table of `Summary.findings`."""
-        parts = [
-            (*each.pair, line.kind, line.feature, *line.numbers, line.text, line.tested)
-            for each in comparisons
-            for line in each.lines
-        ]
-        return tables.stack(tables.FINDINGS, parts)
 
     def importance(self, confidence: float = 0.95, simultaneous: bool = False) -> pl.DataFrame:
         """The table of `Summary.importance`."""
@@ -230,9 +260,8 @@ class Analysis:
             )
             for position, p in enumerate(self.profiles)
         ]
-        return tables.stack(
-            tables.IMPORTANCE + tables.TOP_K * record.cut, parts, len(record.features)
-        )
+        columns = (*tables.IMPORTANCE, *tables.TOP_K) if record.cut else tables.IMPORTANCE
+        return tables.stack(columns, parts, len(record.features))
 
     def _check_rank_tests(self, features: int) -> None:
         tests = len(self.names) * features * len(self.record.features)
@@ -251,22 +280,21 @@ class Analysis:
         parts = mean if record.absent is None else np.where(np.isnan(mean), np.nan, totals)
         ranks = np.where(np.isnan(mean), np.nan, average_ranks(np.nan_to_num(mean, nan=-1)))
         part = [list(record.features), mean, parts / np.nansum(parts), ranks]
+        columns: tuple[str, ...] = ("feature", "importance", "share", "rank")
         if record.cut:
+            columns += tables.TOP_K
             part += [
                 sums.reported.sum(0, where=present) / (sums.rows @ present),
                 mean,
                 mean + sums.cut_bound.sum(0) / weight,
             ]
-        return tables.stack(
-            "feature importance share rank" + tables.TOP_K * record.cut, [part], len(mean)
-        )
+        return tables.stack(columns, [part], len(mean))
 
     def sample_sizes(self, small_sample_threshold: int = 10) -> pl.DataFrame:
         """The table of `Summary.sample_sizes`."""
-        sizes = sizes_table(np.array([p.rows for p in self.profiles]), small_sample_threshold)
-        return sizes.hstack(
-            tables.stack("n_effective", [[p.typical_n_effective] for p in self.profiles])
-        )
+        sizes = tables.sizes_table([p.rows for p in self.profiles], small_sample_threshold)
+        effective = tables.stack(["n_effective"], [[p.typical_n_effective] for p in self.profiles])
+        return sizes.hstack(effective)
 
     def stability_matrix(self) -> Floats:
         """Spearman's rho of every two regimes."""
@@ -278,15 +306,11 @@ class Analysis:
     def stability(
         self,
         pairs: Sequence[Pair],
-        tolerance: float = 0.05,
-        confidence: float = 0.95,
+        thresholds: Thresholds,
         bands: tuple[float, float] = (0.6, 0.3),
         small_sample_threshold: int = 10,
-        min_ratio: float = 1.25,
     ) -> pl.DataFrame:
         """The table of `Summary.stability`."""
-        check_min_ratio(min_ratio)
-        fraction(tolerance, "tolerance")
         check_bands(bands)
 
         # Seeded by label, a regime's draws do not depend on the engine's order of regimes.
@@ -298,9 +322,9 @@ class Analysis:
         def jitter(position: int) -> agreement.Jitter | None:
             return draw(position, self.profiles[position])
 
-        parts = []
-        for (a, b), change in zip(pairs, self._tested(pairs, confidence, drop=True), strict=True):
-            narrowed = self._lacking((a, b)).any()
+        parts, changes = [], self.on_shared_features(pairs, thresholds.confidence, drop=True)
+        for (a, b), change in zip(pairs, changes, strict=True):
+            narrowed = self.lacking((a, b)).any()
             draws = (draw(a, change.a), draw(b, change.b)) if narrowed else (jitter(a), jitter(b))
             rho = float(rank_correlation(change.a.ranks, change.b.ranks))
             parts.append(
@@ -311,7 +335,7 @@ class Analysis:
                     ndcg(change.a.importance, change.b.ranks) if change.b.total else np.nan,
                     *(change.shift, *change.shift_interval),
                     *change.magnitude(),
-                    *(change.p_value, change.verdict(tolerance, min_ratio)),
+                    *(change.p_value, change.verdict(thresholds.tolerance, thresholds.min_ratio)),
                     min(change.a.rows, change.b.rows) < small_sample_threshold,
                 )
             )
@@ -353,4 +377,4 @@ class Analysis:
         explained = [p.size / p.rows if self.record.sampled else 1 for p in self.profiles]
         needed = np.maximum(np.ceil(np.max(needs, axis=0) * explained), 2)
         parts = [(position, p.rows, needed[position]) for position, p in enumerate(self.profiles)]
-        return tables.stack("regime n_observations rows_needed", parts)
+        return tables.stack(("regime", "n_observations", "rows_needed"), parts)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from math import isclose
 from statistics import median
@@ -11,15 +10,21 @@ from zlib import crc32
 
 import numpy as np
 
-from .._base.errors import RegimelensError, counted, listing, option
-from .._base.limits import MAX_REGIMES, check_size
-from .._stats.blocks import BLOCKS, FEWEST_BLOCKS
-from .._sums import merging
-from .._sums.about import check_comparable
-from .._sums.calendar import Period, calendar_of, dated_calendar, first_times, last_times
-from .._sums.clock import named_zone
-from .._sums.overlap import EQUAL_SUMS, repeated
-from .._sums.record import Record
+from .._base import MAX_REGIMES, RegimelensError, check_size, counted, listing, option
+from .._stats import BLOCKS, FEWEST_BLOCKS
+from .._sums import (
+    EQUAL_SUMS,
+    Period,
+    Record,
+    calendar_of,
+    check_comparable,
+    dated_calendar,
+    first_times,
+    last_times,
+    merging,
+    offset_at,
+    repeated,
+)
 
 # The blocks that a short period keeps. It is judged among other periods, or pooled with them.
 _BLOCKS = {"1d": FEWEST_BLOCKS, "1w": 32, "1mo": 64}
@@ -155,13 +160,14 @@ class Contents:
         }
 
 
-def as_periods(record: Record, zone: str | None) -> Contents:
+def as_periods(record: Record) -> Contents:
     """Give the regimes their times and as few blocks as serve."""
     if (starts := first_times(record)) is None:
         raise RegimelensError(
             f"A history holds periods, but nothing says when {listing(record.labels, 3)} was. "
             f"Summarise with regime=periods(...) or {option('time')}, or label by date."
         )
+    zone = next((key.zone for key in record.keys if key.zone), None)
     most = BLOCKS
     if calendar := calendar_of(record.labels):
         most = _BLOCKS.get(calendar[0].every, BLOCKS)
@@ -341,8 +347,7 @@ def _check_zone(stored: Contents, new: Contents, late: bool | None) -> None:
     for (batch,) in new.batches.values():
         if batch.zone is None or batch.first is None:
             continue
-        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=batch.first)
-        offsets = {x: moment.astimezone(named_zone(x)).utcoffset() for x in {*zones, batch.zone}}
+        offsets = {zone: offset_at(zone, batch.first) for zone in {*zones, batch.zone}}
         if others := sorted(x for x in zones if offsets[x] != offsets[batch.zone]):
             raise RegimelensError(
                 f"These periods are cut in the time zone {batch.zone}, and the stored ones in "

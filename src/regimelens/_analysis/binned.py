@@ -1,6 +1,6 @@
 """A diagnosis's tables, in Polars and with regimes as positions."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -8,12 +8,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from .._base.errors import RegimelensError, option
-from .._plan.binning import Bins, Levels
-from .._stats.moments import Floats
-from .._stats.profile import Blocks
-from .._stats.split import Estimate, Layout, Regime, Split
-from .._sums.keys import cut_at_separators
+from .._base import RegimelensError, option
+from .._plan import Bins, Levels
+from .._stats import BinnedRegime, Blocks, Estimate, Floats, Layout, Split
+from .._sums import Regime, label_of
+from . import tables
 from .analysis import Analysis, Pair
 from .sample import Sample
 from .sources import Mixer, Sources
@@ -67,13 +66,13 @@ class BinnedAnalysis:
         return Layout(np.r_[0, ends[:-1]], pooled)
 
     @cached_property
-    def regimes(self) -> list[Regime]:
+    def regimes(self) -> list[BinnedRegime]:
         """Each regime's sums."""
         margins = [
             [Blocks(own, x.in_time, x.basis != "rows") for own in x.moments.by_regime()]
             for x in self.analysis.record.margins
         ]
-        return [Regime.of(blocks) for blocks in zip(*margins, strict=True)]
+        return [BinnedRegime.of(blocks) for blocks in zip(*margins, strict=True)]
 
     def at(self, confidence: float) -> Self:
         """The same with intervals of another level."""
@@ -89,11 +88,10 @@ class BinnedAnalysis:
             analysis, [x if x in kept else label for x in self.analysis.names]
         ), label
 
-    def relabelled(self, labels: Sequence[str]) -> Self:
-        """Give each regime a new label. Regimes that then share one are pooled."""
-        return self._regrouped(
-            Analysis(self.analysis.record.relabelled(cut_at_separators(labels))), labels
-        )
+    def relabelled(self, regimes: Sequence[Regime]) -> Self:
+        """Give each regime new keys. Regimes that then share them are pooled."""
+        labels = [str(label_of(regime)) for regime in regimes]
+        return self._regrouped(Analysis(self.analysis.record.relabelled(regimes)), labels)
 
     def _regrouped(self, analysis: Analysis, labels: Sequence[str]) -> Self:
         members: dict[str, list[Sample]] = {name: [] for name in analysis.names}
@@ -146,50 +144,47 @@ class BinnedAnalysis:
 
     def split_table(self, pairs: Sequence[Pair]) -> pl.DataFrame:
         """The table of `Diagnosis.split`."""
-        return _stacked(
-            {
-                **{"regime_a": a, "regime_b": b, "feature": list(self.features)},
-                "change": self.split((a, b)).change.value,
-                **self._with_interval("mix", self.split((a, b)).mix),
-                **self._with_interval("effect", self.split((a, b)).effect),
-                "cause": self.causes((a, b)),
-            }
-            for a, b in pairs
-        )
+        parts = [
+            (
+                *(*pair, list(self.features), self.split(pair).change.value),
+                *self._with_interval(self.split(pair).mix),
+                *self._with_interval(self.split(pair).effect),
+                list(self.causes(pair)),
+            )
+            for pair in pairs
+        ]
+        return tables.stack(tables.SPLIT, parts, len(self.features))
 
     def sources_table(self, pairs: Sequence[Pair]) -> pl.DataFrame:
-        """The table of `Diagnosis.sources`."""
-        return _stacked(
-            {
-                **{"regime_a": a, "regime_b": b},
-                "feature": [name for name in self.features for _ in found.names],
-                "source": [*found.names] * len(self.features),
-                **self._with_interval("contribution", found.contributions),
-            }
-            for a, b in pairs
-            for found in [self.sources((a, b))]
-        )
+        """The table of `Diagnosis.sources`. Pairs may differ in their number of sources."""
+        stacked = []
+        for pair in pairs:
+            names, contributions = self.sources(pair)
+            features = [feature for feature in self.features for _ in names]
+            sources = [*names] * len(self.features)
+            part = (*pair, features, sources, *self._with_interval(contributions))
+            stacked.append(tables.stack(tables.SOURCES, [part], len(features)))
+        return pl.concat(stacked)
 
     def dependence_table(self) -> pl.DataFrame:
         """The table of `Diagnosis.dependence`. A bin that no regime has rows in is left out."""
-        bounds = [_bounds(bins) for bins in self.bins]
-        described = {name: [x for own in bounds for x in own[name]] for name in bounds[0]}
-        names = [
-            x for x, own in zip(self.features, self.bins, strict=True) for _ in range(len(own))
+        lines = [
+            (feature, *line)
+            for feature, bins in zip(self.features, self.bins, strict=True)
+            for line in _described(bins)
         ]
+        described = [list(column) for column in zip(*lines, strict=True)]
         parts = []
         for regime in range(len(self.regimes)):
             curves = [self.curve(regime, feature) for feature in range(len(self.features))]
             whole = Curve(*map(np.concatenate, zip(*curves, strict=True)))
-            means = {"signed_mean": whole.signed_mean, "importance": whole.importance}
-            counts = {"n_observations": whole.rows.astype(np.int64)}
-            parts.append({"regime": regime, "feature": names, **described, **counts, **means})
+            parts.append((regime, *described, whole.rows, whole.signed_mean, whole.importance))
         used = pl.col("n_observations").sum().over("feature", "bin") > 0
-        return _stacked(parts).filter(used).cast({"level": pl.String})
+        return tables.stack(tables.DEPENDENCE, parts, len(lines)).filter(used)
 
-    def _with_interval(self, name: str, estimate: Estimate) -> dict[str, Floats]:
+    def _with_interval(self, estimate: Estimate) -> tuple[Floats, Floats, Floats]:
         value, reach = estimate.value.T.ravel(), estimate.reach(self.alpha).T.ravel()
-        return {name: value, f"{name}_low": value - reach, f"{name}_high": value + reach}
+        return value, value - reach, value + reach
 
 
 def levels_of(bins: Bins) -> list[str | None]:
@@ -199,13 +194,9 @@ def levels_of(bins: Bins) -> list[str | None]:
     return [*[None] * (len(bins) - 1), _MISSING]
 
 
-def _bounds(bins: Bins) -> dict[str, Sequence[Any]]:
+def _described(bins: Bins) -> Iterable[tuple[int, float, float, str | None]]:
+    """Each bin's number, its two ends and its name."""
     low = high = [np.nan] * len(bins)
     if not isinstance(bins, Levels):
         low, high = [np.nan, *bins.edges, np.nan], [*bins.edges, np.nan, np.nan]
-    return {"bin": range(len(bins)), "low": low, "high": high, "level": levels_of(bins)}
-
-
-def _stacked(parts: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
-    """Tables below each other, from a mapping of columns each, with null for NaN."""
-    return pl.concat([pl.DataFrame(part) for part in parts]).fill_nan(None)
+    return zip(range(len(bins)), low, high, levels_of(bins), strict=True)

@@ -1,123 +1,181 @@
-"""What was found between two regimes, as lines of words and numbers."""
+"""Two regimes, and the findings between them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
-from .._stats.change import Change
-from .._stats.findings import Finding, Kind
-from .._stats.profile import Profile
-from .._sums.record import Record
-from .._words.sentences import (
+from .._stats import Change, Detection, Profile, find
+from .._sums import Partial, Record
+from .analysis import Analysis, Pair
+from .findings import (
     HOPELESS,
-    came_or_went,
-    describe,
-    in_the_other,
-    largest_steps,
-    partly_present,
+    CameOrWent,
+    DirectionChange,
+    FeatureChange,
+    Finding,
+    NothingFound,
+    Obstacle,
+    PartlyPresent,
+    ShareShift,
+    SizeChange,
+    Step,
+    UncertainStep,
+    Untested,
 )
+from .options import Thresholds
 
-Pair = tuple[int, int]
-
-
-class Line(NamedTuple):
-    """A finding in words. `numbers` are those of its table, from `before` to `p_value`.
-
-    `moved` is the importance that it moves, and `hidden` the ratio that "none" may have missed:
-    NaN if there was no test worth the name.
-    """
-
-    kind: Kind
-    feature: str | None
-    numbers: tuple[float, ...]
-    text: str
-    moved: float
-    hidden: float
-
-    @property
-    def tested(self) -> bool:
-        """False if this line only says that a change could not have been seen."""
-        return self.kind != "none" or not np.isnan(self.hidden)
+Outcome = Literal["found", "nothing", "untested"]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """One pair of regimes and all that was found between them: one line at least."""
+    """One pair of regimes and all that was found between them.
+
+    Attributes:
+        pair: Their positions.
+        labels: Their labels as text.
+        adjacent: Whether the second directly follows the first, within its segment.
+        change: The statistics, on the features that both have.
+        findings: One at least, from the largest down.
+    """
 
     pair: Pair
-    title: str
+    labels: tuple[str, str]
+    adjacent: bool
     change: Change
-    tolerance: float
-    lines: Sequence[Line]
+    findings: Sequence[Finding]
 
     @property
-    def outcome(self) -> Literal["found", "nothing", "untested"]:
+    def outcome(self) -> Outcome:
         """Whether anything was found, or could have been."""
-        first = self.lines[0]
-        return (
-            "found" if first.kind != "none" else "untested" if np.isnan(first.hidden) else "nothing"
-        )
+        if self.findings[0].is_change:
+            return "found"
+        return "nothing" if self.findings[0].tested else "untested"
 
     @property
     def tested(self) -> bool:
         """Whether the features that both regimes have could be tested."""
-        return all(line.tested for line in self.lines)
-
-    def named_by(self, line: Line, features: Sequence[str]) -> list[str]:
-        """The features that one of its findings tells of."""
-        if line.kind == "shares":
-            return [features[j] for j in largest_steps(self.change)]
-        return [] if line.feature is None else [line.feature]
+        return all(finding.tested for finding in self.findings)
 
 
-def tested_lines(
-    findings: Sequence[Finding], change: Change, features: Sequence[str], unit: str
-) -> list[Line]:
-    """The findings on the features that both regimes have."""
-    return [
-        Line(
-            kind=x.kind,
-            feature=None if x.feature is None or x.kind == "none" else features[x.feature],
-            numbers=(x.before, x.after, x.change, x.low, x.high, x.p_value),
-            text=describe(x, change, features, unit),
-            moved=x.moved,
-            hidden=x.hidden if x.hidden <= HOPELESS else np.nan,
-        )
-        for x in findings
-    ]
+def compare_pairs(
+    analysis: Analysis, pairs: Sequence[Pair], thresholds: Thresholds
+) -> list[Comparison]:
+    """What happened in each pair, with one error rate for them all."""
+    record, comparisons = analysis.record, []
+    changes = analysis.on_shared_features(pairs, thresholds.confidence)
+    detected = find(changes, thresholds.tolerance, thresholds.min_ratio, signed=record.signed)
+    for (a, b), change, detections in zip(pairs, changes, detected, strict=True):
+        findings = [_finding(each, change, record.features) for each in detections]
+        if analysis.lacking((a, b)).any() or record.partial:
+            findings = _with_absences(findings, record, analysis.profiles, (a, b))
+        labels = analysis.names[a], analysis.names[b]
+        comparisons.append(Comparison((a, b), labels, analysis.follows(a, b), change, findings))
+    return comparisons
 
 
-def with_absences(
-    lines: list[Line], record: Record, profiles: Sequence[Profile], pair: Pair, unit: str
-) -> list[Line]:
+def _finding(found: Detection, change: Change, features: Sequence[str]) -> Finding:
+    """A test's result, with names in the place of positions."""
+    if found.kind == "none":
+        return _no_change(found, change, features)
+    fields: dict[str, Any] = {
+        name: getattr(found, name)
+        for name in ("before", "after", "change", "low", "high", "p_value", "moved")
+    }
+    fields["confidence"] = 1 - change.alpha
+    fields["feature"] = None if found.feature is None else features[found.feature]
+    if found.kind == "size":
+        return SizeChange(**fields, factor=found.factor, uneven=bool(found.uneven))
+    if found.kind == "feature":
+        before, after = (float(x.signed_mean[found.feature]) for x in (change.a, change.b))
+        turn = (before, after) if found.turned else None
+        return FeatureChange(**fields, factor=found.factor, uneven=bool(found.uneven), turn=turn)
+    if found.kind == "direction":
+        return DirectionChange(**fields)
+    return ShareShift(**fields, steps=[_step(change, j, features) for j in _largest_steps(change)])
+
+
+def _no_change(found: Detection, change: Change, features: Sequence[str]) -> Finding:
+    if found.feature is not None:
+        return UncertainStep(step=_step(change, found.feature, features))
+    if np.isnan(found.hidden):
+        return Untested(obstacle=_obstacle(change))
+    if found.hidden > HOPELESS:
+        return Untested(obstacle=Obstacle.TOO_LITTLE_INFORMATION)
+    return NothingFound(hidden=found.hidden, hidden_in_all=found.hidden_in_all)
+
+
+def _obstacle(change: Change) -> Obstacle:
+    if change.a.cut_bound.any() or change.b.cut_bound.any():
+        return Obstacle.VALUES_CUT_OFF
+    if not change.a.total and not change.b.total:
+        return Obstacle.ALL_ZERO
+    if change.a.both_errors is None or change.b.both_errors is None:
+        return Obstacle.TOO_FEW_ROWS
+    return Obstacle.NO_VARIATION
+
+
+def _step(change: Change, feature: int, features: Sequence[str]) -> Step:
+    return Step(features[feature], change.a.importance[feature], change.b.importance[feature])
+
+
+def _largest_steps(change: Change) -> list[int]:
+    """The features that moved most in themselves. A share can move because only the others did."""
+    steps = np.abs(change.b.importance - change.a.importance)
+    return [int(j) for j in np.argsort(-steps, kind="stable")[:3] if steps[j] >= steps.max() / 4]
+
+
+def _with_absences(
+    findings: list[Finding], record: Record, profiles: Sequence[Profile], pair: Pair
+) -> list[Finding]:
     """Add the features that came, went or are partly present.
 
-    That the others could not be tested is still said.
+    "Nothing found" then no longer holds, but that the others could not be tested is still said.
     """
     before, after = (profiles[regime].importance for regime in pair)
     partial = dict.fromkeys(name for regime in pair for name in record.partly(regime))
-    odd = [_partly(name, record, profiles, pair) for name in partial]
+    absences = [_partly_present(name, record, profiles, pair) for name in partial]
     for j in np.flatnonzero(np.isnan(before) != np.isnan(after)).tolist():
         if (name := record.features[j]) not in partial:
-            numbers = (before[j], after[j], *[np.nan] * 4)
-            text = came_or_went(name, before[j], after[j], unit)
-            odd.append(Line("feature", name, numbers, text, np.fmax(before[j], after[j]), np.nan))
-    if odd and not np.isnan(before + after).all():
-        odd += [line for line in lines if line.kind != "none" or not line.tested]
-    return sorted(odd, key=lambda line: -line.moved) or lines
+            moved = np.fmax(before[j], after[j])
+            absences.append(CameOrWent(feature=name, before=before[j], after=after[j], moved=moved))
+    if not absences:
+        return findings
+    share_a_feature = not np.isnan(before + after).all()
+    others = [x for x in findings if share_a_feature and not isinstance(x, NothingFound)]
+    return sorted([*absences, *others], key=lambda finding: -finding.moved)
 
 
-def _partly(name: str, record: Record, profiles: Sequence[Profile], pair: Pair) -> Line:
-    parts, whole, others = {}, [], []
+def _partly_present(name: str, record: Record, profiles: Sequence[Profile], pair: Pair) -> Finding:
+    parts, others, importances = {}, {}, []
     for regime in pair:
-        label, known = str(record.labels[regime]), name in record.features
-        whole.append(profiles[regime].importance[record.features.index(name)] if known else np.nan)
+        label, importance = str(record.labels[regime]), np.nan
+        if name in record.features:
+            importance = profiles[regime].importance[record.features.index(name)]
+        importances.append(importance)
         if part := record.partly(regime).get(name):
             parts[label] = part
         else:
-            others.append(in_the_other(label, whole[-1]))
-    text = " ".join([partly_present(name, parts), *others])
-    moved = float(np.nanmax([*whole, *(part.importance for part in parts.values())]))
-    return Line("feature", name, (*whole, *[np.nan] * 4), text, moved, np.nan)
+            others[label] = importance
+    moved = float(np.nanmax([*importances, *(part.importance for part in parts.values())]))
+    before, after = importances
+    return PartlyPresent(
+        feature=name, before=before, after=after, moved=moved, parts=parts, others=others
+    )
+
+
+def partly_present(record: Record, regimes: Sequence[int] | None = None) -> list[PartlyPresent]:
+    """The partly present features of some regimes, or of all: the most important first."""
+    parts: dict[str, dict[str, Partial]] = {}
+    for regime in range(len(record.labels)) if regimes is None else regimes:
+        for name, part in record.partly(regime).items():
+            parts.setdefault(name, {})[str(record.labels[regime])] = part
+    found = [
+        PartlyPresent(
+            feature=name, moved=max(x.importance for x in own.values()), parts=own, others={}
+        )
+        for name, own in parts.items()
+    ]
+    return sorted(found, key=lambda finding: -finding.moved)

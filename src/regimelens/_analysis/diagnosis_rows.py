@@ -6,27 +6,22 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 
-from .._base.bars import progress
-from .._base.errors import RegimelensError, listing
-from .._engines.cohorts import as_cohorts
-from .._engines.memory import MemoryTable
-from .._engines.opening import open_table
-from .._engines.table import Table
-from .._plan.inputs import (
+from .._base import RegimelensError, listing, progress
+from .._engines import MemoryTable, Table, as_cohorts, open_table
+from .._plan import (
+    Arguments,
+    ModelValues,
     Pairs,
+    as_names,
     find_inputs,
+    make_plan,
     pair_columns,
     pair_names,
+    refuse_model_options,
     selected_names,
     shap_columns,
 )
-from .._plan.layouts import as_names
-from .._plan.model import ModelValues, refuse_model_options
-from .._plan.plan import Arguments, make_plan
-from .._scan.executor import scan
-from .._scan.frames import FrameExecutor
-from .._scan.inputs import check_regimes
-from .._scan.model import TableExplainer
+from .._scan import FrameExecutor, TableExplainer, check_regimes, scan
 from ..shapley._internal import input_names, is_sparse, prepare, read_rows
 from .analysis import Analysis, listed
 

@@ -1,59 +1,65 @@
 """Each period after a reference, judged: `ok`, `alarm`, `untested` or `no data`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress, groupby, takewhile
 from numbers import Integral
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from .._base.errors import RegimelensError, counted, option
-from .._base.limits import MAX_HORIZON, check_limit
-from .._stats.alarms import (
+from .._base import MAX_HORIZON, RegimelensError, check_limit, counted, option
+from .._stats import (
     DOMINANT_SHARE,
+    FEWEST_PERIODS,
+    Bools,
+    Chart,
+    Cycles,
     Departure,
+    Floats,
+    Ints,
+    Levels,
+    Observed,
     departure,
     newly_active,
     run_start,
     steps_in_reference,
     unproven,
+    wildest,
 )
-from .._stats.chart import Chart, wildest
-from .._stats.levels import FEWEST_PERIODS, Cycles, Levels, Observed
-from .._stats.moments import Bools, Floats, Ints
-from .._sums.about import About
-from .._words import monitor_words as words
-from .._words.sentences import HOPELESS, left_out
-from .analysis import Analysis, check_min_ratio, fraction
+from .._sums import About
+from .analysis import Analysis
+from .comparisons import partly_present
+from .findings import HOPELESS
+from .judgements import (
+    AllGone,
+    AllZero,
+    Departed,
+    Dominant,
+    Doubt,
+    FewRows,
+    InReference,
+    Judgement,
+    LimitsTooWide,
+    Lost,
+    NewlyActive,
+    News,
+    NoRows,
+    OddPeriods,
+    Reason,
+    ShortReference,
+    StepsInReference,
+    UnprovenMove,
+    WithinLimits,
+)
+from .options import check_min_ratio, fraction
 from .timeline import Timeline
-
-Status = Literal["reference", "ok", "alarm", "untested", "no data"]
 
 # With fewer periods than this, the limits are several times as wide as they could be.
 _SHORT = 50
-# So many wild periods are left out of a reference. More would be its nature.
+# Up to so many wild periods are left out of a reference. If it has more, they are how it varies.
 _MOST_WILD = 5
-_COLUMNS = {
-    **{"regime": pl.Int64, "status": pl.String, "kind": pl.String, "feature": pl.String},
-    **{"ratio": pl.Float64, "since": pl.Int64, "text": pl.String},
-}
-
-
-class Judgement(NamedTuple):
-    """What is said of one period. `since` is a place on the timeline.
-
-    `news` is whether its features or model differ from those of the period before.
-    """
-
-    status: Status
-    text: str
-    kind: str | None = None
-    feature: str | None = None
-    ratio: float | None = None
-    since: int | None = None
-    news: bool = False
 
 
 class Fit(NamedTuple):
@@ -145,49 +151,51 @@ class Monitor:
         return Fit(regimes, reference, observed, cycles, levels, chart)
 
     @cached_property
-    def doubts(self) -> list[str]:
+    def doubts(self) -> list[Doubt]:
         """What is wrong with the reference."""
         if (fit := self.fit) is None:
             return []
-        names, found = [self.analysis.names[regime] for regime in fit.regimes], []
+        names = [self.analysis.names[regime] for regime in fit.regimes]
+        found: list[Doubt] = []
         if fit.reference < _SHORT:
-            found.append(words.short_reference(fit.reference))
+            found.append(ShortReference(fit.reference))
         if large := steps_in_reference(fit.levels, fit.chart, self.min_ratio):
-            found.append(words.changing_reference([names[at] for at in large]))
+            found.append(StepsInReference([names[at] for at in large]))
         within = self.timeline.regimes[: self.timeline.reference]
         odd = [self.analysis.names[x] for x in within if x is not None and x not in self._lines]
         if odd := odd + [names[at] for at in np.flatnonzero(fit.chart.outliers)]:
-            found.append(words.odd_reference(odd))
+            found.append(OddPeriods(odd))
         return found
 
     @cached_property
     def judgements(self) -> list[Judgement]:
         """One for each place on the timeline."""
-        origins, doubts, result = self.analysis.record.origins, self.doubts, []
-        previous, zero_since = None, None
+        result, previous, zero_since = [], None, None
         for place, regime in enumerate(self.timeline.regimes):
             if regime is None:
-                result.append(Judgement("no data", "There are no rows, so nothing was tested."))
+                result.append(Judgement("no data", NoRows()))
                 continue
             if not self._is_zero(regime):
                 zero_since = None
             elif zero_since is None or zero_since < self.timeline.reference:
                 zero_since = place
             if place < self.timeline.reference:
-                judgement = Judgement("reference", "Part of the reference.")
+                judgement = Judgement("reference", InReference())
             elif zero_since is not None:
-                judgement = Judgement("alarm", words.ALL_ZERO, "size", None, 0.0, zero_since)
+                judgement = Judgement("alarm", AllZero(), "size", None, 0.0, zero_since)
             else:
                 judgement = self._judge(regime)
-            news = words.news(self._features(regime, previous), self._features(previous, regime))
-            news += left_out(self.analysis.record, [regime])
-            if previous is not None and _is_new(origins[previous], origins[regime]):
-                news.append(words.new_model(origins[previous].model, origins[regime].model))
-            doubted = [words.DOUBTED] * (judgement.status == "ok" and bool(doubts))
-            text = " ".join([judgement.text, *news, *doubted])
-            result.append(judgement._replace(text=text, news=bool(news)))
+            doubted = judgement.status == "ok" and bool(self.doubts)
+            result.append(judgement._replace(news=self._news(previous, regime), doubted=doubted))
             previous = regime
         return result
+
+    def _news(self, previous: int | None, regime: int) -> News:
+        origins, models = self.analysis.record.origins, None
+        if previous is not None and _is_new(origins[previous], origins[regime]):
+            models = origins[previous].model, origins[regime].model
+        came, went = self._features(regime, previous), self._features(previous, regime)
+        return News(came, went, partly_present(self.analysis.record, [regime]), models)
 
     def _features(self, regime: int | None, other: int | None) -> list[str]:
         """The features that one regime has and the other wholly lacks."""
@@ -227,27 +235,29 @@ class Monitor:
         missing = self._named(watched[np.isnan(importance[watched])])
         unwatched = np.flatnonzero((importance > 0) & self._unwatched)
         partly = self.analysis.record.partly(regime)
-        untested = words.untested([x for x in missing if x not in partly], self._named(unwatched))
+        untested: dict[str, Any] = {
+            "absent": [name for name in missing if name not in partly],
+            "unwatched": self._named(unwatched),
+        }
         if found := departure(fit.observed, fit.levels, fit.chart, line, self.min_ratio):
-            alarm = self._alarm(found, fit)
-            return alarm._replace(text=" ".join([alarm.text, *untested]))
+            return self._alarm(found, fit)._replace(**untested)
         if len(missing) == len(watched):
-            return Judgement("alarm", words.ALL_GONE, "feature", missing[0])
+            return Judgement("alarm", AllGone(), "feature", missing[0])
         if uncharted := self._lost(fit, line) or self._active(fit, line) or self._new(fit, line):
             return uncharted
         if (rows := int(self._rows[regime])) < self._fewest_rows:
             usual = int(np.median(self._rows[fit.regimes[: fit.reference]]))
-            return Judgement("no data", words.few_rows(rows, usual))
+            return Judgement("no data", FewRows(rows, usual))
         if dominant := self._dominant(line, self._unwatched):
-            return Judgement("untested", " ".join([words.dominant(*dominant), *untested]))
+            return Judgement("untested", dominant, **untested)
         reach = self._reach[line - fit.reference]
         at_once = fit.chart.windows[0].reach[line - fit.reference, 0]
         if not (reach.max() <= HOPELESS and at_once <= np.log(HOPELESS)):
-            return Judgement("untested", " ".join([words.HOPELESS_PERIOD, *untested]))
+            return Judgement("untested", LimitsTooWide(), **untested)
         if far := unproven(fit.observed, fit.levels, fit.reference, line, reach[1]):
-            text = words.unproven(self.analysis.record.features[far[0]], far[1])
-            return Judgement("untested", " ".join([text, *untested]))
-        return Judgement("ok", " ".join([words.quiet(*reach), *untested]))
+            move = UnprovenMove(self.analysis.features[far[0]], far[1])
+            return Judgement("untested", move, **untested)
+        return Judgement("ok", WithinLimits(*reach), **untested)
 
     @cached_property
     def _rows(self) -> Ints:
@@ -261,10 +271,10 @@ class Monitor:
         quiet, usual = np.quantile(self._rows[self.fit.regimes[: self.fit.reference]], [0.05, 0.5])
         return float(min(quiet / 2, usual / 5))
 
-    def _uncharted(self, fit: Fit, text: str, feature: str, since: int) -> Judgement:
+    def _uncharted(self, fit: Fit, reason: Reason, feature: str, since: int) -> Judgement:
         """An alarm without a ratio, since a line."""
         place = self.timeline.places[fit.regimes[since]]
-        return Judgement("alarm", text, "feature", feature, None, place)
+        return Judgement("alarm", reason, "feature", feature, None, place)
 
     def _lost(self, fit: Fit, line: int) -> Judgement | None:
         """Watched features that are missing."""
@@ -275,16 +285,16 @@ class Monitor:
         usual = np.nanmean(importance[: fit.reference, watched[lost]], axis=0)
         features = watched[lost][np.argsort(-usual, kind="stable")]
         names, partly = self._named(features), self.analysis.record.partly(fit.regimes[line])
-        text = words.lost(names, partly=any(name in partly for name in names))
+        reason = Lost(names, partly=any(name in partly for name in names))
         since = run_start(np.isnan(importance[: line + 1, features[0]]))
-        return self._uncharted(fit, text, names[0], since)
+        return self._uncharted(fit, reason, names[0], since)
 
     def _active(self, fit: Fit, line: int) -> Judgement | None:
         """Features that hardly mattered in the reference, and do now."""
         if not (active := newly_active(fit.observed, fit.levels.idle, fit.reference, line)):
             return None
         names = self._named(active)
-        return self._uncharted(fit, words.active(names), names[0], next(iter(active.values())))
+        return self._uncharted(fit, NewlyActive(names), names[0], next(iter(active.values())))
 
     def _new(self, fit: Fit, line: int) -> Judgement | None:
         """Features that the reference lacks, for as long as they hold most of the importance."""
@@ -293,15 +303,15 @@ class Monitor:
         if not (dominant := self._dominant(line, new)):
             return None
         since = run_start(self._shares[: line + 1, new].sum(axis=1) > DOMINANT_SHARE)
-        return self._uncharted(fit, words.dominant(*dominant), dominant[0][0], since)
+        return self._uncharted(fit, dominant, dominant.features[0], since)
 
-    def _dominant(self, line: int, among: Bools) -> tuple[list[str], float] | None:
+    def _dominant(self, line: int, among: Bools) -> Dominant | None:
         """Some features, the largest first, and their share, if that is most of the importance."""
         shares = self._shares[line] * among
         if shares.sum() <= DOMINANT_SHARE:
             return None
         order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-        return self._named(order), float(shares.sum())
+        return Dominant(self._named(order), float(shares.sum()))
 
     @cached_property
     def _reach(self) -> Floats:
@@ -315,20 +325,43 @@ class Monitor:
 
     def _alarm(self, found: Departure, fit: Fit) -> Judgement:
         since, names = self.timeline.places[fit.regimes[found.since]], self._named(found.features)
-        text = words.alarm(found, names, str(self.timeline.labels[since]))
-        feature = names[0] if found.kind == "feature" else None
-        return Judgement("alarm", text, found.kind, feature, found.ratio, since)
+        together, label = found.kind == "size", str(self.timeline.labels[since])
+        reason = Departed(together, names, found.ratio, found.typical, label)
+        feature = None if together else names[0]
+        return Judgement("alarm", reason, found.kind, feature, found.ratio, since)
 
-    def table(self) -> pl.DataFrame:
-        """The table of `Summary.monitor`, with periods as places on the timeline."""
-        lines: Sequence[Any] = [
-            {"regime": place, **each._asdict()} for place, each in enumerate(self.judgements)
-        ]
-        return pl.DataFrame(lines, schema=_COLUMNS)
+    def until(self, place: int) -> Self:
+        """The monitor as it stood when that place was the newest."""
+        whole, end = self.timeline, place + 1
+        if end == len(whole.labels):
+            return self
+        calendar = whole.calendar and whole.calendar[:end]
+        timeline = Timeline(whole.labels[:end], whole.regimes[:end], whole.reference, calendar)
+        return replace(self, timeline=timeline)
 
-    def named(self) -> pl.DataFrame:
-        """The same with their labels as text."""
-        names, table = pl.Series(values=[*map(str, self.timeline.labels)]), self.table()
+    def stretches(self) -> list[list[int]]:
+        """Alarms, gaps and news, from the newest back, as runs of places that say the same."""
+
+        def topic(place: int) -> tuple[Any, ...]:
+            each = self.judgements[place]
+            return each.status, each.kind, each.feature, place if each.news else None
+
+        runs = [list(run) for _, run in groupby(range(len(self.judgements)), topic)]
+        firsts = (self.judgements[run[0]] for run in runs)
+        told = [bool(x.news) or x.status not in ("ok", "reference") for x in firsts]
+        return list(compress(runs, told))[::-1]
+
+    def open_alarms(self) -> set[int]:
+        """The places of the alarms that no quiet period has followed."""
+        statuses = [each.status for each in self.judgements]
+        unclosed = takewhile(
+            lambda place: statuses[place] not in ("ok", "reference"), range(len(statuses))[::-1]
+        )
+        return {place for place in unclosed if statuses[place] == "alarm"}
+
+    def named(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Replace the places in a table of its periods by the labels as text."""
+        names = pl.Series(values=[*map(str, self.timeline.labels)])
         return table.with_columns(names.gather(table[x]).alias(x) for x in ("regime", "since"))
 
 

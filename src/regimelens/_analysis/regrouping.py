@@ -9,15 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import RegimelensError, counted, listing, option, warn
-from .._engines.series import is_missing
-from .._plan.columns import refuse_duplicates
-from .._plan.spans import Periods
-from .._sums.calendar import EPOCH, Period, dated_calendar, first_times, last_times
-from .._sums.chronology import period_key
-from .._sums.clock import DAY, as_number
-from .._sums.keys import as_regime, check_distinct, label_of
-from .._sums.record import Margin, Record
+from .._base import RegimelensError, counted, listing, option, warn
+from .._engines import is_missing
+from .._plan import Periods, refuse_duplicates
+from .._sums import (
+    DAY,
+    EPOCH,
+    Margin,
+    Period,
+    Record,
+    as_number,
+    as_regime,
+    check_distinct,
+    dated_calendar,
+    first_times,
+    label_of,
+    last_times,
+    period_key,
+)
 
 _OUTSIDE = object()
 # Far from 1970, a float would round a day's last microsecond into the next day.

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from .._stats.moments import Floats
+from .._stats import Floats
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._base.bars import progress
-from .._base.errors import RegimelensError, listing, option
-from .._plan.plan import Plan
-from .._scan.model import TableExplainer
-from .._stats.moments import Bools, Floats
-from .._stats.sources import Dependence, contributions
-from .._stats.split import Estimate, Split
+from .._base import RegimelensError, listing, option, progress
+from .._plan import Plan
+from .._scan import TableExplainer
+from .._stats import Bools, Dependence, Estimate, Floats, Split, contributions
 from ..shapley import from_table
 from ..shapley._internal import frame_of, is_sparse, native, read_rows
 from .sample import Sample

@@ -9,10 +9,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._base.errors import RegimelensError, listing, option
-from .._base.limits import MAX_REGIMES, check_limit
-from .._stats.levels import Cycles
-from .._sums.calendar import EPOCH, Period, as_day, dated_calendar, first_times, last_times, spaced
+from .._base import MAX_REGIMES, RegimelensError, check_limit, listing, option
+from .._stats import Cycles
+from .._sums import (
+    EPOCH,
+    Period,
+    as_day,
+    as_longer_periods,
+    dated_calendar,
+    first_times,
+    last_times,
+)
 from .analysis import Analysis
 
 _DAYS = {"1d": 1, "1w": 7, "1mo": 365.25 / 12, "1q": 365.25 / 4, "1y": 365.25}
@@ -48,7 +55,7 @@ class Timeline:
         if count:
             _check_count(reference, labels, calendar)
         if calendar:
-            return cls._of_calendar(spaced(calendar), labels, reference)
+            return cls._of_calendar(as_longer_periods(calendar), labels, reference)
         order = _in_time(analysis)
         first, last = (
             (0, reference - 1) if count else (order.index(analysis.position(x)) for x in reference)

@@ -7,16 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import RegimelensError, require
-from .._plan.groups import Groups
-from .._plan.plan import Arguments, Missing, Output
-from .._plan.schema import Kind
-from .._plan.spans import Bound, Periods, periods
-from .._scan.driver import run
-from .._stats.blocks import even_blocks
-from .._stats.breaks import FEWEST_LINES, SHORTEST, choose_breaks
-from .._stats.moments import Moments
-from .._sums.clock import within_calendar
+from .._base import RegimelensError, require
+from .._plan import Arguments, Bound, Groups, Kind, Missing, Output, Periods, periods
+from .._scan import run
+from .._stats import FEWEST_LINES, SHORTEST, Moments, choose_breaks, even_blocks
+from .._sums import within_calendar
 
 _ALPHA = 0.01
 _MOST_FEATURES = 200

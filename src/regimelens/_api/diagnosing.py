@@ -8,27 +8,31 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .._analysis.analysis import Analysis, fraction
-from .._analysis.binned import BinnedAnalysis
-from .._analysis.diagnosis_rows import DiagnosisRows, rows_to_diagnose
-from .._analysis.sample import Sample
-from .._analysis.sources import Mixer
-from .._base.errors import RegimelensError, listing, option
-from .._base.limits import MAX_SUMS, check_limit
-from .._engines.opening import named_library
-from .._plan.binning import Binning
-from .._plan.columns import Column
-from .._plan.inputs import with_inputs
-from .._plan.plan import Arguments, Missing, Plan
-from .._plan.schema import NUMERIC, Vector
-from .._plan.wide import WideValues
-from .._scan.executor import plan_for, scan
-from .._scan.frames import FrameExecutor
-from .._scan.inputs import alias, choose_bins, sample_rows
-from .._scan.results import warn_of_dropped
-from .._stats.blocks import FEWEST_BLOCKS
-from .._sums.chronology import forwards
-from .._sums.quantities import OF_A_DIAGNOSIS
+from .._analysis import (
+    Analysis,
+    BinnedAnalysis,
+    DiagnosisRows,
+    Mixer,
+    Sample,
+    fraction,
+    rows_to_diagnose,
+)
+from .._base import MAX_SUMS, RegimelensError, check_limit, listing, option
+from .._engines import named_library
+from .._plan import (
+    NUMERIC,
+    Arguments,
+    Binning,
+    Column,
+    Missing,
+    Plan,
+    Vector,
+    WideValues,
+    with_inputs,
+)
+from .._scan import FrameExecutor, alias, choose_bins, plan_for, sample_rows, scan, warn_of_dropped
+from .._stats import FEWEST_BLOCKS
+from .._sums import OF_A_DIAGNOSIS, forwards
 from .diagnosis import Diagnosis
 
 DEFAULT_BINS, MAX_BINS = 20, 100

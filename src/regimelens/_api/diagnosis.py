@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .._analysis.binned import BinnedAnalysis
-from .._base.errors import RegimelensError, some, warn
-from .._base.forks import require_polars, uses_polars
-from .._base.text import printable
-from .._engines.libraries import Library
-from .._words.story import story
+from .._analysis import BinnedAnalysis, Review
+from .._base import RegimelensError, printable, require_polars, some, uses_polars, warn
+from .._engines import Library
+from .._words import story
 
 
 @uses_polars
@@ -38,10 +36,9 @@ class Diagnosis:
     def __init__(self, binned: BinnedAnalysis, baseline: Any, library: Library) -> None:
         self._whole = binned
         self._binned, label = binned.pooling(baseline)
-        self._pairs = self._binned.analysis.pairs(label)
-        if not self._pairs:
-            only = self._binned.analysis.names[0]
-            raise RegimelensError(f"There is nothing to compare: {only!r} is the only regime.")
+        review = Review.of(self._binned.analysis, label)
+        review.require_pairs()
+        self._pairs = list(review.pairs)
         self._library = replace(library, lazy=False)
         if self._binned is not binned:
             self._library = replace(self._library, label_type=None)

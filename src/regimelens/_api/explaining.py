@@ -7,16 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .._base.bars import progress
-from .._base.errors import RegimelensError
-from .._engines.opening import open_table
-from .._engines.protocol import BatchFunction
-from .._plan.affixes import ABOUT, BASE_VALUE
-from .._plan.columns import check_new_names
-from .._plan.groups import Groups
-from .._plan.model import model_values
-from .._scan.model import TableExplainer
-from .._stats.moments import Floats
+from .._base import RegimelensError, progress
+from .._engines import BatchFunction, open_table
+from .._plan import ABOUT, BASE_VALUE, Groups, check_new_names, model_values
+from .._scan import TableExplainer
+from .._stats import Floats
 
 
 def with_shap(

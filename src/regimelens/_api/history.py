@@ -17,13 +17,29 @@ import polars as pl
 from filelock import FileLock, Timeout
 from polars.exceptions import PanicException, PolarsError
 
-from .._analysis.batches import Batch, Contents, as_periods, check_span, combined, deciding
-from .._base.errors import NoRowsError, RegimelensError, listing
-from .._base.forks import uses_polars
-from .._base.output import DRAFT_PREFIX, written_whole
-from .._engines.libraries import PolarsLibrary
-from .._engines.opening import named_library
+from .._analysis import (
+    Batch,
+    Contents,
+    Monitor,
+    Tonight,
+    as_periods,
+    check_span,
+    combined,
+    deciding,
+)
+from .._base import (
+    DRAFT_PREFIX,
+    NoRowsError,
+    RegimelensError,
+    listing,
+    uses_polars,
+    warn,
+    written_whole,
+)
+from .._engines import PolarsLibrary, named_library
 from .._sums import storage
+from .._words import reference_doubts
+from .check import Check, check_of_night
 from .summary import Summary, analysis_of
 
 HISTORY_VERSION = 2
@@ -89,7 +105,75 @@ class History:
         """
         if late not in (None, True, False):
             raise RegimelensError(f"late is True, False or None, not {late!r:.40}.")
-        add_periods(self, summary, late)
+        new = as_periods(analysis_of(summary).record)
+        new.record.check_storable()
+        with self._locked():
+            stored = self._read()
+            check_span(stored, new)
+            if (changed := combined(stored, new, late)) is not None:
+                self._write(changed)
+
+    def check(
+        self,
+        reference: Any,
+        *,
+        added: Summary | None = None,
+        no_rows: bool = False,
+        strict: bool = False,
+        allow_untested: bool = False,
+        periods: Any = None,
+        horizon: int = 365,
+        min_ratio: float = 1.1,
+        confidence: float = 0.95,
+    ) -> Check:
+        """Pass or fail tonight's run, as the command `monitor` does. Nothing is stored.
+
+        An alarm fails, and a period that could not be judged does not pass. The arguments not
+        listed here are those of `Summary.monitor`.
+
+        Args:
+            reference: The ordinary periods: (first label, last label), or a count from the first.
+            added: What this run gave to `add`. The worst of its new periods decides, also when the
+                run is retried. Without it, the history's newest period does.
+            no_rows: Say that tonight's input was empty, so that no earlier period passes for it.
+            strict: Fail on anything but "ok", and so also while the reference is filling.
+            allow_untested: Pass what could not be judged.
+            periods: `periods(...)`, to judge longer periods than those that are stored.
+            horizon: The number of periods over which the chance of a false alarm is counted.
+            min_ratio: The least factor, either way, that is worth an alarm.
+            confidence: The chance of no false alarm at all within the horizon.
+
+        Examples:
+            >>> import numpy as np, regimelens as rl, tempfile
+            >>> values = np.random.default_rng(0).normal(size=(100 * 200, 3))
+            >>> values[99 * 200 :, 1] *= 3
+            >>> days = rl.summarize(values, regime=np.arange(100).repeat(200))
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     history = rl.History(folder)
+            ...     history.add(days)
+            ...     check = history.check(90, added=days)
+            >>> check.exit_code, check.to_dict()["regime"], check.to_dict()["feature"]
+            (1, '99', 'x1')
+        """
+        stored = self._read() if no_rows else self._existing()
+        new = None if added is None else as_periods(analysis_of(added).record)
+        monitor = None
+        if stored is not None:
+            summary = Summary(stored.record, PolarsLibrary())
+            analysis = analysis_of(summary if periods is None else summary.regroup(periods))
+            monitor = Monitor.of(analysis, reference, horizon, min_ratio, confidence)
+            for doubt in reference_doubts(monitor):
+                warn(doubt)
+        tonight = Tonight(
+            monitor=monitor,
+            reference=reference,
+            added=[] if added is None else analysis_of(added).names,
+            no_rows=no_rows,
+            deciding=[] if stored is None else deciding(stored, new),
+            strict=strict,
+            allow_untested=allow_untested,
+        )
+        return check_of_night(tonight, PolarsLibrary())
 
     def remove(self, labels: Any) -> None:
         """Delete periods, such as one that a stray date made.
@@ -237,26 +321,3 @@ def is_history(file: Path) -> bool:
         named = file.name == FILE_NAME and file.is_file()
         return named and _METADATA_KEY in pl.read_parquet_metadata(file.read_bytes())
     return False
-
-
-def add_periods(
-    history: History, summary: Summary, late: bool | None, zone: str | None = None
-) -> list[str]:
-    """`History.add`, for a caller who knows the time `zone` in which the periods were cut.
-
-    Returns:
-        The periods by which this run passes or fails.
-    """
-    new = as_periods(analysis_of(summary).record, zone)
-    new.record.check_storable()
-    with history._locked():
-        stored = history._read()
-        check_span(stored, new)
-        if (changed := combined(stored, new, late)) is not None:
-            history._write(changed)
-        return deciding(history._existing(), new)
-
-
-def newest_periods(history: History) -> list[str]:
-    """The periods by which a run passes or fails that adds nothing."""
-    return deciding(history._existing(), None)

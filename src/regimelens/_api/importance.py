@@ -5,16 +5,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .._base.errors import RegimelensError, counted, listing
-from .._base.limits import MAX_FEATURES
-from .._engines.cohorts import as_cohorts
-from .._engines.opening import open_result, open_table
-from .._plan.columns import check_features, require_numeric
-from .._plan.groups import Groups
-from .._plan.plan import Arguments, Missing, Output
-from .._scan.driver import for_outputs, run
-from .._stats.moments import Ints
-from .._stats.ranks import average_ranks
+from .._analysis import sizes_table
+from .._base import MAX_FEATURES, RegimelensError, counted, listing
+from .._engines import as_cohorts, open_result, open_table
+from .._plan import Arguments, Groups, Missing, Output, check_features, require_numeric
+from .._scan import for_outputs, run
+from .._stats import average_ranks
 
 
 def per_regime_importance(
@@ -170,10 +166,3 @@ def regime_sample_sizes(
         data, arguments = labels, Arguments(features=features, regime=regime, missing=missing)
     record, _, library = run(data, arguments, "rows", backend)
     return library.frame(sizes_table(record.moments.rows, small_sample_threshold), record.labels)
-
-
-def sizes_table(rows: Ints, threshold: int) -> pl.DataFrame:
-    """Sample sizes, with regimes as positions."""
-    return pl.DataFrame(
-        {"regime": np.arange(len(rows)), "n_observations": rows, "small_sample": rows < threshold}
-    )

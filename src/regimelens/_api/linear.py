@@ -6,19 +6,20 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._base.errors import RegimelensError, listing
-from .._engines.opening import open_table
-from .._engines.protocol import Tally
-from .._engines.series import is_pandas
-from .._engines.table import Linear, Table
-from .._plan.affixes import affixed
-from .._plan.columns import check_features, check_new_names, find, require_numeric
-from .._plan.layouts import Columns
-from .._plan.schema import NUMERIC
-from .._scan.query import sum_terms
-from .._scan.sums import Grouping
-from .._stats.moments import Floats
-from .._sums.quantities import SIGNED
+from .._base import RegimelensError, listing
+from .._engines import Linear, Table, Tally, is_pandas, open_table
+from .._plan import (
+    NUMERIC,
+    Columns,
+    affixed,
+    check_features,
+    check_new_names,
+    find,
+    require_numeric,
+)
+from .._scan import Grouping, sum_terms
+from .._stats import Floats
+from .._sums import SIGNED
 from ..shapley._internal import finite, floats
 
 

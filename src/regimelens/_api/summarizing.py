@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, cast
 
-from .._plan.groups import Groups
-from .._plan.model import Sample
-from .._plan.plan import Arguments, Missing, Output
-from .._scan.driver import for_outputs, run
+from .._plan import Arguments, Groups, Missing, Output, Sample
+from .._scan import for_outputs, run
 from .summary import Summary
 
 

@@ -1,28 +1,30 @@
 """The `Summary`, whose methods give the tables."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, Self
 
 import polars as pl
 
-from .._analysis.analysis import Analysis
-from .._analysis.monitoring import Monitor
-from .._analysis.regrouping import regrouped
-from .._base.errors import RegimelensError, listing, warn
-from .._base.forks import require_polars, uses_polars
-from .._base.text import printable
-from .._engines.libraries import Library
-from .._engines.opening import named_library, open_result
-from .._scan.stored import from_table, label_position
-from .._sums import merging, storage
-from .._sums.chronology import forwards
-from .._sums.overlap import repeated
-from .._sums.record import Record
-from .._words.overview import overview
-from .._words.sentences import left_out
+from .._analysis import (
+    Analysis,
+    Gate,
+    Monitor,
+    Review,
+    Thresholds,
+    failing_kinds,
+    only_latest,
+    partly_present,
+    regrouped,
+)
+from .._base import RegimelensError, listing, printable, require_polars, uses_polars, warn
+from .._engines import Library, named_library, open_result
+from .._scan import from_table, label_position
+from .._sums import Record, forwards, merging, repeated, storage
+from .._words import findings_table, joined, left_out, monitor_table, printout, reference_doubts
+from .check import Check, check_of_gate
 
 
 @uses_polars
@@ -48,15 +50,14 @@ class Summary:
     def __init__(self, record: Record, library: Library) -> None:
         self._analysis, self._library = Analysis(forwards(record)), replace(library, lazy=False)
 
-    def _give(self, table: pl.DataFrame) -> Any:
-        return self._library.frame(table, self._analysis.record.labels)
+    def _library_for(self, analysis: Analysis) -> Library:
+        """A pooled regime has a label that no type of the input knows."""
+        pooled = analysis is not self._analysis
+        return replace(self._library, label_type=None) if pooled else self._library
 
-    def _against(self, baseline: Any) -> tuple[Self, Any]:
-        """This summary and its baseline, with a list of labels pooled into one regime."""
-        analysis, label = self._analysis.pooling(baseline)
-        if analysis is self._analysis:
-            return self, label
-        return type(self)(analysis.record, replace(self._library, label_type=None)), label
+    def _give(self, table: pl.DataFrame, review: Review | None = None) -> Any:
+        analysis = self._analysis if review is None else review.analysis
+        return self._library_for(analysis).frame(table, analysis.labels)
 
     @property
     def about(self) -> Mapping[str, Any]:
@@ -117,12 +118,9 @@ class Summary:
             >>> summary.findings().text[0]
             '`x2` matters 3.0 times as much (95% interval 2.9 to 3.1): importance 0.800 → 2.39.'
         """
-        summary, baseline = self._against(baseline)
-        analysis = summary._analysis
-        pairs = analysis.pairs(baseline, consecutive)
-        return summary._give(
-            analysis.findings(analysis.comparisons(pairs, tolerance, min_ratio, confidence))
-        )
+        thresholds = Thresholds(tolerance, min_ratio, confidence)
+        review = review_of(self, baseline, bool(consecutive), thresholds, drift=False)
+        return self._give(findings_table(review.comparisons), review)
 
     def stability(
         self,
@@ -150,13 +148,10 @@ class Summary:
             small_sample_threshold: The rows below which `involves_small_regime` is set.
             min_ratio: The least factor, either way, by which the total counts as changed.
         """
-        summary, baseline = self._against(baseline)
-        pairs = summary._analysis.pairs(baseline, consecutive)
-        return summary._give(
-            summary._analysis.stability(
-                pairs, tolerance, confidence, bands, small_sample_threshold, min_ratio
-            )
-        )
+        thresholds = Thresholds(tolerance, min_ratio, confidence)
+        review = review_of(self, baseline, bool(consecutive), thresholds)
+        table = review.analysis.stability(review.pairs, thresholds, bands, small_sample_threshold)
+        return self._give(table, review)
 
     def changes(
         self, baseline: Any = None, consecutive: bool = False, confidence: float = 0.95
@@ -166,9 +161,61 @@ class Summary:
         `p_value` tests the change in share, and is adjusted for every line of the table. The
         arguments are those of `stability`.
         """
-        summary, baseline = self._against(baseline)
-        pairs = summary._analysis.pairs(baseline, consecutive)
-        return summary._give(summary._analysis.changes(pairs, confidence))
+        review = review_of(self, baseline, bool(consecutive), Thresholds(confidence=confidence))
+        return self._give(review.changes, review)
+
+    def check(
+        self,
+        baseline: Any,
+        *,
+        on: str | Iterable[str] = "any",
+        latest: bool = False,
+        strict: bool = False,
+        allow_untested: bool = False,
+        max_magnitude_ratio: float | None = None,
+        min_ndcg: float | None = None,
+        tolerance: float = 0.05,
+        min_ratio: float = 1.25,
+        confidence: float = 0.95,
+    ) -> Check:
+        """Pass or fail each regime against a baseline, as the command `check` does.
+
+        A regime fails on any finding. One that could not be tested does not pass either.
+
+        Args:
+            baseline: The regime to set each other one against. A list of labels is pooled.
+            on: Fail only on these kinds of finding: "size", "feature", "direction" or "shares".
+            latest: Judge only the newest period; with segments, the newest of each.
+            strict: Also fail unless the verdict of `stability` is "unchanged".
+            allow_untested: Let a regime pass that could not be tested.
+            max_magnitude_ratio: Also fail if total importance moved beyond this factor.
+            min_ndcg: Also fail if the leading features agree less than this.
+            tolerance: As for `findings`.
+            min_ratio: As for `findings`.
+            confidence: As for `findings`.
+
+        Examples:
+            >>> import numpy as np, regimelens as rl
+            >>> values = np.random.default_rng(0).normal(size=(4000, 3)) * [3, 2, 1]
+            >>> values[2000:, 2] *= 3
+            >>> summary = rl.summarize(values, regime=["before"] * 2000 + ["after"] * 2000)
+            >>> summary.check("before").passed, summary.check("before", on="size").passed
+            (False, True)
+        """
+        if baseline is None:
+            raise RegimelensError("Name the regime to check the others against in baseline=.")
+        gate = Gate(
+            kinds=failing_kinds(on),
+            strict=strict,
+            allow_untested=allow_untested,
+            max_magnitude_ratio=max_magnitude_ratio,
+            min_ndcg=min_ndcg,
+        )
+        review = review_of(self, baseline, False, Thresholds(tolerance, min_ratio, confidence))
+        review.require_pairs()
+        if latest:
+            review = only_latest(review, self._analysis)
+        return check_of_gate(gate.judge(review), self._library)
 
     def rows_needed(
         self, precision: float | None = None, top_k: int | None = None, *, confidence: float = 0.95
@@ -214,12 +261,12 @@ class Summary:
             [(96, 'ok', None, None), (97, 'alarm', 'x1', 97)]
         """
         monitor = Monitor.of(self._analysis, reference, horizon, min_ratio, confidence)
-        for doubt in monitor.doubts:
+        for doubt in reference_doubts(monitor):
             warn(doubt)
         # A period without rows has a label that no categorical type of the input knows.
         gaps = None in monitor.timeline.regimes
         library = replace(self._library, label_type=None) if gaps else self._library
-        return library.frame(monitor.table(), monitor.timeline.labels)
+        return library.frame(monitor_table(monitor), monitor.timeline.labels)
 
     def regroup(self, regimes: Any) -> Self:
         """Pool regimes into larger ones, such as days into months, as if the rows had been.
@@ -238,8 +285,7 @@ class Summary:
             [('2025-01', 2.0), ('2025-02', 5.0)]
         """
         record = regrouped(self._analysis.record, regimes)
-        if partial := left_out(record):
-            warn(" ".join(partial))
+        _warn_of_partly_present(record)
         return type(self)(record, replace(self._library, label_type=None))
 
     def merge(self, other: Self) -> Self:
@@ -283,7 +329,7 @@ class Summary:
         return cls(from_table(table), library)
 
     def __repr__(self) -> str:
-        return "\n".join(map(printable, overview(self._analysis)))
+        return "\n".join(map(printable, printout(Review.of(self._analysis))))
 
     def _repr_html_(self) -> str:
         return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
@@ -297,7 +343,22 @@ def analysis_of(summary: Summary) -> Analysis:
     return summary._analysis
 
 
-def pooling(summary: Summary, baseline: Any) -> tuple[Summary, Any]:
-    """A summary in which a baseline's list of labels is one regime, and that regime's label."""
-    analysis_of(summary)
-    return summary._against(baseline)
+def review_of(
+    summary: Summary,
+    baseline: Any = None,
+    consecutive: bool | None = None,
+    thresholds: Thresholds | None = None,
+    *,
+    drift: bool = True,
+) -> Review:
+    """`Review.of` a summary, with a warning if pooling a baseline leaves features out."""
+    whole = analysis_of(summary)
+    review = Review.of(whole, baseline, consecutive, thresholds, drift=drift)
+    if review.analysis is not whole and review.baseline is not None:
+        _warn_of_partly_present(review.analysis.record, [review.baseline])
+    return review
+
+
+def _warn_of_partly_present(record: Record, regimes: Sequence[int] | None = None) -> None:
+    if found := partly_present(record, regimes):
+        warn(str(joined(left_out(found))))

@@ -1,51 +1,51 @@
 """The commands that print a table or a verdict. `main` declares their options."""
 
+from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 import polars as pl
 
-from .._analysis.analysis import Analysis, Pair
-from .._api.summary import analysis_of
-from .._base.errors import RegimelensError, listing
-from .._sums.chronology import has_order
-from .._words import overview
+from .._analysis import Analysis, Review, Thresholds, failing_kinds
+from .._api import Summary, analysis_of, match_labels, named_sizes, review_of
+from .._words import assumption, caveats_of, findings_table
 from . import display
 from .console import note
 from .database import source_of
-from .gate import Gate, as_table, describe
 from .inputs import protect
-from .labels import meant
 from .results import Destination, emit
-from .source import Source
+from .source import RowSource
 
 
-def _ends(flags: dict[str, Any]) -> tuple[Source, Destination]:
+def _ends(flags: dict[str, Any]) -> tuple[RowSource, Destination]:
     out = Destination.of(flags)
     return source_of(flags, out.target), out
 
 
-def _analysis(flags: dict[str, Any]) -> tuple[Analysis, Destination]:
+def _summary(flags: dict[str, Any]) -> tuple[Summary, Destination]:
+    """Summarise the input, and note what the numbers take for granted."""
     source, out = _ends(flags)
-    analysis = analysis_of(source.summary())
-    for remark in (overview.assumption(analysis.record), *overview.caveats(analysis)):
-        note(remark)
-    return analysis, out
+    analysis = analysis_of(summary := source.summary())
+    for remark in (assumption(analysis), *caveats_of(analysis)):
+        note(str(remark))
+    return summary, out
 
 
-def _compared(
-    whole: Analysis, baseline: list[str] | None, consecutive: bool = False
-) -> tuple[Analysis, list[Pair]]:
-    analysis, label = whole.pooling(baseline and meant(baseline, whole.names))
-    if not (pairs := analysis.pairs(label, consecutive)):
-        raise RegimelensError(
-            f"There is nothing to compare: {analysis.names[0]!r} is the only regime."
-        )
-    return analysis, pairs
+def _review(flags: dict[str, Any]) -> tuple[Review, Destination]:
+    """The pairs that the flags ask for."""
+    baseline, consecutive = flags.pop("baseline"), flags.pop("consecutive")
+    thresholds = Thresholds(**_taken_by(Thresholds, flags))
+    summary, out = _summary(flags)
+    labels = baseline and match_labels(baseline, summary)
+    review = review_of(summary, labels, consecutive, thresholds, drift=False)
+    review.require_pairs()
+    return review, out
 
 
 def importance(confidence: float, **flags: Any) -> None:
     """Rank the features in each regime."""
-    write_importance(*_analysis(flags), confidence)
+    summary, out = _summary(flags)
+    write_importance(analysis_of(summary), out, confidence)
 
 
 def write_importance(analysis: Analysis, out: Destination, confidence: float = 0.95) -> None:
@@ -58,46 +58,25 @@ def write_importance(analysis: Analysis, out: Destination, confidence: float = 0
 def sizes(threshold: int, **flags: Any) -> None:
     """Count the rows of each regime."""
     source, out = _ends(flags)
-    out.write(source.sizes(threshold), display.sizes)
+    out.write(named_sizes(source.counts(), threshold), display.sizes)
 
 
-def findings(
-    baseline: list[str] | None,
-    consecutive: bool,
-    tolerance: float,
-    min_ratio: float,
-    confidence: float,
-    **flags: Any,
-) -> None:
+def findings(**flags: Any) -> None:
     """Say what happened."""
-    whole, out = _analysis(flags)
-    analysis, pairs = _compared(whole, baseline, consecutive)
-    table = analysis.findings(analysis.comparisons(pairs, tolerance, min_ratio, confidence))
-    out.write(analysis.named(table), display.findings)
+    review, out = _review(flags)
+    out.write(review.analysis.named(findings_table(review.comparisons)), display.findings)
 
 
-def changes(baseline: list[str] | None, consecutive: bool, confidence: float, **flags: Any) -> None:
+def changes(**flags: Any) -> None:
     """Say which features changed."""
-    whole, out = _analysis(flags)
-    analysis, pairs = _compared(whole, baseline, consecutive)
-    out.write(analysis.named(analysis.changes(pairs, confidence)), display.changes)
+    review, out = _review(flags)
+    out.write(review.analysis.named(review.changes), display.changes)
 
 
-def stability(
-    baseline: list[str] | None,
-    consecutive: bool,
-    tolerance: float,
-    min_ratio: float,
-    confidence: float,
-    **flags: Any,
-) -> None:
+def stability(**flags: Any) -> None:
     """Give a verdict on each pair."""
-    whole, out = _analysis(flags)
-    analysis, pairs = _compared(whole, baseline, consecutive)
-    out.write(
-        analysis.named(analysis.stability(pairs, tolerance, confidence, min_ratio=min_ratio)),
-        display.stability,
-    )
+    review, out = _review(flags)
+    out.write(review.analysis.named(review.stability), display.stability)
 
 
 def why(baseline: list[str], show: str | None, bins: int, confidence: float, **flags: Any) -> None:
@@ -113,32 +92,23 @@ def why(baseline: list[str], show: str | None, bins: int, confidence: float, **f
 
 def plan(precision: float | None, top: int | None, confidence: float, **flags: Any) -> None:
     """Say how many rows each regime needs."""
-    analysis, out = _analysis(flags)
+    summary, out = _summary(flags)
+    analysis = analysis_of(summary)
     out.write(analysis.named(analysis.rows_needed(precision, top, confidence)), display.plan)
 
 
-def check(baseline: list[str], latest: bool, **flags: Any) -> int:
+def check(baseline: list[str], **flags: Any) -> int:
     """Set each regime against the gate, and return the exit code."""
-    gate = Gate(**{name: flags.pop(name) for name in Gate.__annotations__})
-    whole, out = _analysis(flags)
-    analysis, pairs = _compared(whole, baseline)
-    last = _latest(whole) if latest else None
-    if latest and not (pairs := [(a, b) for a, b in pairs if analysis.names[b] == last]):
-        raise RegimelensError(
-            f"The last regime, {last!r}, is the baseline, so --latest has nothing to judge."
-        )
-    outcome = gate.judge(analysis, pairs)
-    out.write(as_table(outcome), lambda _: describe(outcome), outcome)
-    return int(outcome["exit_code"])
+    rules = _taken_by(Summary.check, flags)
+    # A misspelt kind is refused before the rows are read.
+    failing_kinds(rules["on"])
+    summary, out = _summary(flags)
+    return out.write_check(summary.check(match_labels(baseline, summary), **rules))
 
 
-def _latest(analysis: Analysis) -> str:
-    if not has_order(analysis.record):
-        raise RegimelensError(
-            f"Nothing says which of {listing(analysis.names, 4)} is the latest. Name the --time, "
-            "label the regimes by date, or leave --latest out to judge them all."
-        )
-    return analysis.names[-1]
+def _taken_by(function: Callable[..., Any], flags: dict[str, Any]) -> dict[str, Any]:
+    """Take out of the flags those that are a function's arguments."""
+    return {name: flags.pop(name) for name in signature(function).parameters if name in flags}
 
 
 def sql(target: str | None, **flags: Any) -> None:

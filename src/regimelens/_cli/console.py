@@ -4,14 +4,13 @@ import ctypes
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TextIO
 
-from .._base.errors import RegimelensError
-from .._base.text import printable
+from .._base import RegimelensError, listing, printable
 
 # A URL may be given where a file is expected, so any message could quote one.
 _PASSWORD = re.compile(
@@ -28,7 +27,12 @@ def note(message: str) -> None:
         _write(sys.stderr, line, "standard error")
 
 
-def say(data: bytes) -> None:
+def note_names(heading: str, names: Sequence[str]) -> None:
+    """Say which columns were used."""
+    note(f"{heading} ({len(names)}): {listing(names, most=30)}")
+
+
+def write_result(data: bytes) -> None:
     """Give the result, or a part of it."""
     if (stream := result_stream()) is None:
         raise RegimelensError("Cannot write to standard output: it is closed.")
@@ -42,9 +46,9 @@ def result_stream() -> TextIO | None:
 
 @contextmanager
 def result_alone() -> Iterator[None]:
-    """Send all but `say` to standard error, whether a library prints it from Python or from C."""
+    """Send all but the result to standard error, also what a library prints from C."""
     with ExitStack() as afterwards:
-        result = sys.stdout
+        result: TextIO | None = sys.stdout
         others = sys.stderr or afterwards.enter_context(Path(os.devnull).open("w"))
         if result is sys.__stdout__ and result is not None:
             result.flush()

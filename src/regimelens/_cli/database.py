@@ -2,67 +2,65 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
-import polars as pl
-
-from .._api.importance import sizes_table
-from .._api.summary import Summary
-from .._base.bars import progress
-from .._base.errors import NoRowsError, RegimelensError, listing
-from .._engines.libraries import PolarsLibrary
-from .._plan.plan import Arguments, Need
-from .._plan.schema import TEMPORAL
-from .._scan.database import source as sql
-from .._scan.database.execute import execute, stored_record
-from .._scan.database.lookup import StoredSchema
-from .._sums.record import Record
-from .._sums.storage import is_stored
-from .console import note
-from .features import chosen_layout, knowing, spelt_like
-from .flags import ColumnFlags
+from .._api import Outline, Summary, outline_of, rows_by_label, stored_summary, summarize_table
+from .._base import NoRowsError, RegimelensError, progress
+from .._plan import TEMPORAL
+from .._scan import Source, StoredSchema
+from .._sums import is_stored
+from ..sql import summarize
+from .console import note_names
+from .features import chosen_layout, confirm_stored, named_as_stored
+from .files import READING_FLAGS, FileSource
+from .flags import ColumnFlags, accepted_by, flag_name
 from .inputs import protect
 from .roles import free_positions, note_time, with_clock
-from .source import Scanned, Source, refuse_needing_rows
-from .urls import duckdb_file, opened, shown
+from .source import RowSource
+from .urls import duckdb_file, opened, without_secrets
 
-_FOR_FILES = ("encoding", "decimal", "keep_case", "date_format")
+ROWS_STAY = (
+    "This needs the rows themselves, and none leaves a --db. Give a Parquet export of them, or a "
+    "DuckDB file, in place of --db."
+)
 
 
-def source_of(flags: dict[str, Any], *targets: str | Path | None, needed: bool = True) -> Source:
+def source_of(flags: dict[str, Any], *targets: str | Path | None, needed: bool = True) -> RowSource:
     """The files of a command, or else its table. It will write to `targets`."""
     url, query, where, into = (flags.pop(name, None) for name in ("db", "query", "where", "into"))
+    table = flags["table"]
     # An unset variable of the shell must not read as a flag left out: a monitor would add nothing.
-    named = {"db": url, "table": flags["table"], "query": query, "where": where, "into": into}
+    named = {"db": url, "table": table, "query": query, "where": where, "into": into}
     if empty := [name for name, text in named.items() if text == ""]:
         raise RegimelensError(f"--{empty[0]} is empty. Give it a value, or leave it out.")
     if url and (file := duckdb_file(url)):
         protect([file], targets)
         if into:
             protect([], [file])
-    if flags["files"] or not (url and (flags["table"] or query)):
+    if flags["files"] or not (url and (table or query)):
         if needed and not flags["files"]:
             raise RegimelensError("Give FILES, or --db with --table or --query.")
         if query or where:
             raise RegimelensError("--query and --where are for the rows of a --db, without files.")
         if url and not into:
             raise RegimelensError("--db is for --into, or with no files for --table or --query.")
-        return Source.of(flags, *targets)
-    if odd := [name for name in _FOR_FILES if flags[name]]:
-        raise RegimelensError(f"--{odd[0].replace('_', '-')} is for files, not for --db.")
-    if into and into == flags["table"]:
+        return FileSource.of(flags, *targets)
+    if for_files := [name for name in READING_FLAGS if name != "table" and flags[name]]:
+        raise RegimelensError(f"{flag_name(for_files[0])} is for files, not for --db.")
+    if into and into == table:
         raise RegimelensError(f"{into!r} is the input. Write --into another table.")
-    files = Source.of(flags, *targets)
-    return DatabaseSource({}, files.columns, files.reading, url, query, where)
+    no_files = FileSource.of(flags, *targets)
+    return DatabaseSource([], no_files.columns, url, table, query, where)
 
 
 @dataclass(frozen=True)
-class DatabaseSource(Source):
-    """SHAP values or a stored summary, in the table `reading["table"]` or the result of a query."""
+class DatabaseSource(RowSource):
+    """SHAP values or a stored summary, in a table or in the result of a query."""
 
     url: str
+    table: str | None
     query: str | None
     where: str | None
 
@@ -71,71 +69,61 @@ class DatabaseSource(Source):
         """There is always something to read."""
         return True
 
-    def details(self) -> dict[str, str]:
-        """Where the rows came from, too."""
-        facts = {"Database": shown(self.url), "Table": self.reading["table"]}
-        facts |= {"Query": self.query, "Rows where": self.where}
-        return {heading: fact for heading, fact in facts.items() if fact} | super().details()
-
     def summary(self) -> Summary:
         """Summarise the rows, or open the summary that the table holds."""
-        return self._scanned("blocks").summary
+        return self._summary(())
 
-    def unless_empty(self, like: Sequence[Record]) -> Scanned | None:
+    def addition(self, stored: Sequence[Outline]) -> Summary | None:
         """The same; None if there is no row."""
         try:
-            return self._scanned("blocks", like)
+            return self._summary(stored)
         except NoRowsError:
             return None
 
-    def sizes(self, threshold: int) -> pl.DataFrame:
-        """Count rows."""
-        sizes = self._scanned("rows").summary.sample_sizes()
-        labels = pl.Series("regime", [*map(str, sizes["regime"])])
-        return sizes_table(sizes["n_observations"].to_numpy(), threshold).with_columns(labels)
+    def counts(self) -> dict[str, int]:
+        """Count the rows, or those of the summary that the table holds."""
+        with self._schema() as schema:
+            if is_stored(schema.names):
+                return rows_by_label(self._stored(schema))
+            columns = self._matched(schema, ())
+            layout = chosen_layout(columns, schema)
+            arguments = columns.counting_arguments(layout if columns.values_affect_counts else None)
+            return rows_by_label(summarize_table(schema, arguments, "rows"))
 
-    def rows(self) -> NoReturn:
-        """Refuse to take the rows out."""
-        raise RegimelensError(
-            "This needs the rows themselves, and none leaves a --db. Give a Parquet export of "
-            "them, or a DuckDB file, in place of --db."
-        )
+    def _origin(self) -> dict[str, str | None]:
+        return {
+            "Database": without_secrets(self.url),
+            "Table": self.table,
+            "Query": self.query,
+            "Rows where": self.where,
+        }
 
     @contextmanager
     def _schema(self) -> Iterator[StoredSchema]:
+        if self.columns.model:
+            raise RegimelensError(ROWS_STAY)
         with opened(self.url) as database, database.tuned(), progress("Querying", delay=0):
-            rows = sql.Source.of(database.quoting, self.reading["table"], self.query, self.where)
+            rows = Source.of(database.quoting, self.table, self.query, self.where)
             yield StoredSchema(database, rows)
 
-    def _scanned(self, need: Need, like: Sequence[Record] = ()) -> Scanned:
-        if self.columns.model:
-            self.rows()
+    def _stored(self, schema: StoredSchema) -> Summary:
+        self._refuse_needing_rows()
+        return self.regrouped(stored_summary(schema))
+
+    def _matched(self, schema: StoredSchema, stored: Sequence[Outline]) -> ColumnFlags:
+        columns = confirm_stored(self.columns.matched(schema.names), stored)
+        dated = [at for at in free_positions(columns, schema) if schema.kind(at) in TEMPORAL]
+        return with_clock(columns, schema, dated)
+
+    def _summary(self, stored: Sequence[Outline]) -> Summary:
         with self._schema() as schema:
             if is_stored(schema.names):
-                refuse_needing_rows(self.columns)
-                return Scanned(self.regrouped(Summary(stored_record(schema), PolarsLibrary())))
-            columns = knowing(self.columns.matched(schema.names), like)
-            dated = [at for at in free_positions(columns, schema) if schema.kind(at) in TEMPORAL]
-            columns = with_clock(columns, schema, dated)
-            record, plan = execute(schema, _arguments(columns, schema, need), need)
-        if need != "rows":
-            note_time(columns, record)
-            note(f"Features ({len(record.features)}): {listing(record.features, most=30)}")
-        zones = (str(key.zone) for key in plan.keys if key.periods and key.column.kind == "instant")
-        return Scanned(Summary(spelt_like(record, like), PolarsLibrary()), next(zones, None))
-
-
-def _arguments(columns: ColumnFlags, schema: StoredSchema, need: Need) -> Arguments:
-    layout = chosen_layout(columns, schema)
-    arguments = Arguments(regime=columns.keys(), features=layout, missing=columns.missing)
-    if need == "rows":
-        unread = columns.wide and columns.missing != "drop"
-        return replace(arguments, features=None) if unread else arguments
-    dependence = columns.dependence()
-    return replace(
-        arguments,
-        time=dependence["time"],
-        cluster=dependence["cluster"],
-        weight=columns.weight,
-        groups=columns.groups(() if columns.prefix or columns.suffix else schema.names),
-    )
+                return self._stored(schema)
+            columns = self._matched(schema, stored)
+            values = columns.shap_values(chosen_layout(columns, schema), schema.names)
+            arguments = accepted_by(summarize, columns.arguments(values))
+            summary = summarize_table(schema, arguments, "blocks")
+        outline = outline_of(summary)
+        note_time(columns, outline.time)
+        note_names("Features", outline.features)
+        return named_as_stored(summary, stored)

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 from rich.cells import cell_len
 
-from .._base.text import figure, printable
+from .._base import counted, figure, printable, probability
 
 Line = dict[str, Any]
 Cell = Callable[[Line], str]
@@ -36,8 +36,7 @@ def _range(low: str, high: str, form: str | None = None) -> Cell:
 
 
 def _p_value(line: Line) -> str:
-    tiny = line["p_value"] is not None and line["p_value"] < 0.001
-    return "<0.001" if tiny else _cell("p_value", ".3f")(line)
+    return _UNKNOWN if line["p_value"] is None else probability(line["p_value"])
 
 
 def _pair(line: Line) -> str:
@@ -68,7 +67,7 @@ def _sections(table: pl.DataFrame, by: list[str], title: Cell, columns: Mapping[
 def importance(table: pl.DataFrame, sizes: pl.DataFrame) -> str:
     """Each regime's features from the most important down."""
     titles = {
-        name: f"{name} ({rows:,} row{'s' * (rows != 1)}{', small sample' * small})"
+        name: f"{name} ({counted(rows, 'row')}{', small sample' if small else ''})"
         for name, rows, small, _ in sizes.rows()
     }
     place = pl.col("regime").replace_strict(list(titles), range(len(titles)))

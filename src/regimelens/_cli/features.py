@@ -4,15 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._base.errors import listing
-from .._engines.table import Table
-from .._files.options import match_name
-from .._plan.affixes import affixed, spellings, with_found_affix
-from .._plan.columns import ID_NAME, find, is_companion
-from .._plan.layouts import Columns
-from .._plan.schema import NUMERIC, Schema
-from .._sums.record import Record
-from .console import note
+from .._api import Outline, Summary, outline_of, rename_features
+from .._base import listing
+from .._engines import Table
+from .._files import match_name
+from .._plan import (
+    ID_NAME,
+    NUMERIC,
+    Columns,
+    Schema,
+    affixed,
+    find,
+    is_companion,
+    spellings,
+    with_found_affix,
+)
+from .console import note, note_names
 from .flags import ColumnFlags
 from .roles import ReadyRows, table_of
 
@@ -20,11 +27,11 @@ from .roles import ReadyRows, table_of
 def layout_of(ready: ReadyRows, *, counting: bool) -> Any:
     """The library's `features`; None if no value counts, or a model makes them."""
     (rows, columns), table = ready, table_of(ready.rows.rows)
-    if columns.model or (counting and columns.wide and columns.missing != "drop"):
+    if columns.model or (counting and not columns.values_affect_counts):
         return None
     layout = chosen_layout(columns, table, rows.partitions)
     wanted = _value_columns(table, columns, layout)
-    rows.check_values([*wanted, columns.weight, columns.long[1] if columns.long else None])
+    rows.check_values([*wanted, *columns.numbers])
     return None if counting and columns.wide and not _numeric(table, wanted) else layout
 
 
@@ -49,33 +56,37 @@ def _numeric(table: Table, names: Sequence[str]) -> list[str]:
     return [table.names[at] for at in find(table, names) if table.kind(at) in NUMERIC]
 
 
-def note_columns(ready: ReadyRows, layout: Any, time: str = "") -> None:
+def note_columns(ready: ReadyRows, layout: Any, time: str | None = None) -> None:
     """Say which columns were the features, and which played no part."""
     columns, table = ready.columns, table_of(ready.rows.rows)
     if layout is None or not columns.wide:
         return
     used = [x for x in _numeric(table, _value_columns(table, columns, layout)) if x != time]
-    note(f"Features ({len(used)}): {listing(used, most=30)}")
-    spoken_for = {*used, *columns.roles, time}
-    if left := [name for name in table.names if name not in spoken_for]:
+    note_names("Features", used)
+    in_use = {*used, *columns.roles, time}
+    if left := [name for name in table.names if name not in in_use]:
         note(f"Left out: {listing(left, most=30)}")
 
 
-def knowing(columns: ColumnFlags, like: Sequence[Record]) -> ColumnFlags:
-    """The features of stored summaries are features tonight too, even if one is stuck."""
-    stored = {name for record in like for name in record.features}
-    known = [name for name in stored if not (is_companion(name) or ID_NAME.fullmatch(name))]
-    return replace(columns, confirm=[*columns.confirm, *(x for k in known for x in spellings(k))])
+def confirm_stored(columns: ColumnFlags, stored: Sequence[Outline]) -> ColumnFlags:
+    """The features of stored summaries are features of new rows too, even if one is constant."""
+    names = {name for each in stored for name in each.features}
+    known = [name for name in names if not (is_companion(name) or ID_NAME.fullmatch(name))]
+    confirmed = [spelling for name in known for spelling in spellings(name)]
+    return replace(columns, confirm=[*columns.confirm, *confirmed])
 
 
-def spelt_like(record: Record, like: Sequence[Record]) -> Record:
-    """A feature is the same one in a file that writes its name in capitals, or with a mark."""
-    known = {name for each in like for name in each.features}
-    lacking = sorted(known - {*record.features})
+def named_as_stored(summary: Summary, stored: Sequence[Outline]) -> Summary:
+    """A feature is the stored one also if a file writes its name in capitals, or with an affix."""
+    features = list(outline_of(summary).features)
+    known = {name for each in stored for name in each.features}
+    lacking = sorted(known.difference(features))
 
     def as_stored(name: str) -> str:
         readings = (match_name(each, lacking) for each in spellings(name))
         return next((reading for reading in readings if reading in lacking), name)
 
-    names = [name if name in known else as_stored(name) for name in record.features]
-    return replace(record, features=names) if len({*names}) == len(names) else record
+    names = [name if name in known else as_stored(name) for name in features]
+    if names == features or len(set(names)) < len(names):
+        return summary
+    return rename_features(summary, names)

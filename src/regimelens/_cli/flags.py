@@ -1,19 +1,25 @@
-"""From a command's flags to the library's arguments."""
+"""From a command's flags to the library's arguments. This is the only place where that happens."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from inspect import signature
 from typing import Any, Self
 
-from .._base.errors import RegimelensError
-from .._files.options import match_name
-from .._plan import layouts
-from .._plan.plan import Missing, Output
-from .._plan.spans import Periods, periods
+from .._base import RegimelensError
+from .._files import match_name
+from .._plan import NUMERIC_ROLES, Missing, Output, Periods, layouts, periods
 
 
 @dataclass(frozen=True)
 class ColumnFlags:
-    """The flags that say what the columns are. `options` gives their meaning."""
+    """The flags that say what the columns are. `options` gives their meaning.
+
+    Only a flag that must be converted, or checked against others, needs a field here.
+
+    Attributes:
+        numeric_roles: The columns that are given for the library's `NUMERIC_ROLES`, by role.
+        passed_on: All other flags that are given. The library takes them as they are.
+    """
 
     regime: Sequence[str] = ()
     features: Sequence[str] = ()
@@ -25,7 +31,6 @@ class ColumnFlags:
     period: Sequence[str] = ()
     outside: str = "raise"
     time_zone: str | None = None
-    weight: str | None = None
     group: Sequence[str] = ()
     long: Sequence[str] | None = None
     row: str | None = None
@@ -45,21 +50,30 @@ class ColumnFlags:
     background: str | None = None
     sample: str | None = None
     categorical: Sequence[str] = ()
+    numeric_roles: Mapping[str, str] = field(default_factory=dict)
+    passed_on: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, flags: Mapping[str, Any]) -> Self:
+        """Sort the flags that are left once a command has taken its own."""
+        names = {each.name for each in fields(cls)}
+        others = {
+            name: value for name, value in flags.items() if name not in names and _is_given(value)
+        }
+        return cls(
+            **{name: value for name, value in flags.items() if name in names},
+            numeric_roles={name: x for name, x in others.items() if name in NUMERIC_ROLES},
+            passed_on={name: x for name, x in others.items() if name not in NUMERIC_ROLES},
+        )
 
     def __post_init__(self) -> None:
-        chosen = [
-            self.long,
-            self.vector,
-            self.top_k,
-            self.top_k_columns,
-            self.prefix or self.suffix,
-        ]
+        chosen = [self.long, self.vector, self.top_k, self.top_k_columns, self.has_affix]
         conflicts = {
             "Give only one of --long, --vector, --top-k, --top-k-columns and --prefix/--suffix.": (
                 sum(map(bool, chosen)) > 1
             ),
             "--features does not go with --long, --prefix or --suffix.": (
-                self.features and (self.long or self.prefix or self.suffix)
+                self.features and (self.long or self.has_affix)
             ),
             "--exclude is for tables with one column per feature.": self.exclude and not self.wide,
             "--vector needs the names of its values in --features.": self.vector
@@ -93,6 +107,11 @@ class ColumnFlags:
         return not (self.long or self.vector or self.top_k or self.top_k_columns)
 
     @property
+    def has_affix(self) -> bool:
+        """Whether a prefix or a suffix marks the features."""
+        return bool(self.prefix or self.suffix)
+
+    @property
     def by_period(self) -> bool:
         """Whether time is cut into regimes."""
         return bool(self.every or self.period)
@@ -104,35 +123,85 @@ class ColumnFlags:
         return [*self.regime, *filter(None, others)]
 
     @property
+    def numbers(self) -> list[str]:
+        """The columns that must hold numbers, other than those of single features."""
+        if self.long:
+            return [*self.numeric_roles.values(), self.long[1]]
+        return list(self.numeric_roles.values())
+
+    @property
     def roles(self) -> list[str]:
         """All the columns that flags name, other than features."""
-        others = (
-            self.time,
-            self.weight,
-            self.vector,
-            self.top_k,
-            self.long[1] if self.long else None,
-        )
-        return [*self.labels, *filter(None, others)]
+        return [*self.labels, *filter(None, (self.time, self.vector, self.top_k)), *self.numbers]
+
+    def given(self) -> list[str]:
+        """The names of the flags that were not left at their defaults."""
+        defaults = type(self)()
+        own = [
+            each.name for each in fields(self) if each.name not in ("numeric_roles", "passed_on")
+        ]
+        changed = [name for name in own if getattr(self, name) != getattr(defaults, name)]
+        return [*changed, *self.numeric_roles, *self.passed_on]
 
     def matched(self, columns: Sequence[str]) -> Self:
         """Split lists at commas, and spell each name as its column does."""
 
-        def one(name: str | None) -> Any:
+        def one(name: str | None) -> str | None:
             return name and match_name(name, columns)
 
-        features = split(self.features, columns)
+        def each(names: Sequence[str]) -> list[str]:
+            return [match_name(name, columns) for name in names]
+
+        features = split_lists(self.features, columns)
         return replace(
             self,
-            regime=[one(name) for name in self.regime],
-            features=[one(name) for name in features] if self.wide else features,
-            exclude=[one(name) for name in split(self.exclude, columns)],
-            confirm=[one(name) for name in split(self.confirm, columns)],
-            categorical=[one(name) for name in split(self.categorical, columns)],
-            long=self.long and [one(name) for name in self.long],
-            cluster=[one(name) for name in self.cluster],
-            **{k: one(getattr(self, k)) for k in ("time", "weight", "row", "vector", "top_k")},
+            regime=each(self.regime),
+            features=each(features) if self.wide else features,
+            exclude=each(split_lists(self.exclude, columns)),
+            confirm=each(split_lists(self.confirm, columns)),
+            categorical=each(split_lists(self.categorical, columns)),
+            long=self.long and each(self.long),
+            cluster=each(self.cluster),
+            time=one(self.time),
+            row=one(self.row),
+            vector=one(self.vector),
+            top_k=one(self.top_k),
+            numeric_roles={role: match_name(x, columns) for role, x in self.numeric_roles.items()},
         )
+
+    def arguments(self, values: Mapping[str, Any], *, needs_regime: bool = True) -> dict[str, Any]:
+        """The keywords of `summarize`, `diagnose` or `sql.render`, without those that are None.
+
+        Args:
+            values: The keywords that say where the SHAP values are, or which model makes them.
+            needs_regime: Whether to raise if no flag says what the regimes are.
+        """
+        has_regime = bool(self.regime) or self.by_period
+        arguments = {
+            "regime": self._regime() if has_regime or needs_regime else None,
+            "time": self.time if self._depend_in_time else False,
+            "cluster": list(self.cluster) or None,
+            "missing": self.missing,
+            **self.numeric_roles,
+            **self.passed_on,
+            **values,
+        }
+        return {name: value for name, value in arguments.items() if value is not None}
+
+    def counting_arguments(self, layout: Any) -> dict[str, Any]:
+        """The keywords of `regime_sample_sizes`."""
+        return {"regime": self._regime(), "features": layout, "missing": self.missing}
+
+    @property
+    def values_affect_counts(self) -> bool:
+        """Whether the SHAP values must be read even to count the rows."""
+        return not self.wide or self.missing == "drop"
+
+    def shap_values(self, layout: Any, columns: Sequence[str]) -> dict[str, Any]:
+        """The `values` of `arguments`, for a table of these columns that holds SHAP values."""
+        # With an affix, a group's members are named without it, and so are no columns.
+        members = () if self.has_affix else columns
+        return {"features": layout, "groups": self.groups(members), "output": self._output()}
 
     def layout(self) -> Any:
         """The library's `features`."""
@@ -150,7 +219,7 @@ class ColumnFlags:
             prefix=self.prefix, suffix=self.suffix, exclude=self.exclude, confirmed=self.confirm
         )
 
-    def keys(self) -> list[Any]:
+    def _regime(self) -> list[Any]:
         """The library's `regime`. Periods take the place of the time column, or come last."""
         if not self.by_period:
             if not self.regime:
@@ -183,10 +252,10 @@ class ColumnFlags:
             outside=self.outside,
         )
 
-    def dependence(self) -> dict[str, Any]:
-        """The library's `time` and `cluster`. Periods need a time, so there it says no more."""
-        in_time = not self.no_time and (self.panel or not (self.cluster and self.by_period))
-        return {"time": self.time if in_time else False, "cluster": list(self.cluster) or None}
+    @property
+    def _depend_in_time(self) -> bool:
+        """Periods need a time, so beside clusters it takes --panel to say that it matters too."""
+        return not self.no_time and (self.panel or not (self.cluster and self.by_period))
 
     def groups(self, columns: Sequence[str] = ()) -> dict[str, list[str]] | None:
         """The library's `groups`."""
@@ -196,11 +265,11 @@ class ColumnFlags:
             if not name or not members:
                 raise RegimelensError(f"Write --group like colour=is_red,is_blue, not {given!r}.")
             groups.setdefault(name, []).extend(
-                match_name(x, columns) for x in split([members], columns)
+                match_name(x, columns) for x in split_lists([members], columns)
             )
         return groups or None
 
-    def chosen_class(self) -> Output:
+    def _output(self) -> Output:
         """The library's `output`."""
         if self.output is None:
             return None
@@ -209,13 +278,31 @@ class ColumnFlags:
         return "sum" if self.output == "sum" else int(self.output)
 
 
-def split(given: Sequence[str], columns: Sequence[str]) -> list[str]:
+def flag_name(name: str) -> str:
+    """The flag that a command receives under this name."""
+    return "--class" if name == "output" else f"--{name.replace('_', '-')}"
+
+
+def accepted_by(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments, once it is clear that no flag among them is foreign to a library function."""
+    if foreign := [name for name in arguments if name not in signature(function).parameters]:
+        raise RegimelensError(f"{flag_name(foreign[0])} does not apply here. Leave it out.")
+    return arguments
+
+
+def _is_given(value: Any) -> bool:
+    """Whether an option has another value than those that click gives one that was left out."""
+    return value is not None and value is not False and value != ()
+
+
+def split_lists(given: Sequence[str], columns: Sequence[str]) -> list[str]:
     """A value is a list, unless it is the whole name of a column."""
     lists = ([text] if text in columns else [x.strip() for x in text.split(",")] for text in given)
     return [name for names in lists for name in names]
 
 
 def _end(text: str) -> str | float | None:
+    """One end of a --period: a number, a time as text, or None if it is open."""
     try:
         return float(text)
     except ValueError:

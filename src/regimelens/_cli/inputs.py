@@ -5,25 +5,17 @@ import stat
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
-from .._api.history import FILE_NAME, History, is_history
-from .._api.summary import Summary
-from .._base.bars import Bar
-from .._base.errors import NoRowsError, RegimelensError, listing
-from .._files import readers
-from .._files.options import ReadOptions
-from .._files.paths import name_of
-from .._files.rows import FileRows
-from .._files.stacking import stack
-from .._sums.overlap import not_new, repeated
-from .._sums.record import Record
-from .._sums.storage import is_stored
+from .._api import FILE_NAME, History, Summary, is_history
+from .._base import Bar, NoRowsError, RegimelensError, listing
+from .._files import FileRows, ReadOptions, name_of, readers, stack
+from .._sums import is_stored
 from .console import result_stream
 from .roles import table_of
 
 
-class Opened(NamedTuple):
+class OpenedFiles(NamedTuple):
     """What the files hold.
 
     Attributes:
@@ -39,7 +31,9 @@ class Opened(NamedTuple):
     reading: ReadOptions
 
 
-def read_all(paths: Sequence[Path], options: ReadOptions, bar: Bar, *, skip_empty: bool) -> Opened:
+def read_all(
+    paths: Sequence[Path], options: ReadOptions, bar: Bar, *, skip_empty: bool
+) -> OpenedFiles:
     """Open every file."""
     stored, parts = {}, {}
     for number, path in enumerate(paths, 1):
@@ -56,7 +50,9 @@ def read_all(paths: Sequence[Path], options: ReadOptions, bar: Bar, *, skip_empt
             stored[path] = _stored(part, path)
         else:
             parts[path] = part
-    return Opened(stored, stack([*parts.values()], options) if parts else None, [*parts], options)
+    return OpenedFiles(
+        stored, stack([*parts.values()], options) if parts else None, [*parts], options
+    )
 
 
 def _is_empty(part: FileRows) -> bool:
@@ -72,33 +68,6 @@ def _stored(part: FileRows, path: Path) -> Summary:
         return Summary.from_frame(part.rows, backend="polars")
     except RegimelensError as error:
         raise RegimelensError(f"Cannot use {part.name!r}. {error}") from error
-
-
-def refuse_counting_twice(opened: Opened, records: Sequence[Record], *, disjoint: bool) -> None:
-    """Raise if a stored summary may hold rows that another input holds too.
-
-    Args:
-        opened: The inputs.
-        records: Those of the stored summaries, and then that of the rows if there are any.
-        disjoint: Whether the user says that they hold different rows.
-    """
-
-    def holders(label: Any) -> str:
-        inputs = [*([x] for x in opened.stored), *filter(None, [opened.row_files])]
-        pairs = zip(inputs, records, strict=True)
-        return listing((x for names, own in pairs if label in own.labels for x in names), 5)
-
-    if twice := repeated(records):
-        raise RegimelensError(
-            f"The rows of {listing(twice, 4)} would count twice: some of {holders(twice[0])} "
-            "have the same sums for them. Give a summary or its rows, not both."
-        )
-    if not disjoint and (shared := not_new(records)):
-        raise RegimelensError(
-            f"Rows of {listing(shared, 4)} could count twice: they are in several of "
-            f"{holders(shared[0])}, and not for different times. Give a summary or its rows, not "
-            "both. If the rows do differ, pass --disjoint."
-        )
 
 
 def protect(inputs: Iterable[Path], targets: Iterable[str | Path | None]) -> None:

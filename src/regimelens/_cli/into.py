@@ -4,19 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import polars as pl
 
-from .._base.errors import RegimelensError, counted, listing
-from .._scan.database.execute import parts_of, stored_lines, stored_record
-from .._scan.database.lookup import StoredSchema
-from .._scan.database.source import Source
-from .._scan.database.write import Writing, writing
-from .._sums.merging import check_models
-from .._sums.overlap import EQUAL_SUMS, not_new, repeated
-from .._sums.record import Record
-from .._sums.spellings import agreed
-from .._sums.storage import dispensable, is_stored
+from .._api import append_summary, holds_other_sums
+from .._base import RegimelensError, counted
+from .._scan import Source, Writing, writing
+from .._sums import dispensable, is_stored
 from .console import note
 from .urls import duckdb_file, opened
 
@@ -64,15 +57,16 @@ class Into:
     def write(self, lines: pl.DataFrame) -> None:
         """Write the lines, or raise and leave the table as it was."""
         is_summary = is_stored(lines.columns)
-        unsaid = dispensable(lines) if is_summary else []
+        # A table of an earlier format may lack the columns that have nothing to say.
+        optional = dispensable(lines) if is_summary else []
         with (
             opened(self.url, writing=True) as database,
-            writing(database, self.table, lines, optional=unsaid) as target,
+            writing(database, self.table, lines, optional=optional) as target,
         ):
             if self.append:
                 self._add(target)
             else:
-                would_lose = is_summary and not self.replace and _holds_other_sums(target)
+                would_lose = is_summary and not self.replace and holds_other_sums(target)
                 target.clear(self._input(target))
                 if would_lose:
                     raise RegimelensError(
@@ -88,51 +82,7 @@ class Into:
         return Source.of(target.database.quoting, self.input_table, self.input_query, None)
 
     def _add(self, target: Writing) -> None:
-        """A summary is added only if its rows are new, and the table can still be read with it."""
         try:
-            if target.has_lines():
-                stored = parts_of(stored_lines(target.database, target.stored))
-                self._refuse_counting_twice(stored, parts_of(target.lines))
-            target.insert()
-            stored_record(StoredSchema(target.database, target.stored))
+            append_summary(target, disjoint=self.disjoint)
         except RegimelensError as error:
             raise RegimelensError(f"Nothing was added to {self.table!r}. {error}") from error
-
-    def _refuse_counting_twice(self, stored: list[Record], new: list[Record]) -> None:
-        """The stored parts are not held against each other: they were accepted when they came."""
-        pairs = [[old, part] for old in stored for part in new]
-        if twice := dict.fromkeys(label for pair in pairs for label in repeated(pair)):
-            raise RegimelensError(
-                f"The rows of {listing(twice, 4)} would count twice: it has the same sums for some "
-                "of them. Give only new rows, or first delete the old part, by its part_start."
-            )
-        shared = dict.fromkeys(label for pair in pairs for label in not_new(pair))
-        if shared and not self.disjoint:
-            raise RegimelensError(
-                f"Rows of {listing(shared, 4)} could count twice: it has rows of those regimes, "
-                "and not for different times. If these are other rows, pass --disjoint."
-            )
-        for pair in pairs:
-            check_models(agreed(pair))
-
-
-def _holds_other_sums(target: Writing) -> bool:
-    """Whether replacing a stored summary would lose anything. A plain rerun does not."""
-    if not target.has_lines():
-        return False
-    lines = stored_lines(target.database, target.stored)
-    try:
-        stored, new = parts_of(lines), parts_of(target.lines)
-    except RegimelensError:
-        # A table that cannot be opened may still be repaired.
-        return True
-    return len(stored) != len(new) or not all(map(_have_equal_sums, stored, new))
-
-
-def _have_equal_sums(stored: Record, new: Record) -> bool:
-    a, b = agreed([stored, new])
-    if list(a.labels) != list(b.labels) or list(a.features) != list(b.features):
-        return False
-    first, second = a.moments.pooled(), b.moments.pooled()
-    same_rows = np.array_equal(first.rows, second.rows)
-    return same_rows and np.allclose(first.absolute, second.absolute, EQUAL_SUMS, 0)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from .._base.forks import require_polars
+from .._base import require_polars
 from . import options
 from .console import result_alone
 from .process import exit_code

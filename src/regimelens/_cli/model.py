@@ -1,31 +1,25 @@
 """From `--model` and the rows of files to the library's arguments for a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from .._base.errors import RegimelensError, listing
-from .._files import readers
-from .._files.options import ReadOptions, match_name
-from .._files.paths import expand
-from .._files.rows import FileRows
-from .._files.stacking import stack
-from .._plan.columns import find
-from .._plan.schema import TEMPORAL
+from .._base import RegimelensError, listing
+from .._files import FileRows, ReadOptions, expand, match_name, readers, stack
+from .._plan import TEMPORAL, find
 from ..shapley._internal import input_names, load_model, read_model
-from .console import note
-from .flags import ColumnFlags, split
+from .console import note, note_names
+from .flags import ColumnFlags, split_lists
 from .roles import table_of
 
 
-@dataclass(frozen=True)
-class ModelInputs:
-    """A frame of inputs, and the arguments of `with_shap` or `summarize` that explain it."""
+class ModelInputs(NamedTuple):
+    """A frame of inputs, and the library's keywords that say which model explains it, and how."""
 
     frame: Any
-    options: dict[str, Any]
+    values: dict[str, Any]
 
 
 def model_of(columns: ColumnFlags) -> Any:
@@ -35,7 +29,7 @@ def model_of(columns: ColumnFlags) -> Any:
 
 def reading_for(model: Any, columns: ColumnFlags, reading: ReadOptions) -> ReadOptions:
     """How files are read as a model's inputs."""
-    categorical = [*columns.categorical, *split(columns.categorical, ())]
+    categorical = [*columns.categorical, *split_lists(columns.categorical, ())]
     return replace(reading, categorical=categorical, inputs=read_model(model).names or ())
 
 
@@ -56,25 +50,27 @@ def model_inputs(
             and table.kind(names.index(name)) not in TEMPORAL
         ]
         note("The model does not know its inputs' names, so it takes them in this order.")
-    note(f"Inputs ({len(inputs)}): {listing(inputs, most=30)}")
-    options = {
+    note_names("Inputs", inputs)
+    values = {
         "model": model,
         "features": inputs,
         "groups": columns.groups(inputs),
         "output": _class_of(model, columns.output),
+        "sample": _sample_size(columns.sample),
     }
     if columns.background is not None:
         plain = replace(reading, labels=(), keys=(), table=None)
+        # Negative numbers keep these files' copies apart from those of the rows.
         paths = enumerate(expand([columns.background]), 1)
         background = stack([readers.read(path, plain, -number) for number, path in paths], plain)
-        options["background"] = _typed(background, inputs, (), columns.categorical)
+        values["background"] = _typed(background, inputs, (), columns.categorical)
     labels = [*columns.labels, *rows.partitions]
-    return ModelInputs(_typed(rows, inputs, labels, columns.categorical), options)
+    frame = _typed(rows, inputs, labels, columns.categorical)
+    return ModelInputs(frame, {name: value for name, value in values.items() if value is not None})
 
 
-def sample_size(columns: ColumnFlags) -> Any:
+def _sample_size(typed: str | None) -> int | str | None:
     """The library's `sample`, which refuses what is neither a number nor "auto"."""
-    typed = columns.sample
     return int(typed) if typed and typed.isdecimal() else typed
 
 

@@ -1,9 +1,16 @@
-"""The options that several commands share."""
+"""The options that several commands share.
+
+An option in `rows` or `model` needs no other code in this package if the library has a keyword of
+the same name: `ColumnFlags` passes it on whenever it is given. If that name is among the plan's
+`NUMERIC_ROLES`, its value is matched to a column first, which is then no feature.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 import click
+
+from ..shapley._internal import METHOD_NAMES
 
 Decorator = Callable[[Any], Any]
 
@@ -68,11 +75,17 @@ model = _all_of(
         "--categorical", "A,B", "With --model: inputs whose numbers are categories.", multiple=True
     ),
     _text("--background", "FILE", "With --model: the rows that stand in for absent features."),
+    click.option(
+        "--method",
+        type=click.Choice(METHOD_NAMES),
+        help="With --model: how its Shapley values are computed (auto).",
+    ),
 )
 reading = _all_of(
     _text("--table", "NAME", "The table of a database, or the sheet of a workbook."),
     _text("--encoding", "NAME", "Such as cp1252. Default: UTF-8, or UTF-16 with a BOM."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    _flag("--keep-case", "Labels that differ only in case or spelling stay apart."),
 )
 columns = _all_of(
     rows,
@@ -97,7 +110,6 @@ columns = _all_of(
     in_sql,
     _text("--date-format", "FORMAT", "How dates are spelt, such as %d/%m/%Y."),
     _flag("--disjoint", "Rows that join a stored summary's regimes are others than its own."),
-    _flag("--keep-case", "Labels that differ only in case or spelling are different regimes."),
 )
 files = _all_of(click.argument("files", nargs=-1), columns)
 into = _text("--into", "[SCHEMA.]NAME", "Write the result to this table of --db instead.")

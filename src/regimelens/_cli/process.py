@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from .._base.errors import ON_COMMAND_LINE, RegimelensError, RegimelensWarning
+from .._base import ON_COMMAND_LINE, RegimelensError, RegimelensWarning
 from .console import note
 
-FOUND, BAD_INPUT, NOT_JUDGED = 1, 2, 3
+BAD_INPUT = 2
 _BY_SIGNAL = 128
 _STOPS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 

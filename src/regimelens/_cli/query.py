@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._base.errors import RegimelensError
-from .._plan.columns import refuse_duplicates
-from .._scan.database.write import check_lasting
+from .._base import RegimelensError
+from .._plan import refuse_duplicates
+from .._scan import check_lasting
 from ..sql import install, render
-from ..sql._database import macros
-from .flags import ColumnFlags, split
+from ..sql._internal import macros
+from .flags import ColumnFlags, accepted_by, split_lists
 from .urls import opened
 
 
@@ -43,30 +43,27 @@ def _query(
         raise RegimelensError("Say which database the query is for, with --dialect.")
     rows = {name: flags.pop(name) for name in ("table", "query", "where", "ref", "source")}
     baseline = flags.pop("baseline")
-    columns, types = ColumnFlags(**flags), _assigned(kinds, "--type", "day=date")
+    columns, types = ColumnFlags.of(flags), _assigned(kinds, "--type", "day=date")
     # A column's name may hold a comma if --type or --coef spells it out.
     factors = _assigned(coef, "--coef", "rate=0.5")
     known = [*types, *factors]
-    regimeless = template == "linear_shap" and not (columns.regime or columns.by_period)
-    dependence = columns.dependence()
-    if dependence["time"] is False or (columns.by_period and not columns.panel):
-        dependence["time"] = None
+    features = columns.layout() if columns.long else split_lists(columns.features, known) or None
+    values = columns.shap_values(features, known)
+    arguments = columns.arguments(values, needs_regime=template != "linear_shap")
+    # A rendered query never seeks a time, and periods imply theirs. Most templates take none.
+    if arguments.get("time") is False or (columns.by_period and not columns.panel):
+        arguments.pop("time", None)
     return render(
         template,
         dialect=dialect,
         **rows,
+        **accepted_by(render, arguments),
         baseline=baseline,
-        regime=None if regimeless else columns.keys(),
-        features=columns.layout() if columns.long else split(columns.features, known) or None,
-        **dependence,
-        missing=columns.missing,
-        groups=columns.groups(known),
-        weight=columns.weight,
         types=types,
         small_sample_threshold=threshold,
         coef=factors or None,
         background=background,
-        keep=split(keep, known) or None,
+        keep=split_lists(keep, known) or None,
     )
 
 

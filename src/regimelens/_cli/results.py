@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import polars as pl
 
-from .._base.errors import RegimelensError
-from .._base.output import csv_text, written_whole
-from .console import say
+from .._api import Check
+from .._base import RegimelensError, csv_text, written_whole
+from .console import write_result
 from .into import Into
 
 _FORMATS = {
@@ -83,12 +83,17 @@ class Destination:
         else:
             emit(csv_text(table, "\t" if self.form == "tsv" else ","), self.target)
 
+    def write_check(self, check: Check) -> int:
+        """Write the outcome of a check, and return its exit code."""
+        self.write(check.to_frame(), lambda _: repr(check), check.to_dict())
+        return check.exit_code
+
 
 def emit(text: str, target: str | None = None) -> None:
     """Write text. It is UTF-8 whatever the locale, so that no name is lost on the way to a pipe."""
     data = (text.removesuffix("\n") + "\n").encode(errors="surrogateescape")
     if target is None:
-        say(data)
+        write_result(data)
     else:
         with written_whole(target) as draft:
             draft.write_bytes(data)

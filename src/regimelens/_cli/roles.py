@@ -6,25 +6,16 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from .._base.errors import RegimelensError
-from .._engines.opening import open_table
-from .._engines.table import Table
-from .._files import dates
-from .._files.options import ReadOptions
-from .._files.rows import FileRows
-from .._files.stacking import with_times
-from .._plan.columns import find
-from .._plan.schema import TEMPORAL, Schema
-from .._sums.record import Record
-from .._sums.spellings import family
+from .._api import Outline
+from .._base import RegimelensError
+from .._engines import Table, open_table
+from .._files import FileRows, ReadOptions, dates, with_times
+from .._plan import TEMPORAL, Schema, find
 from .console import note
 from .flags import ColumnFlags
-from .labels import with_integer_ids
 
-_JSON_TYPES = {
-    "vector": pl.List(pl.Float64),
-    "top_k": pl.List(pl.Struct({"feature": pl.String, "attribution": pl.Float64})),
-}
+_VECTOR = pl.List(pl.Float64)
+_TOP_PAIRS = pl.List(pl.Struct({"feature": pl.String, "attribution": pl.Float64}))
 
 
 class ReadyRows(NamedTuple):
@@ -32,14 +23,6 @@ class ReadyRows(NamedTuple):
 
     rows: FileRows
     columns: ColumnFlags
-
-    @property
-    def zone(self) -> str | None:
-        """The time zone in which periods are cut; None if there are none, or times have no zone."""
-        table, time = table_of(self.rows.rows), self.columns.time
-        if not self.columns.by_period or table.kind(at := table.names.index(time)) != "instant":
-            return None
-        return self.columns.time_zone or str(table.zone(at))
 
 
 def table_of(frame: Any) -> Table:
@@ -55,47 +38,82 @@ def with_roles(
     reading: ReadOptions,
     *,
     counting: bool = False,
-    like: Sequence[Record] = (),
+    stored: Sequence[Outline] = (),
 ) -> ReadyRows:
-    """Match the flags to the rows. They will join summaries `like` these.
+    """Match the flags to the rows, and give the columns that they name their types.
 
-    For `counting` rows, only periods need a time, and nothing needs the clusters.
+    Args:
+        rows: What the files hold.
+        flags: The flags as they were typed.
+        reading: How the files were read.
+        counting: Whether rows are only counted. Then only periods need a time, and nothing needs
+            the clusters.
+        stored: The summaries that these rows will join, and whose types they take.
     """
-    frame, table, date_format = rows.rows, table_of(rows.rows), reading.date_format
-
-    columns, timed, spelt = flags.matched(table.names), _needs_time(flags, counting=counting), []
-    if timed and columns.time is None:
+    table, date_format = table_of(rows.rows), reading.date_format
+    columns, needs_time = flags.matched(table.names), _needs_time(flags, counting=counting)
+    text_dates = []
+    if needs_time and columns.time is None:
         free = free_positions(columns, table)
-        spelt = [at for at in free if _spells_dates(frame, table, at, date_format)]
-        dated = sorted({*spelt, *(at for at in free if table.kind(at) in TEMPORAL)})
+        text_dates = [at for at in free if _spells_dates(rows.rows, table, at, date_format)]
+        dated = sorted({*text_dates, *(at for at in free if table.kind(at) in TEMPORAL)})
         columns = with_clock(columns, table, dated)
     find(table, columns.roles)
-    rows.refuse_clashes(x for x in columns.roles if timed or x != flags.time or x in columns.labels)
-    if not isinstance(frame, pl.LazyFrame):
+    unused_time = None if needs_time or flags.time in columns.labels else flags.time
+    rows.refuse_clashes(name for name in columns.roles if name != unused_time)
+    if not isinstance(rows.rows, pl.LazyFrame):
         return ReadyRows(rows, columns)
 
-    if timed and columns.time is not None:
+    if needs_time and columns.time is not None:
         (position,) = find(table, [columns.time])
         if table.kind(position) == "text" or (table.kind(position) == "integer" and date_format):
             rows = with_times(rows, position, reading)
     elif not columns.by_period:
-        for position in spelt:
+        for position in text_dates:
             rows = with_times(rows, position, reading)
-    if len(columns.regime) == 1 and any(family(x.labels[0]) in TEMPORAL for x in like):
+    if len(columns.regime) == 1 and any(each.has_dated_labels for each in stored):
         (position,) = find(table, columns.regime)
         if _spells_dates(rows.rows, table_of(rows.rows), position, date_format):
             rows = with_times(rows, position, reading)
-    frame, bases = rows.rows, {record.margins[-1].basis for record in like}
-    for flag, dtype in _JSON_TYPES.items():
-        for position in find(table, filter(None, [getattr(columns, flag)])):
+    frame = _with_lists(rows.rows, table, columns)
+    if not counting:
+        frame = _with_cluster_ids(frame, table, columns, stored)
+    return ReadyRows(replace(rows, rows=frame, stacked=()), columns)
+
+
+def _with_lists(frame: pl.LazyFrame, table: Table, columns: ColumnFlags) -> pl.LazyFrame:
+    """Read vectors and top-k pairs that a file holds as JSON text."""
+    for name, dtype in ((columns.vector, _VECTOR), (columns.top_k, _TOP_PAIRS)):
+        if name:
+            (position,) = find(table, [name])
             if table.kind(position) == "text":
                 frame = frame.with_columns(pl.nth(position).str.json_decode(dtype))
-    for position in find(table, () if counting else set(columns.cluster) - set(columns.regime)):
-        if "text_clusters" in bases and len(columns.cluster) == 1:
+    return frame
+
+
+def _with_cluster_ids(
+    frame: pl.LazyFrame, table: Table, columns: ColumnFlags, stored: Sequence[Outline]
+) -> pl.LazyFrame:
+    """Give ids the same type in every format, and that of stored summaries, so they hash alike."""
+    as_text = len(columns.cluster) == 1 and any(each.has_text_clusters for each in stored)
+    for position in find(table, set(columns.cluster) - set(columns.regime)):
+        if as_text:
             frame = frame.with_columns(pl.nth(position).cast(pl.String))
         elif table_of(frame).kind(position) == "text":
-            frame = with_integer_ids(frame, position)
-    return ReadyRows(replace(rows, rows=frame, stacked=()), columns)
+            frame = _with_integer_ids(frame, position)
+    return frame
+
+
+def _with_integer_ids(frame: pl.LazyFrame, position: int) -> pl.LazyFrame:
+    """Read text ids as integers, if all are plainly that."""
+    ids = pl.nth(position)
+    # pandas writes 7.0 in a file in which one id is missing, and 7 in the others.
+    digits = ids.str.strip_suffix(".0")
+    numbers = digits.cast(pl.Int64, strict=False)
+    are_integers = numbers.cast(pl.String).eq_missing(digits).all() & (digits == ids).any()
+    if frame.select(are_integers).collect(engine="streaming").item():
+        return frame.with_columns(numbers)
+    return frame
 
 
 def _needs_time(columns: ColumnFlags, *, counting: bool) -> bool:
@@ -120,20 +138,19 @@ def with_clock(columns: ColumnFlags, schema: Schema, dated: Sequence[int]) -> Co
 
 def free_positions(columns: ColumnFlags, schema: Schema) -> list[int]:
     """The columns among which a time may be sought."""
-    spoken_for = {
-        *columns.exclude,
-        *columns.features,
-        *(() if columns.by_period else columns.roles),
-    }
-    return [position for position, name in enumerate(schema.names) if name not in spoken_for]
+    taken = {*columns.exclude, *columns.features}
+    # With periods, the time may be one of the regime's columns.
+    if not columns.by_period:
+        taken.update(columns.roles)
+    return [position for position, name in enumerate(schema.names) if name not in taken]
 
 
-def note_time(columns: ColumnFlags, record: Record) -> None:
+def note_time(columns: ColumnFlags, found: str | None) -> None:
     """Say which time the library found, if none was named."""
-    if columns.time is None and record.margins[0].in_time:
+    if columns.time is None and found is not None:
         note(
-            f"Time: {record.margins[0].column!r}, the only date column that varies. Pass --no-time "
-            "if rows are independent."
+            f"Time: {found!r}, the only date column that varies. Pass --no-time if rows are "
+            "independent."
         )
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import duckdb
 
-from .._base.errors import RegimelensError, require
-from .._scan.database.connection import Database, connected
+from .._base import RegimelensError, require
+from .._scan import Database, connected
 
 _DUCKDB = "duckdb:///"
 _EXAMPLES = "postgresql://user@host/database or duckdb:///file.duckdb"
@@ -19,7 +19,7 @@ def duckdb_file(url: str) -> Path | None:
     return Path(url.removeprefix(_DUCKDB)) if url.startswith(_DUCKDB) else None
 
 
-def shown(url: str) -> str:
+def without_secrets(url: str) -> str:
     """What a report may say of a database."""
     if file := duckdb_file(url):
         return file.name

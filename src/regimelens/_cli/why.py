@@ -5,27 +5,22 @@ from typing import Any
 
 import polars as pl
 
-from .._api.diagnosing import DEFAULT_BINS, diagnose
-from .._api.diagnosis import Diagnosis, binned_of
-from .._api.summary import Summary, analysis_of
-from .._base.errors import RegimelensError, listing, warn
-from .._base.limits import MAX_REGIMES
-from .._engines.libraries import PolarsLibrary
-from .._files.rows import FileRows
-from .._plan.affixes import with_found_affix
-from .._plan.columns import find
-from .._plan.inputs import pair_columns
-from .._plan.layouts import Columns
-from .console import note
-from .flags import ColumnFlags
-from .labels import meant
+from .._analysis import match_label
+from .._api import DEFAULT_BINS, Diagnosis, Summary, diagnose, outline_of, reconcile_diagnosis
+from .._base import MAX_REGIMES, RegimelensError, warn
+from .._files import FileRows
+from .._plan import Columns, find, pair_columns, with_found_affix
+from .console import note_names
+from .database import ROWS_STAY
+from .files import FileSource
+from .flags import ColumnFlags, accepted_by
 from .model import model_inputs
 from .roles import table_of, with_roles
-from .source import Source
+from .source import RowSource
 
 
 def diagnosis(
-    source: Source, baseline: Sequence[str], confidence: float, bins: int = DEFAULT_BINS
+    source: RowSource, baseline: Sequence[str], confidence: float, bins: int = DEFAULT_BINS
 ) -> Diagnosis:
     """Diagnose the rows of the files."""
     flags = source.columns
@@ -34,37 +29,30 @@ def diagnosis(
             "A diagnosis takes all rows, with a column for each input. Leave out --sample, --group "
             "and the flags for other layouts."
         )
+    if not isinstance(source, FileSource):
+        raise RegimelensError(ROWS_STAY)
     with source.rows() as (read, reading):
         rows, columns = with_roles(read, flags, reading)
         if columns.model:
-            inputs = model_inputs(source.model, rows, columns, reading)
-            frame, values = inputs.frame, {k: x for k, x in inputs.options.items() if k != "groups"}
+            frame, values = model_inputs(source.model, rows, columns, reading)
         else:
             frame, values = rows.rows, {"features": _paired(rows, columns)}
-        baseline = meant(baseline, _labels(frame, columns))
-        dependence = columns.dependence()
-        whole = diagnose(
+        regimes = {label: (label,) for label in _labels(frame, columns)}
+        baseline = [match_label(typed, regimes) for typed in baseline]
+        found = diagnose(
             frame,
-            regime=columns.keys(),
-            baseline=list(baseline),
-            time=dependence["time"],
-            cluster=dependence["cluster"],
-            missing=columns.missing,
-            weight=columns.weight,
+            baseline=baseline,
             bins=bins,
             confidence=confidence,
             backend="polars",
-            **values,
+            **accepted_by(diagnose, columns.arguments(values)),
         )
-    binned = binned_of(whole, pooled=False)
-    if (labels := source.reconciled(binned.analysis.names)) == binned.analysis.names:
-        return whole
-    return Diagnosis(binned.relabelled(labels), list(baseline), PolarsLibrary())
+    return reconcile_diagnosis(found, baseline) if source.reconciles_labels else found
 
 
-def for_report(source: Source, summary: Summary, confidence: float) -> Diagnosis | None:
+def for_report(source: RowSource, summary: Summary, confidence: float) -> Diagnosis | None:
     """The why of a report on a model. Without it, the report is still worth having."""
-    names = analysis_of(summary).names
+    names = outline_of(summary).labels
     if not source.columns.model or len(names) < 2:
         return None
     try:
@@ -94,8 +82,8 @@ def _paired(rows: FileRows, columns: ColumnFlags) -> dict[Any, Any]:
     """Each input's SHAP column. Both must be undamaged."""
     table = table_of(rows.rows)
     affixes = with_found_affix(table, Columns(columns.prefix, columns.suffix), ())
-    prefix = affixes.prefix or "shap_" * (not affixes.suffix)
+    prefix = affixes.prefix if affixes.prefix or affixes.suffix else "shap_"
     pairs = pair_columns(table, columns.features or None, prefix, affixes.suffix, columns.exclude)
-    rows.check_inputs([*pairs.inputs, *pairs.values, columns.weight])
-    note(f"Inputs ({len(pairs.inputs)}): {listing(pairs.inputs, most=30)}")
+    rows.check_inputs([*pairs.inputs, *pairs.values, *columns.numbers])
+    note_names("Inputs", pairs.inputs)
     return dict(zip(pairs.inputs, pairs.values, strict=True))

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.errors import RegimelensError, listing
-from .._sums.about import About, check_comparable
+from .._base import RegimelensError, listing
+from .._sums import About, check_comparable
 
 _SHARED = ("feature_names", "scale", "output")
 

@@ -11,11 +11,16 @@ import duckdb
 import polars as pl
 from duckdb.sqltypes import DuckDBPyType
 
-from .._base.errors import RegimelensError, RereadError
-from .._base.interrupts import Result, interruptible, stoppable
-from .._base.limits import TooManyGroupsError
-from .._plan.schema import TEMPORAL, Kind, Vector
-from .._stats.moments import Floats
+from .._base import (
+    RegimelensError,
+    RereadError,
+    Result,
+    TooManyGroupsError,
+    interruptible,
+    stoppable,
+)
+from .._plan import TEMPORAL, Kind, Vector
+from .._stats import Floats
 from .dialects import dialect
 from .duckdb_map import mapped
 from .libraries import LABEL_COLUMNS, Library, typed_labels
@@ -233,8 +238,9 @@ class DuckDBTable(Table):
         numbered: bool = False,
     ) -> Frame:
         picked = [f"{self._column(at, alias)} AS {alias}" for alias, at in columns.items()]
-        # Only straight on a table does DuckDB number the rows on all cores.
-        picked += ["row_number() OVER () - 1 AS position"] * numbered
+        if numbered:
+            # Only straight on a table does DuckDB number the rows on all cores.
+            picked.append("row_number() OVER () - 1 AS position")
         relation = self.native
         if isinstance(numbers, Vector):
             relation = relation.project(", ".join([*picked, f"#{numbers.position + 1} AS held"]))

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from duckdb import sqltypes
 
-from .._base.errors import require
+from .._base import require
 from .protocol import BatchFunction
 
 Relation = duckdb.DuckDBPyRelation

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from .._base.errors import RegimelensError, require
+from .._base import RegimelensError, require
 from .libraries import ArrowLibrary
 from .memory import MemoryTable
 

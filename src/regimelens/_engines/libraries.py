@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from .._base.errors import require, warn
-from .._stats.moments import Floats
+from .._base import require, warn
+from .._stats import Floats
 
 LABEL_COLUMNS = ("regime", "regime_a", "regime_b", "since")
 
@@ -31,6 +31,10 @@ class Library(ABC):
         self, table: pl.DataFrame, labels: Sequence[Any] = (), names: Sequence[str] | None = None
     ) -> Any:
         """Convert a table, whose regime columns hold positions among `labels`, and rename it."""
+
+    def plain(self, table: pl.DataFrame) -> Any:
+        """Convert a table whose regime columns already hold the labels as text."""
+        return self.frame(table.select(pl.all().name.prefix("_")), names=table.columns)
 
     def by_regime(
         self, corner: str, rows: Sequence[Any], labels: Sequence[Any], values: Floats

@@ -12,11 +12,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._base.errors import RegimelensError
-from .._plan.schema import Kind, Selection, Vector
-from .._stats.glance import FIRST_ROWS, Glance
-from .._stats.moments import Floats
-from .._sums.about import About
+from .._base import RegimelensError
+from .._plan import Kind, Selection, Vector
+from .._stats import FIRST_ROWS, Floats, Glance
+from .._sums import About
 from . import series
 from .libraries import ArrowLibrary, Library, PandasLibrary, PolarsLibrary
 from .polars import LazyTable, PolarsEngine
@@ -124,7 +123,7 @@ class MemoryTable(Table):
                 "may not match. Reindex it, or pass .to_numpy() to match by position."
             )
 
-    def _column(self, position: int) -> series.Column:
+    def _column(self, position: int) -> series.NativeColumn:
         if position not in self._libraries:
             taken = series.as_column(self._columns[position], repr(self.names[position]))
             self._columns[position], self._libraries[position] = taken

@@ -6,8 +6,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._base.errors import RegimelensError, listing
-from .._base.forks import require_polars
+from .._base import RegimelensError, listing, require_polars
 from .ibis import fetched, is_ibis
 from .libraries import ArrowLibrary, Library, PandasLibrary, PolarsLibrary
 from .memory import MemoryTable

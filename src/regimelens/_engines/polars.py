@@ -11,10 +11,8 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from .._base.errors import RegimelensError
-from .._base.interrupts import interruptible, stoppable
-from .._base.limits import TooManyGroupsError
-from .._plan.schema import Kind, Selection, Vector
+from .._base import RegimelensError, TooManyGroupsError, interruptible, stoppable
+from .._plan import Kind, Selection, Vector
 from . import vectors
 from .grouping import MOST_FUSED, group_by
 from .libraries import Library, PolarsLibrary

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from .._stats.moments import Floats
+from .._stats import Floats
 
 Frame = nw.LazyFrame[Any]
 # An engine's own expression. It has + - * / **, `abs`, `clip`, `is_finite`, `sum` and `over`.

@@ -12,14 +12,14 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._base.errors import RegimelensError
-from .._plan.schema import Kind
-from .._stats.moments import Floats
+from .._base import RegimelensError
+from .._plan import Kind
+from .._stats import Floats
 from . import vectors
 from .libraries import ArrowLibrary, Library, PandasLibrary, PolarsLibrary
 from .polars import kind_of
 
-Column = Any
+NativeColumn = Any
 
 _NUMPY_KINDS: dict[str, Kind] = {
     "f": "float",
@@ -37,7 +37,7 @@ def is_pandas(values: Any) -> bool:
     return nw.dependencies.is_pandas_series(values)
 
 
-def as_column(values: Any, role: str) -> tuple[Column, Library]:
+def as_column(values: Any, role: str) -> tuple[NativeColumn, Library]:
     """Take one value per row in any container, and say which library it came from."""
     values = nw.to_native(values, pass_through=True)
     library = type(values).__module__.partition(".")[0]
@@ -67,11 +67,11 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
-def _present(column: Column) -> Iterable[Any]:
+def _present(column: NativeColumn) -> Iterable[Any]:
     return (x for x in column if isinstance(x, Sized) or not is_missing(x))
 
 
-def column_kind(column: Column) -> Kind:
+def column_kind(column: NativeColumn) -> Kind:
     """What a column holds."""
     if isinstance(column, pl.Series):
         return kind_of(column.dtype)
@@ -117,14 +117,14 @@ def _is_ml_vector(cell: Any) -> bool:
     return vectors.has_stored_fields(cell) if isinstance(cell, dict) else hasattr(cell, "toArray")
 
 
-def column_zone(column: Column) -> tzinfo:
+def column_zone(column: NativeColumn) -> tzinfo:
     """The time zone of a column of instants."""
     if isinstance(column, pl.Series):
         return ZoneInfo(getattr(column.dtype, "time_zone", None) or "UTC")
     return getattr(next(iter(_present(column)), None), "tzinfo", None) or UTC
 
 
-def to_floats(column: Column) -> Floats:
+def to_floats(column: NativeColumn) -> Floats:
     """A numeric column with NaN for null. A plain NumPy column is not copied, nor yet cast."""
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         return np.asarray(column)
@@ -133,7 +133,7 @@ def to_floats(column: Column) -> Floats:
     return np.array([np.nan if is_missing(value) else value for value in column], dtype=float)
 
 
-def to_series(column: Column) -> pl.Series:
+def to_series(column: NativeColumn) -> pl.Series:
     """A column's values in Polars, with no need of PyArrow."""
     if isinstance(column, pl.Series):
         return column
@@ -186,7 +186,7 @@ def _plain(cell: Any) -> Any:
     return float(cell) if isinstance(cell, Real | Decimal) else cell
 
 
-def to_codes(column: Column) -> tuple[pl.Series, list[Any]]:
+def to_codes(column: NativeColumn) -> tuple[pl.Series, list[Any]]:
     """Number the distinct values of a NumPy or pandas column, with null for missing ones."""
     try:
         codes, distinct = _factorize(column)
@@ -200,7 +200,7 @@ def to_codes(column: Column) -> tuple[pl.Series, list[Any]]:
     return series, present
 
 
-def _factorize(column: Column) -> tuple[Any, list[Any]]:
+def _factorize(column: NativeColumn) -> tuple[Any, list[Any]]:
     if is_pandas(column):
         codes, distinct = column.factorize()
         return codes, distinct.tolist()

@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 from pyspark.sql import functions, types
 
-from .._base.errors import require
-from .._plan.schema import Kind, Vector
+from .._base import require
+from .._plan import Kind, Vector
 from .dialects import dialect
 from .libraries import LABEL_COLUMNS, ArrowLibrary, Library
 from .protocol import BatchFunction, Frame, Term, as_frame
@@ -139,7 +139,8 @@ class SparkTable(Table):
         numbered: bool = False,
     ) -> Frame:
         picked = [f"{self._column(at, alias)} AS {alias}" for alias, at in columns.items()]
-        picked += ["monotonically_increasing_id() AS position"] * numbered
+        if numbered:
+            picked.append("monotonically_increasing_id() AS position")
         native = self.native
         if isinstance(numbers, Vector):
             column, dtype = functions.col(f"c{numbers.position}"), self.types[numbers.position]

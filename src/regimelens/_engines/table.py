@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from .._base.errors import RegimelensError, RereadError
-from .._plan.schema import NUMBER_PATTERN, Schema, Vector
-from .._stats.glance import FIRST_ROWS, Glance
-from .._stats.moments import Floats
+from .._base import RegimelensError, RereadError
+from .._plan import NUMBER_PATTERN, Schema, Vector
+from .._stats import FIRST_ROWS, Floats, Glance
 from .libraries import Library
 from .protocol import BatchFunction, Engine, Frame
 

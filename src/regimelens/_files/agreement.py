@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from .._base.errors import RegimelensError
-from .._engines.polars import kind_of
-from .._plan.schema import NUMERIC, TEMPORAL
-from .._sums.spellings import TRUTHS
+from .._base import RegimelensError
+from .._engines import kind_of
+from .._plan import NUMERIC, TEMPORAL
+from .._sums import TRUTHS
 from . import dates
 from .options import ReadOptions
 from .rows import FileRows

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from .._analysis.twins import TWINS_DIFFER, folded
-from .._base.errors import RegimelensError, counted
+from .._base import RegimelensError, counted
+from .._sums import TWINS_DIFFER, folded
 from .delimited import Sheet
 from .numerals import MISSING, NUMBER_LIKE, as_numbers
 from .options import ReadOptions, match_names

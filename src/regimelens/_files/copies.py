@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from .._base.errors import RegimelensError
+from .._base import RegimelensError
 from . import dates
 from .agreement import StackedColumn
 from .options import ReadOptions

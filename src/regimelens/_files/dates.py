@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from .._base.errors import RegimelensError
+from .._base import RegimelensError
 from .rows import FileRows
 
 _PARTS = (

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import charset_normalizer
 import polars as pl
 
-from .._base.errors import NoRowsError, RegimelensError, listing
-from .._plan.columns import refuse_duplicates
+from .._base import NoRowsError, RegimelensError, listing
+from .._plan import refuse_duplicates
 from .options import ReadOptions, loose_name
 from .paths import InputFile
 

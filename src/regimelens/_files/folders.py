@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from .._base.errors import RegimelensError, listing
+from .._base import RegimelensError, listing
 
 # Hive and Spark also write data files that have no ending.
 _DATA_ENDINGS = {

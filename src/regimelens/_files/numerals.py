@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from .._base.errors import RegimelensError
+from .._base import RegimelensError
 
 MISSING = ["na", "n/a", "#n/a", "<na>", "null", "none", "\\n", "-nan"]
 # What looks like a number, even if it cannot be read as one: (1.5), 1.5-, 12%, $3.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
-from .._base.errors import RegimelensError
+from .._base import RegimelensError
 from .folders import data_files, refuse_logged_tables
 
 Format = Literal[
@@ -38,8 +38,8 @@ class InputFile:
     format: Format
 
 
-def expand(arguments: Sequence[str], besides: Collection[Path] = ()) -> dict[Path, str]:
-    """The files that names, folders and globs stand for, each once, with the argument that did.
+def expand(arguments: Sequence[str], besides: Collection[Path] = ()) -> list[Path]:
+    """The files that names, folders and globs stand for, each once.
 
     `-` stays as it is. The files `besides` have another use, and may lie in those folders.
     """
@@ -61,7 +61,7 @@ def expand(arguments: Sequence[str], besides: Collection[Path] = ()) -> dict[Pat
     # One file that is given by its name is read even if it lies within such a table.
     if len(paths) > 1 or any(path != Path(argument) for path, argument in paths.items()):
         refuse_logged_tables(path.parent for path in paths)
-    return paths
+    return list(paths)
 
 
 def name_of(path: Path) -> str:

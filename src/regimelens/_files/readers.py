@@ -12,9 +12,8 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from .._base.errors import RegimelensError, listing, require
-from .._base.output import lack_of_room
-from .._sums.storage import TEXT_COLUMNS, is_stored
+from .._base import RegimelensError, lack_of_room, listing, require
+from .._sums import TEXT_COLUMNS, is_stored
 from .convert import convert, refuse_twins
 from .delimited import as_utf8, find_table
 from .options import ReadOptions, match_name

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from .._base.errors import RegimelensError, warn
+from .._base import RegimelensError, warn
 
 _MOST_DOUBTS = 5
 

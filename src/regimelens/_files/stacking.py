@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from .._base.errors import RegimelensError, listing
+from .._base import RegimelensError, listing
 from .agreement import StackedColumn
 from .copies import refuse_copies
 from .options import ReadOptions, loose_name, match_names

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from .._base.errors import RegimelensError
+from .._base import RegimelensError
 
 _CAPTION = r"(?i)^(?:(.+) )?((?:sub)?totals?|sum|average|mean):?$"
 _OF_ALL = ("grand", "overall", "sub")

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._base.errors import RegimelensError, listing, option
-from .columns import ID_NAME, SAVED_INDEX, find, is_companion
+from .._base import RegimelensError, listing, option
 from .layouts import Columns
+from .locating import ID_NAME, SAVED_INDEX, find, is_companion
 from .schema import NUMERIC, Schema
 
 # `with_shap` puts its prefix before these too.

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import EachOutputError, RegimelensError, listing, option
-from .columns import check_features
+from .._base import EachOutputError, RegimelensError, listing, option
 from .layouts import Contributions, Layout, as_names
+from .locating import check_features
 from .schema import Schema
 
 # Each feature's place among a row's numbers, by class.

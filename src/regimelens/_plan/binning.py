@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .columns import Column
+from .locating import Column
 
 
 @dataclass(frozen=True)

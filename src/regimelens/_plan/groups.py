@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._base.errors import RegimelensError, listing
+from .._base import RegimelensError, listing
 from .layouts import as_names
 
 Groups = Mapping[Any, Sequence[Any]] | None

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from .._base.errors import RegimelensError, listing, option
-from .._base.limits import check_limit
+from .._base import RegimelensError, check_limit, listing, option
 from .affixes import affixed
-from .columns import Column, find, pick_own, refuse_damaged
 from .layouts import Columns, as_names
+from .locating import Column, find, pick_own, refuse_damaged
 from .plan import Plan
 from .schema import NUMERIC, Schema, is_expression
 from .wide import WideValues

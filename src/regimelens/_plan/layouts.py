@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .._base.errors import RegimelensError
+from .._base import RegimelensError
 from .schema import is_expression
 
 Bias = Literal["first", "last"] | None

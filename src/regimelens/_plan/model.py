@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal
 
-from .._base.errors import RegimelensError, option
-from .columns import SAVED_INDEX, pick_own
+from .._base import RegimelensError, option
 from .groups import Groups
 from .layouts import Layout, as_names
+from .locating import SAVED_INDEX, pick_own
 from .schema import Schema
 
 Sample = int | Literal["auto"] | None

@@ -5,17 +5,23 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, tzinfo
 from typing import Any, Literal, NamedTuple
 
-from .._base.errors import RegimelensError, listing, option, warn
-from .._stats.moments import Shape, breadth_of
-from .._sums.about import About
-from .._sums.clock import regular_zone, zone_name
-from .._sums.keys import Key
-from .._sums.quantities import ABSOLUTE, WITH_SPREAD, Quantity, of_a_summary
-from .._sums.record import Basis
+from .._base import RegimelensError, listing, option, warn
+from .._stats import Shape, breadth_of
+from .._sums import (
+    ABSOLUTE,
+    WITH_SPREAD,
+    About,
+    Basis,
+    Key,
+    Quantity,
+    of_a_summary,
+    regular_zone,
+    zone_name,
+)
 from .binning import Binning
-from .columns import Column, locate, locate_all, locate_several, require_numeric
 from .groups import Groups
 from .layouts import Columns, Long, TopK
+from .locating import Column, locate, locate_all, locate_several, require_numeric
 from .model import ModelValues, Sample, model_values, refuse_model_options
 from .schema import NUMERIC, TEMPORAL, Schema
 from .spans import Periods

@@ -6,8 +6,8 @@ from datetime import UTC, tzinfo
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
-from .._base.errors import RegimelensError
-from .._stats.glance import Glance
+from .._base import RegimelensError
+from .._stats import Glance
 
 # "datetime" is a wall-clock time, and "instant" a point in time whatever the zone. A query that
 # is rendered without a database may name columns of "unknown" kind.

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.errors import RegimelensError, listing
-from .._sums.clock import as_number, named_zone
+from .._base import RegimelensError, listing
+from .._sums import as_number, named_zone
 
 UNITS = ("1d", "1w", "1mo", "1q", "1y")
 

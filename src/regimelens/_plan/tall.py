@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._base.errors import RegimelensError, listing, option
-from .columns import Column, check_features, find, locate, require_numeric
+from .._base import RegimelensError, listing, option
 from .groups import Groups, group_members, read_groups
 from .layouts import Long, TopK
+from .locating import Column, check_features, find, locate, require_numeric
 from .schema import Schema
 
 

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.errors import RegimelensError, listing, option
-from .._stats.glance import Glance
-from .._stats.moments import Bools
-from .columns import Column
+from .._base import RegimelensError, listing, option
+from .._stats import Bools, Glance
+from .locating import Column
 from .schema import ISO_TIME, NUMERIC, TEMPORAL, Schema
 
 _NUMBERED_TIME = re.compile(

@@ -4,10 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._base.errors import RegimelensError, listing
+from .._base import RegimelensError, listing
 from .affixes import ABOUT, affixed, refuse_mixture, with_found_affix
 from .arrays import Classes, class_blocks, in_array, pick_classes
-from .columns import (
+from .groups import Groups, group_members
+from .layouts import Columns, Contributions, Vectors, as_names
+from .locating import (
     Column,
     check_features,
     find,
@@ -16,8 +18,6 @@ from .columns import (
     refuse_duplicates,
     require_numeric,
 )
-from .groups import Groups, group_members
-from .layouts import Columns, Contributions, Vectors, as_names
 from .schema import NUMERIC, Schema, Vector, is_expression
 
 

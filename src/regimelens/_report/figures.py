@@ -10,18 +10,25 @@ from typing import Any, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
-from .._stats.agreement import band
-from .._stats.ranks import rank_matrix
-from ..plot import _theme as theme
-from ..plot._heatmap import grid
-from ..plot._importance import MOST_REGIMES, dots
-from ..plot._labels import literal, pixels
-from ..plot._monitor import chart
-from ..plot._ranks import paths
-from ..plot._selection import Shown, largest_changes, named_features
-from ..plot._stability import agreement
-from ..plot._timeline import MOST_PERIODS, panels
-from .review import Review
+from .._analysis import Review
+from .._stats import band, rank_matrix
+from ..plot._internal import (
+    MOST_PERIODS,
+    MOST_REGIMES,
+    Shown,
+    agreement,
+    chart,
+    curves,
+    dots,
+    grid,
+    literal,
+    panels,
+    parts,
+    paths,
+    pixels,
+)
+from ..plot._internal import _theme as theme
+from .text import in_unit
 
 _BANDS = 0.6, 0.3
 # "Stable" beside a finding would read as a verdict, which a band of rho is not.
@@ -34,6 +41,7 @@ _BAND_WORDS = {
 _NAME_ROOM, _NAMED_COLUMNS, _NUMBERED_COLUMNS = 110, 12, 5
 # Beyond this many, regimes that are not periods stand side by side all the same.
 _MOST_LINES = 40
+_MOST_CURVES = 2
 
 
 class Picture(NamedTuple):
@@ -89,11 +97,11 @@ class Figures:
     review: Review
 
     def _shown(self, most: int) -> Shown:
-        return Shown.of(self.review.analysis, None, most, largest_changes(self.review.comparisons))
+        return Shown.of(self.review.analysis, None, most, self.review.changed_pairs)
 
     @cached_property
     def _found(self) -> list[int]:
-        return named_features(self.review.findings, self.review.analysis.record.features)
+        return self.review.named_features(self.review.found)
 
     @property
     def _blank(self) -> bool:
@@ -112,28 +120,32 @@ class Figures:
         if self._blank:
             return []
         if review.periods and len(review.analysis.names) > 1:
-            figure = panels(self._shown(MOST_PERIODS), review.comparisons, 4, review.confidence)
-            unit = f", in {review.unit}" * bool(review.unit)
+            figure = panels(self._shown(MOST_PERIODS), review, 4)
+            unit = f", in {review.unit}" if review.unit else ""
             return [Picture.of(figure)._replace(title=f"Importance over time{unit}")]
         shown = self._shown(MOST_REGIMES)
         top = max(min(28 // len(shown.positions), 10), 5)
         figure = dots(shown, top, review.confidence, shares=False, found=self._found)
-        return [Picture.of(figure.update_layout(xaxis_title_text=literal(review.measure)))]
+        figure.update_layout(xaxis_title_text=literal(in_unit("Importance", review.unit)))
+        return [Picture.of(figure)]
 
     def shares(self) -> list[Picture]:
         """Features by regimes, if there are several of both."""
-        record = self.review.analysis.record
-        if self._blank or min(len(record.labels), len(record.features)) < 2:
+        analysis = self.review.analysis
+        if self._blank or min(len(analysis.names), len(analysis.features)) < 2:
             return []
         picture = Picture.of(grid(self._shown(36), 15, shares=True, first=self._found[:8]))
         return [picture._replace(title="Share of importance in each regime")]
 
     def why(self) -> list[Picture]:
         """The diagnosis of the largest change."""
-        review = self.review
-        if not review.why or not (figures := review.why.figures(review.comparisons)):
+        why = self.review.why
+        if not why or not (largest := why.largest_change(self.review.comparisons)):
             return []
-        figures[0].update_layout(xaxis_title_text=literal(f"Change in i{review.measure[1:]}"))
+        pair, features = largest
+        heading = in_unit("Change in importance", self.review.unit)
+        split = parts(why.binned, [pair]).update_layout(xaxis_title_text=literal(heading))
+        figures = [split, *(curves(why.binned, j, pair) for j in features[:_MOST_CURVES])]
         return [*map(Picture.of, figures)]
 
     def orders(self) -> list[Picture]:
@@ -154,7 +166,7 @@ class Figures:
         review = self.review
         names = Shown(review.analysis, range(len(review.analysis.names))).labels(110)
         upright = review.periods or len(names) > _MOST_LINES
-        title = "Share of importance" if shares else review.measure
+        title = "Share of importance" if shares else in_unit("Importance", review.unit)
         values = {"rangemode": "tozero", "zeroline": True, "tickformat": "~%" if shares else None}
         if upright:
             regimes, below = theme.along(names)

@@ -8,30 +8,36 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .._analysis.monitoring import Monitor
-from .._base.text import printable
-from ..plot._labels import DAGGER, UNKNOWN, fixed, level, number, percent, points, probability
-from ..plot._selection import DOUBT, doubtful
-from .events import OUTCOMES, Event, of_line, stretches
-from .review import Review
+from .._analysis import Monitor, Review
+from .._base import (
+    fixed,
+    growth,
+    level,
+    number,
+    percent,
+    points,
+    printable,
+    probability,
+    typeset,
+    whole_number,
+)
+from .._words import (
+    DAGGER,
+    DOUBT,
+    OUTCOMES,
+    Event,
+    change_and_reasons,
+    finding_event,
+    findings_table,
+    monitor_table,
+    periods_event,
+)
+from ..plot._internal import doubtful
 from .table import WHOLE, Column, Table, estimates, numbers, order_by
-from .text import Names
+from .text import Names, in_unit
 
 _MOST_EVENTS, _FEWEST_EVENTS = 40, 6
 _IN_BOTH = "Where one of two regimes lacks a feature, these numbers leave that feature out."
-
-
-def _count(value: float | None) -> str:
-    return UNKNOWN if value is None else f"{np.rint(value):,.0f}"
-
-
-def _rank(value: float | None) -> str:
-    return UNKNOWN if value is None else f"{value:g}"
-
-
-def _growth(ratio: float | None) -> str:
-    """A ratio as the percentage by which something rose or fell."""
-    return UNKNOWN if ratio is None else f"{ratio - 1:+z,.1%}".replace("-", "−")
 
 
 def _outward(frame: pl.DataFrame) -> pl.DataFrame:
@@ -53,29 +59,31 @@ class Tables:
     def _regimes(self) -> list[str]:
         analysis = self.review.analysis
         return [
-            printable(name) + f"\N{NO-BREAK SPACE}{DAGGER}" * doubtful(profile)
+            printable(name) + (f"\N{NO-BREAK SPACE}{DAGGER}" if doubtful(profile) else "")
             for name, profile in zip(analysis.names, analysis.profiles, strict=True)
         ]
 
     @property
     def _doubt(self) -> str:
-        return DOUBT * any(map(doubtful, self.review.analysis.profiles))
+        return DOUBT if any(map(doubtful, self.review.analysis.profiles)) else ""
 
-    @property
-    def _partly(self) -> bool:
-        record = self.review.analysis.record
-        return bool(record.partial) or not record.present.all()
+    def _in_unit(self, heading: str) -> str:
+        return in_unit(heading, self.review.unit)
 
     @property
     def _of_pairs(self) -> list[str]:
         """What a table of pairs leaves out."""
         drift = "The first regime against the last is only in the table of findings."
         untabled = len(self.review.comparisons) > len(self.review.pairs)
-        return [_IN_BOTH * self._partly, drift * untabled, self._doubt]
+        return [
+            "" if self.review.analysis.is_complete else _IN_BOTH,
+            drift if untabled else "",
+            self._doubt,
+        ]
 
     def _regime(self, heading: str, positions: pl.Series) -> Column:
         """Periods sort by time, numbers by value and other names by their text."""
-        at, labels = positions.to_list(), self.review.analysis.record.labels
+        at, labels = positions.to_list(), self.review.analysis.labels
         keys = at if self.review.periods else None
         if keys is None and all(isinstance(label, int | float) for label in labels):
             keys = np.argsort(np.argsort(np.array(labels)))[at].tolist()
@@ -85,7 +93,7 @@ class Tables:
         return [self._regime("From", frame["regime_a"]), self._regime("To", frame["regime_b"])]
 
     def _feature(self, features: pl.Series) -> Column:
-        places = {name: place for place, name in enumerate(self.review.analysis.record.features)}
+        places = {name: place for place, name in enumerate(self.review.analysis.features)}
         texts = [[self.names.of(name)] for name in places]
         return Column("Feature", "name", texts, at=[places[name] for name in features])
 
@@ -105,30 +113,31 @@ class Tables:
 
     def _said(self, events: Sequence[Event], heading: str) -> list[Column]:
         labels = [event.label for event in events]
-        texts, whys = ([self.names.within(getattr(x, y)) for x in events] for y in ("text", "why"))
+        texts = [self.names.within(event.text) for event in events]
+        whys = [self.names.within(event.why) for event in events]
         return [Column("Outcome", "name", labels), Column(heading, "sentence", texts, details=whys)]
 
     def findings(self) -> Table:
         """Every line of every comparison."""
         review = self.review
-        lines = [(each, line) for each in review.comparisons for line in each.lines]
-        events = [of_line(review, *both) for both in lines]
-        frame, looks = review.analysis.findings(review.comparisons), list(OUTCOMES)
+        lines = [(each, line) for each in review.comparisons for line in each.findings]
+        events = [finding_event(review, *both) for both in lines]
+        frame, looks = findings_table(review.comparisons, review.unit), list(OUTCOMES)
         order = sorted(
             range(len(lines)),
             key=lambda i: (looks.index(events[i].look), -lines[i][1].moved, -lines[i][0].pair[1]),
         )
         columns = [*self._pair(frame), *self._said(events, "What happened")]
         if review.why:
-            frame = frame.with_columns(why=pl.Series([x.why for x in events], dtype=pl.String))
+            frame = frame.with_columns(why=pl.Series([str(x.why) for x in events], dtype=pl.String))
         notes = [
             "A finding is beyond chance and large enough to matter.",
-            "Its reasons stand beneath it." * bool(review.why),
+            "Its reasons stand beneath it." if review.why else "",
             self._doubt,
         ]
         found, untested = (sum(x.look == look for x in events) for look in ("found", "untested"))
         most = min(max(found + min(untested, _FEWEST_EVENTS), _FEWEST_EVENTS), _MOST_EVENTS)
-        first = "the largest findings" if found else "those not tested" * bool(untested)
+        first = "the largest findings" if found else "those not tested" if untested else ""
         named = review.analysis.named(frame)
         return Table("findings", "Findings", notes, columns, named, order, first, most)
 
@@ -137,9 +146,13 @@ class Tables:
         review = self.review
         told = review.why.further(review.comparisons) if review.why else []
         schema = {"regime_a": pl.Int64, "regime_b": pl.Int64, "feature": str, "text": str}
-        lines = [(*x.comparison.pair, x.feature, x.text) for x in told]
+        sentences = [change_and_reasons(each.causes) for each in told]
+        lines = [
+            (*each.comparison.pair, each.feature, str(sentence))
+            for each, sentence in zip(told, sentences, strict=True)
+        ]
         frame = pl.DataFrame(lines, schema, orient="row")
-        texts = [self.names.within(each.text) for each in told]
+        texts = [*map(self.names.within, sentences)]
         columns = [*self._pair(frame), Column("What the diagnosis shows", "sentence", texts)]
         notes = [
             "These are not findings, whose tests are stricter. They are the steps behind a change "
@@ -150,34 +163,40 @@ class Tables:
 
     def alarms(self, monitor: Monitor) -> Table:
         """A monitor's stretches. The download has a line for every period."""
-        found = stretches(monitor)
-        wheres, starts = [printable(x.event.where) for x in found], [x.places[0] for x in found]
-        said = self._said([each.event for each in found], "In the last of them")
+        found = monitor.stretches()
+        events = [periods_event(monitor, places) for places in found]
+        wheres, starts = [printable(x.where) for x in events], [places[0] for places in found]
+        said = self._said(events, "In the last of them")
         columns, order = [Column("Periods", "name", wheres, starts), *said], [*range(len(found))]
         title, notes = "Alarms, gaps and changes", ["The download has a line for every period."]
-        return Table("monitor", title, notes, columns, monitor.named(), order, "the newest")
+        periods = monitor.named(monitor_table(monitor))
+        return Table("monitor", title, notes, columns, periods, order, "the newest")
 
     def features(self) -> Table:
         """Importance over all rows."""
         frame = self.review.analysis.global_importance()
         columns = [
             self._feature(frame["feature"]),
-            numbers(self.review.measure, frame["importance"], number),
+            numbers(self._in_unit("Importance"), frame["importance"], number),
             numbers("Share", frame["share"], percent),
-            numbers("Rank", frame["rank"], _rank),
+            numbers("Rank", frame["rank"], typeset),
         ]
         partly = (
             "A feature that some regimes lack has its importance and rank from those that have it, "
             "and its share from all rows."
         )
-        notes = ["All regimes' rows together.", partly * self._partly, self._cut]
+        notes = [
+            "All regimes' rows together.",
+            "" if self.review.analysis.is_complete else partly,
+            self._cut,
+        ]
         order = order_by(frame, -pl.col("rank"))
         return Table("global_importance", "Features", notes, columns, frame, order, "the leading")
 
     @property
     def _cut(self) -> str:
         cut = "Only each row's top values are known: importance is a lower bound."
-        return cut * self.review.analysis.record.cut
+        return cut if self.review.analysis.is_cut else ""
 
     def importance(self) -> Table:
         """A line per regime and feature, in that order, on which the look-up relies."""
@@ -187,11 +206,11 @@ class Tables:
         columns = [
             self._regime("Regime", frame["regime"]),
             self._feature(frame["feature"]),
-            self._estimates(review.measure, frame, "importance", number, drawn=True),
+            self._estimates(self._in_unit("Importance"), frame, "importance", number, drawn=True),
             self._estimates("Share", frame, "share", percent, drawn=True),
-            estimates("Rank", frame["rank"], spans, _rank, "possible range"),
-            numbers(review.in_unit("Average push"), frame["signed_mean"], number),
-            numbers(review.in_unit("Spread"), frame["std"], number),
+            estimates("Rank", frame["rank"], spans, typeset, "possible range"),
+            numbers(self._in_unit("Average push"), frame["signed_mean"], number),
+            numbers(self._in_unit("Spread"), frame["std"], number),
             Column("Reliable", "number", ["no", "yes"], reliable, reliable),
         ]
         regime, rank = pl.col("regime"), -pl.col("rank")
@@ -213,9 +232,15 @@ class Tables:
         """How much moved in each pair."""
         review, frame = self.review, self.review.stability
         outcomes = {each.pair: OUTCOMES[each.outcome] for each in review.comparisons}
-        pairs, limit = frame.select("regime_a", "regime_b").rows(), level(review.tolerance)
+        pairs, limit = (
+            frame.select("regime_a", "regime_b").rows(),
+            level(review.thresholds.tolerance),
+        )
         words = {"changed": "yes", "unchanged": f"under {limit}"}
-        shares = {x.pair: x.change.verdict_on_shares(review.tolerance) for x in review.comparisons}
+        shares = {
+            x.pair: x.change.verdict_on_shares(review.thresholds.tolerance)
+            for x in review.comparisons
+        }
         verdicts = [
             "not tested" if p_value is None else words.get(shares[pair], "cannot tell")
             for pair, p_value in zip(pairs, frame["p_value"], strict=True)
@@ -223,7 +248,7 @@ class Tables:
         columns = [
             *self._pair(frame),
             Column("Outcome", "name", [outcomes[pair] for pair in pairs]),
-            self._estimates("Total importance", frame, "magnitude_ratio", _growth, "magnitude"),
+            self._estimates("Total importance", frame, "magnitude_ratio", growth, "magnitude"),
             self._estimates("Moved between features", _outward(frame), "share_shift", percent),
             Column("Shares moved", "number", verdicts),
         ]
@@ -242,7 +267,7 @@ class Tables:
         tabled = self.review.comparisons[: len(self.review.pairs)]
         if any(each.outcome == "found" for each in tabled):
             return "those that changed"
-        return "the newest" * self.review.periods
+        return "the newest" if self.review.periods else ""
 
     @cached_property
     def _pairs(self) -> list[int]:
@@ -260,7 +285,7 @@ class Tables:
             numbers("Share before", frame["share_a"], percent),
             numbers("Share after", frame["share_b"], percent),
             self._estimates("Change, in points", frame, "share_change", points),
-            self._estimates("Its importance", frame, "ratio", _growth),
+            self._estimates("Its importance", frame, "ratio", growth),
         ]
         notes = [
             "Shares that moved beyond chance, however little. Shares add up to 100%, so one can "
@@ -276,8 +301,8 @@ class Tables:
         frame = self.review.analysis.sample_sizes()
         columns = [
             self._regime("Regime", frame["regime"]),
-            numbers("Rows", frame["n_observations"], _count),
-            numbers("Worth in independent rows", frame["n_effective"], _count),
+            numbers("Rows", frame["n_observations"], whole_number),
+            numbers("Worth in independent rows", frame["n_effective"], whole_number),
         ]
         notes = [
             "Rows that depend on each other, such as neighbouring days, tell less than their "

@@ -9,13 +9,20 @@ import jinja2
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from .._base.text import printable
-from ..plot._labels import level
-from . import lead, prose
+from .._analysis import Review
+from .._base import level, printable
+from .._words import (
+    assumptions,
+    basis,
+    comparisons_lead,
+    empty_lead,
+    monitor_lead,
+    provenance,
+    terms,
+)
 from .figures import Figures
 from .lookup import lookup
 from .page_tables import Tables
-from .review import Review
 from .table import packed_json
 from .text import Names, plain
 
@@ -27,23 +34,26 @@ def render(
     review: Review, title: str, details: Mapping[str, object], *, no_rows: bool = False
 ) -> str:
     """The report as HTML."""
-    monitor, names = review.monitor, Names(review.analysis.record.features)
+    monitor, names = review.monitor, Names(review.analysis.features)
     figures, tables = Figures(review), Tables(review, names)
-    whole = (monitor.analysis if monitor else review.analysis).record
     leads = []
     if monitor:
         alone = not review.comparisons
         pictures = figures.alarms() or (figures.changes() if alone else [])
-        leads.append((lead.of_monitor(monitor, no_rows=no_rows), pictures))
+        leads.append((monitor_lead(monitor, no_rows=no_rows), pictures))
     if review.comparisons or not monitor:
-        leads.append((lead.of_comparisons(review), figures.changes()))
-    shown, stored = len(review.analysis.names), len(whole.labels)
+        leads.append((comparisons_lead(review), figures.changes()))
+    shown, stored = len(review.analysis.names), len(review.whole.names)
+    omission = ""
+    if monitor and not review.comparisons and shown < stored:
+        omission = (
+            f"The look-up, figure and tables below have the newest {shown:,} of {stored:,} periods."
+        )
     body = {
-        "basis": prose.basis(review),
+        "basis": basis(review),
         "level": level(review.confidence),
         "marked": bool(review.comparisons or monitor),
-        "omission": f"The look-up, figure and tables below have the newest {shown:,} of "
-        f"{stored:,} periods." * bool(monitor and not review.comparisons and shown < stored),
+        "omission": omission,
         "lookup": packed_json(lookup(review, names)),
         "courses": [figures.course(shares=shares) for shares in (False, True)],
         "events": [*([tables.alarms(monitor)] if monitor else ()), tables.findings()],
@@ -52,19 +62,19 @@ def render(
         "shares": figures.shares(),
         "drivers": [tables.features(), tables.importance()],
         "changes": [tables.comparisons(), tables.shares()],
-        "terms": prose.terms(review),
-        "assumptions": prose.assumptions(review),
+        "terms": terms(review),
+        "assumptions": assumptions(review),
         "orders": figures.orders(),
         "agreement": tables.agreement(),
         "regimes": tables.regimes(),
-        "facts": [*details.items(), *prose.provenance(whole).items()],
+        "facts": [*details.items(), *provenance(review.whole).items()],
     }
     return _filled(names, title=title, leads=leads, body=body)
 
 
 def render_nothing(title: str) -> str:
     """The page of a history that has no rows yet."""
-    leads: list[Any] = [(lead.Lead("untested", lead.NO_ROWS), [])]
+    leads: list[Any] = [(empty_lead(), [])]
     return _filled(Names(()), title=title, leads=leads, body=None)
 
 

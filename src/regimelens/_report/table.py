@@ -9,8 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
-from .._base.output import csv_text
-from ..plot._labels import UNKNOWN, interval
+from .._base import UNKNOWN, between, csv_text
 from .text import Text
 
 # Every further digit would add a megabyte or more to a large report.
@@ -64,7 +63,7 @@ def estimates(
     """A column of numbers, each above its interval."""
     column = numbers(heading, values, write)
     lines = zip(column.texts, *ends, strict=True)
-    details = ["" if x == UNKNOWN else interval(write(low), write(high)) for x, low, high in lines]
+    details = ["" if x == UNKNOWN else between(write(low), write(high)) for x, low, high in lines]
     kept = [_short(end).to_list() for end in ends] if drawn else None
     return column._replace(details=details, hint=hint, ends=kept)
 

@@ -4,10 +4,9 @@ from math import comb
 
 import polars as pl
 
-from .._analysis.analysis import Analysis
-from .._base.errors import warn
-from .._base.limits import MAX_PAIRS
-from .review import Review
+from .._analysis import Analysis, Review
+from .._base import MAX_PAIRS, warn
+from .._words import findings_table, monitor_table
 
 # Each is written as NAME.csv.
 TABLE_NAMES = (
@@ -28,7 +27,7 @@ def exported(review: Review) -> dict[str, pl.DataFrame]:
     """The tidy tables with their labels, and the square table of rho."""
     analysis = review.analysis
     tables = {
-        "findings": analysis.findings(review.comparisons),
+        "findings": findings_table(review.comparisons, review.unit),
         "importance": review.importance,
         "global_importance": analysis.global_importance(),
         "sample_sizes": analysis.sample_sizes(),
@@ -38,7 +37,7 @@ def exported(review: Review) -> dict[str, pl.DataFrame]:
     }
     named = {name: analysis.named(table) for name, table in tables.items()}
     if review.monitor:
-        named["monitor"] = review.monitor.named()
+        named["monitor"] = review.monitor.named(monitor_table(review.monitor))
     return named | _square(analysis) | (review.why.tables(review.comparisons) if review.why else {})
 
 

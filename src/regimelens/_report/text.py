@@ -1,13 +1,13 @@
 """Text for the page, in which names stand out and a feature's leads to its look-up."""
 
-import re
 from collections.abc import Sequence
-from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import quote
 
-from .._base.text import printable
-from ..plot._labels import left_to_right
+from .._base import printable
+from .._words import FeatureName, LevelName, Phrase, Sentence
+from ..plot._internal import left_to_right
 
 
 class Name(NamedTuple):
@@ -33,16 +33,28 @@ class Names:
         self._features = set(features)
 
     def of(self, name: str) -> Name:
-        """A feature or a level."""
+        """A feature's name."""
         link = f"#feature={quote(name, safe='')}" if name in self._features else ""
         return Name(printable(name), link)
 
-    @cached_property
-    def _quoted(self) -> re.Pattern[str]:
-        odd = sorted((name for name in self._features if "`" in name), key=len, reverse=True)
-        return re.compile(f"`({'|'.join([*map(re.escape, odd), '[^`]*'])})`")
+    def within(self, phrase: Phrase) -> Text:
+        """Set apart the names among a sentence's parts."""
+        parts = phrase.parts if isinstance(phrase, Sentence) else [phrase]
+        written: list[str | Name] = []
+        for named, run in groupby(parts, lambda part: isinstance(part, FeatureName | LevelName)):
+            if named:
+                written += map(self._name, run)
+            else:
+                written.append(plain("".join(map(str, run))))
+        return written
 
-    def within(self, sentence: str) -> Text:
-        """Pick out the names that a sentence has between backticks."""
-        parts = enumerate(self._quoted.split(sentence))
-        return [self.of(part) if i % 2 else plain(part) for i, part in parts if part or i % 2]
+    def _name(self, part: object) -> Name:
+        if isinstance(part, FeatureName):
+            return self.of(part.name)
+        assert isinstance(part, LevelName)
+        return Name(printable(part.name))
+
+
+def in_unit(heading: str, unit: str) -> str:
+    """A heading with the unit, if there is one."""
+    return f"{heading} ({unit})" if unit else heading

@@ -3,21 +3,16 @@
 import os
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .._analysis.analysis import fraction
-from .._api.diagnosis import Diagnosis
-from .._api.summary import Summary, analysis_of, pooling
-from .._base.errors import RegimelensError
-from .._base.output import csv_text, written_whole
-from .._sums.chronology import are_periods
-from .._words.overview import FEW_REGIMES
-from .monitor import monitor_of, review_of
+from .._analysis import Review, Thresholds, Why
+from .._api import Diagnosis, Summary, analysis_of, binned_of, review_of
+from .._base import RegimelensError, csv_text, written_whole
+from .monitor import monitor_of
 from .render import render
-from .review import Review
 from .tables import exported
-from .why import Why
 
 
 def report(
@@ -84,26 +79,14 @@ def report(
         raise RegimelensError(f"unit must be text, such as 'minutes', not {unit!r}.")
     unit, whole = (unit or "").strip(), analysis_of(summary)
     watched = None if monitor is None else monitor_of(whole, monitor, confidence)
-    pooled, label = pooling(summary, baseline)
-    analysis = analysis_of(pooled)
-    in_sequence = label is None and len(analysis.names) > FEW_REGIMES
-    in_sequence = in_sequence if consecutive is None else consecutive
-    review = Review(
-        analysis=analysis,
-        periods=are_periods(whole.record),
-        confidence=fraction(confidence, "confidence"),
-        unit=unit,
-        pairs=analysis.pairs(label, in_sequence),
-        baseline=label,
-        consecutive=in_sequence,
-        tolerance=tolerance,
-        min_ratio=min_ratio,
-        why=None if diagnosis is None else Why.of(diagnosis, analysis, baseline, confidence),
-        monitor=watched,
-    )
+    review = review_of(summary, baseline, consecutive, Thresholds(tolerance, min_ratio, confidence))
+    why = None
+    if diagnosis is not None:
+        why = Why.of(binned_of(diagnosis, pooled=False), review.analysis, baseline, confidence)
+    review = replace(review, unit=unit, why=why, monitor=watched)
     # Periods differ by more than their rows' noise, which only the monitor allows for.
     only_monitored = all(x is None for x in (baseline, consecutive, diagnosis))
-    shown = review_of(watched, confidence, unit) if watched and only_monitored else review
+    shown = Review.of_monitor(watched, confidence, unit) if watched and only_monitored else review
     texts = {target: render(shown, title, details or {})}
     if folder is not None:
         for name, table in exported(review).items():

@@ -8,19 +8,11 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._base.interrupts import interruptible, stoppable
-from .._base.limits import check_size
-from .._base.lines import number_groups
-from .._engines.polars import PolarsEngine
-from .._engines.protocol import Frame, Reduction, Term, reduced_names
-from .._engines.table import Table
-from .._plan.binning import Bins, Levels
-from .._plan.columns import Column
-from .._plan.plan import Plan
-from .._plan.schema import Vector
-from .._plan.wide import WideValues
-from .._stats.moments import OF_NO_ROWS
-from .._sums.quantities import OF_A_DIAGNOSIS, Quantity, Row
+from .._base import check_size, interruptible, number_groups, stoppable
+from .._engines import Frame, PolarsEngine, Reduction, Table, Term, reduced_names
+from .._plan import Bins, Column, Levels, Plan, Vector, WideValues
+from .._stats import OF_NO_ROWS
+from .._sums import OF_A_DIAGNOSIS, Quantity, Row
 from .columns import StoredValues
 from .inputs import alias, load_inputs
 from .query import QueryValues, as_matrix

@@ -12,13 +12,11 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._base.compiled import kernel
-from .._base.interrupts import checkpoint
-from .._base.limits import check_size
-from .._engines.protocol import Engine, Frame, Term
-from .._plan.binning import Bins, Levels
-from .._stats.moments import Floats
-from .._sums.quantities import OF_A_DIAGNOSIS
+from .._base import check_size, checkpoint, kernel
+from .._engines import Engine, Frame, Term
+from .._plan import Bins, Levels
+from .._stats import Floats
+from .._sums import OF_A_DIAGNOSIS
 from .sums import Grouping, Sums, added_up, aggregate
 
 _SUMS_PER_BIN = len(OF_A_DIAGNOSIS)

@@ -6,9 +6,9 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from .._base.limits import MAX_REGIMES, check_size
-from .._engines.protocol import Engine, Frame
-from .._stats.blocks import (
+from .._base import MAX_REGIMES, check_size
+from .._engines import Engine, Frame
+from .._stats import (
     BLOCKS,
     HASH_INCREMENT,
     HASH_MULTIPLIERS,

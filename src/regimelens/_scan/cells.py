@@ -7,17 +7,11 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._base.errors import RegimelensError, counted, listing, option, some
-from .._base.limits import check_size
-from .._base.lines import number_groups
-from .._engines.protocol import Engine, Frame, Tally
-from .._engines.table import Table
-from .._plan.columns import COMPANION_NAMES
-from .._plan.groups import group_members
-from .._plan.plan import Plan
-from .._plan.tall import LongValues, TopValues
-from .._stats.moments import OF_NO_ROWS, Floats, mean_of
-from .._sums.quantities import ABSOLUTE, CUT_BOUND, UNREPORTED, WITH_SPREAD, Quantity, Row
+from .._base import RegimelensError, check_size, counted, listing, number_groups, option, some
+from .._engines import Engine, Frame, Table, Tally
+from .._plan import COMPANION_NAMES, LongValues, Plan, TopValues, group_members
+from .._stats import OF_NO_ROWS, Floats, mean_of
+from .._sums import ABSOLUTE, CUT_BOUND, UNREPORTED, WITH_SPREAD, Quantity, Row
 from .query import sum_terms
 from .sums import Grouping, Sums, Values
 

@@ -8,17 +8,20 @@ from typing import Self
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._base.errors import RegimelensError, RereadError, listing, option, some
-from .._base.limits import MAX_REGIMES, MAX_SUMS, TooManyGroupsError
-from .._engines.memory import MemoryTable
-from .._engines.protocol import Frame
-from .._engines.table import Table
-from .._plan.plan import Plan
-from .._plan.schema import Vector
-from .._plan.wide import WideValues
-from .._stats.blocks import ROW_BUCKETS
-from .._sums.quantities import OF_A_DIAGNOSIS, WITH_SPREAD
-from .._sums.record import Record
+from .._base import (
+    MAX_REGIMES,
+    MAX_SUMS,
+    RegimelensError,
+    RereadError,
+    TooManyGroupsError,
+    listing,
+    option,
+    some,
+)
+from .._engines import Frame, MemoryTable, Table
+from .._plan import Plan, Vector, WideValues
+from .._stats import ROW_BUCKETS
+from .._sums import OF_A_DIAGNOSIS, WITH_SPREAD, Record
 from .cells import to_cells
 from .grouping import by_margin, grouping_of, key_names, with_blocks, with_flags
 from .kernel import ArrayValues

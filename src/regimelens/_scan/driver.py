@@ -4,15 +4,20 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from .._base.errors import EachOutputError, RegimelensError
-from .._base.forks import require_polars
-from .._engines.cohorts import Cohorts, as_cohorts
-from .._engines.ibis import IbisLibrary, as_query, is_ibis
-from .._engines.libraries import Library
-from .._engines.memory import MemoryTable
-from .._engines.opening import named_library, open_table
-from .._plan.plan import Arguments, Need, Plan
-from .._sums.record import Record
+from .._base import EachOutputError, RegimelensError, require_polars
+from .._engines import (
+    Cohorts,
+    IbisLibrary,
+    Library,
+    MemoryTable,
+    as_cohorts,
+    as_query,
+    is_ibis,
+    named_library,
+    open_table,
+)
+from .._plan import Arguments, Need, Plan
+from .._sums import Record
 from .executor import reviewed_scan
 from .frames import FrameExecutor
 

@@ -3,13 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
-from .._plan.plan import Arguments, Need, Plan, make_plan
-from .._plan.review import review_features
-from .._plan.schema import Schema
-from .._plan.times import Course
-from .._sums.quantities import WITH_SPREAD
-from .._sums.record import Record
-from .._sums.weights import with_usable_weights
+from .._plan import Arguments, Course, Need, Plan, Schema, check_scanned_features, make_plan
+from .._sums import WITH_SPREAD, Record, with_usable_weights
 from .results import warn_of_dropped
 
 
@@ -48,7 +43,7 @@ def reviewed_scan(arguments: Arguments, executor: Executor, need: Need) -> tuple
     record = scan(plan, executor)
     if need != "rows":
         with_spread = replace(plan, quantities=WITH_SPREAD)
-        review_features(plan, executor.schema, record, lambda: scan(with_spread, executor))
+        check_scanned_features(plan, executor.schema, record, lambda: scan(with_spread, executor))
     if plan.unseen_dates:
         executor.check_unseen_dates(plan)
     warn_of_dropped(record)

@@ -7,16 +7,11 @@ from typing import Self
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from .._base.bars import progress
-from .._base.errors import RegimelensError
-from .._engines.protocol import Frame
-from .._engines.table import Table
-from .._plan.model import ModelValues
-from .._plan.plan import Plan
-from .._stats.blocks import ROW_BUCKETS
-from .._stats.moments import Floats
-from .._sums.quantities import WITH_SPREAD
-from .._sums.record import Record
+from .._base import RegimelensError, progress
+from .._engines import Frame, Table
+from .._plan import ModelValues, Plan
+from .._stats import ROW_BUCKETS, Floats
+from .._sums import WITH_SPREAD, Record
 from .blocks import survey
 from .grouping import by_margin, grouping_of, with_blocks, with_flags
 from .model import TableExplainer

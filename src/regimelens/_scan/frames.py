@@ -5,13 +5,10 @@ from dataclasses import dataclass
 
 import narwhals.stable.v2 as nw
 
-from .._base.errors import RereadError
-from .._engines.table import Table
-from .._plan.model import ModelValues
-from .._plan.plan import Plan
-from .._plan.schema import TEMPORAL
-from .._plan.times import Course, date_columns, refuse_unused_dates
-from .._sums.record import Record
+from .._base import RereadError
+from .._engines import Table
+from .._plan import TEMPORAL, Course, ModelValues, Plan, date_columns, refuse_unused_dates
+from .._sums import Record
 from .binned import binned_source
 from .blocks import survey
 from .columns import StoredValues

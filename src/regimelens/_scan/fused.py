@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._base.compiled import kernel, reordering_kernel
-from .._stats.moments import Floats
+from .._base import kernel, reordering_kernel
+from .._stats import Floats
 
 _SHORTEST_RUN = 16
 

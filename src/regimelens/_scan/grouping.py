@@ -4,13 +4,10 @@ from collections.abc import Sequence
 
 import narwhals.stable.v2 as nw
 
-from .._engines.protocol import Engine, Frame, Tally
-from .._plan.model import ModelValues
-from .._plan.plan import Plan
-from .._plan.schema import Vector
-from .._plan.wide import WideValues
-from .._stats.blocks import row_buckets
-from .._sums.quantities import Quantity, Row
+from .._engines import Engine, Frame, Tally
+from .._plan import ModelValues, Plan, Vector, WideValues
+from .._stats import row_buckets
+from .._sums import Quantity, Row
 from .blocks import cluster_buckets, survey, time_slices
 from .roles import ORIGIN
 from .sums import Grouping

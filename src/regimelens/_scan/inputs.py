@@ -7,18 +7,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._base.errors import option
-from .._base.limits import check_limit
-from .._engines.protocol import Frame
-from .._engines.table import Table
-from .._plan.binning import Bins, Levels, Ranges
-from .._plan.columns import Column
-from .._plan.inputs import refuse_ids
-from .._plan.plan import Plan
-from .._plan.schema import NUMERIC
-from .._stats.bins import centre_of, common_levels, edges_of
-from .._stats.blocks import HASH_PRIME
-from .._stats.moments import Floats
+from .._base import check_limit, option
+from .._engines import Frame, Table
+from .._plan import NUMERIC, Bins, Column, Levels, Plan, Ranges, refuse_ids
+from .._stats import HASH_PRIME, Floats, centre_of, common_levels, edges_of
 from .blocks import per_regime, survey
 from .grouping import key_names
 from .results import rows_by_label

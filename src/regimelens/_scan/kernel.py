@@ -16,11 +16,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from .._engines.polars import PolarsEngine
-from .._engines.protocol import Frame
-from .._plan.wide import WideValues
-from .._stats.moments import Floats, mean_of
-from .._sums.quantities import ABSOLUTE, CENTRED, SIGNED, WITH_SPREAD
+from .._engines import Frame, PolarsEngine
+from .._plan import WideValues
+from .._stats import Floats, mean_of
+from .._sums import ABSOLUTE, CENTRED, SIGNED, WITH_SPREAD
 from .sums import Grouping, Sums, Values, aggregate, compose, from_squares
 
 COMPILED_FROM = 20_000_000

@@ -5,8 +5,8 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 
-from .._engines.table import Table
-from .._plan.schema import NUMERIC
+from .._engines import Table
+from .._plan import NUMERIC
 
 
 def find_label(

@@ -9,15 +9,11 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._base.errors import RegimelensError
-from .._base.limits import MAX_FEATURES, check_limit
-from .._engines.memory import MemoryTable
-from .._engines.opening import open_table
-from .._engines.protocol import BatchFunction, Frame
-from .._engines.table import Table
-from .._plan.model import ModelValues
-from .._stats.moments import Floats
-from .._sums.about import DRAWN, GIVEN, About
+from .._base import MAX_FEATURES, RegimelensError, check_limit
+from .._engines import BatchFunction, Frame, MemoryTable, Table, open_table
+from .._plan import ModelValues
+from .._stats import Floats
+from .._sums import DRAWN, GIVEN, About
 from ..shapley._internal import Explainer, input_names, native, prepare, read_rows
 from .labels import find_label
 from .sampling import with_draw

@@ -7,11 +7,10 @@ from typing import Literal
 
 import polars as pl
 
-from .._engines.protocol import Engine, Frame, Reduction, Tally, Term, reduced_names
-from .._engines.table import Table
-from .._plan.wide import WideValues
-from .._stats.moments import OF_NO_ROWS, Floats, breadth_of
-from .._sums.quantities import SIGNED, Quantity, Row
+from .._engines import Engine, Frame, Reduction, Table, Tally, Term, reduced_names
+from .._plan import WideValues
+from .._stats import OF_NO_ROWS, Floats, breadth_of
+from .._sums import SIGNED, Quantity, Row
 from .sums import Grouping, Sums, Values, aggregate, compose, from_squares, total
 
 Read = Callable[[str], Term]

@@ -8,21 +8,38 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 import polars as pl
 
-from .._base.errors import NoRowsError, RegimelensError, counted, listing, option, some, warn
-from .._base.limits import check_size
-from .._base.lines import number_groups
-from .._engines.series import is_missing
-from .._engines.table import Table
-from .._plan.plan import Blocking, Plan, RegimeKey
-from .._plan.schema import Vector
-from .._plan.wide import WideValues
-from .._stats.moments import Floats, Ints, Moments, Summed
-from .._sums.about import About, check_comparable, check_one_model, pooled
-from .._sums.clock import calendar_label
-from .._sums.keys import Regime, as_regime, check_distinct, label_of
-from .._sums.quantities import CUT_BOUND, UNREPORTED
-from .._sums.record import Margin, Record, earliest, in_order
-from .._sums.weights import check_weights
+from .._base import (
+    NoRowsError,
+    RegimelensError,
+    check_size,
+    counted,
+    listing,
+    number_groups,
+    option,
+    some,
+    warn,
+)
+from .._engines import Table, is_missing
+from .._plan import Blocking, Plan, RegimeKey, Vector, WideValues
+from .._stats import Floats, Ints, Moments, Summed
+from .._sums import (
+    CUT_BOUND,
+    UNREPORTED,
+    About,
+    Margin,
+    Record,
+    Regime,
+    as_regime,
+    calendar_label,
+    check_comparable,
+    check_distinct,
+    check_one_model,
+    check_weights,
+    earliest,
+    in_order,
+    label_of,
+    pooled,
+)
 from .grouping import key_names, per_block
 from .query import as_matrix
 from .roles import OUTSIDE, period_labels

@@ -6,15 +6,10 @@ from zoneinfo import ZoneInfo
 
 import narwhals.stable.v2 as nw
 
-from .._engines.protocol import Engine, Frame
-from .._engines.table import TIMED, Table
-from .._plan.columns import Column
-from .._plan.plan import Plan, RegimeKey
-from .._plan.schema import TEMPORAL, Vector
-from .._plan.spans import Edges
-from .._plan.tall import LongValues, TopValues
-from .._stats.blocks import HASH_PRIME, ID_BASE
-from .._sums.clock import DAY
+from .._engines import TIMED, Engine, Frame, Table
+from .._plan import TEMPORAL, Column, Edges, LongValues, Plan, RegimeKey, TopValues, Vector
+from .._stats import HASH_PRIME, ID_BASE
+from .._sums import DAY
 from .blocks import hashed
 
 OUTSIDE = -1

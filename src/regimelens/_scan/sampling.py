@@ -6,13 +6,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._base.errors import RegimelensError, option
-from .._base.lines import number_groups
-from .._engines.protocol import Engine, Frame
-from .._stats.blocks import HASH_PRIME
-from .._stats.moments import OF_NO_ROWS, Moments
-from .._stats.profile import Blocks, Profile
-from .._sums.quantities import WITH_SPREAD
+from .._base import RegimelensError, number_groups, option
+from .._engines import Engine, Frame
+from .._stats import HASH_PRIME, OF_NO_ROWS, Blocks, Moments, Profile
+from .._sums import WITH_SPREAD
 from .blocks import hashed
 from .sums import Grouping, Sums
 

@@ -4,11 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from .._base.errors import RegimelensError
-from .._engines.series import is_missing
-from .._engines.table import Table
-from .._sums.record import Record
-from .._sums.storage import MOST_LINES, damaged, joined, read_parts, stored_columns
+from .._base import RegimelensError
+from .._engines import Table, is_missing
+from .._sums import MOST_LINES, Record, damaged, joined, read_parts, stored_columns
 
 
 def label_position(table: Table | None) -> int:

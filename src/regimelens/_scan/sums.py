@@ -7,12 +7,10 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 import polars as pl
 
-from .._base.limits import MAX_SUMS, check_size
-from .._base.lines import number_groups
-from .._engines.protocol import Engine, Frame, Reduction, Tally
-from .._stats.moments import Floats, mean_of
-from .._sums.quantities import Quantity
-from .._sums.record import Record
+from .._base import MAX_SUMS, check_size, number_groups
+from .._engines import Engine, Frame, Reduction, Tally
+from .._stats import Floats, mean_of
+from .._sums import Quantity, Record
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._base.limits import MAX_SUMS, check_slice, check_time
+from .._base import MAX_SUMS, check_slice, check_time
 from .moments import Floats, Moments
 
 BLOCKS = 256

@@ -37,8 +37,8 @@ _STRIKING = 2
 _MEDIAN_EXCESS = np.pi / 2 - 1
 
 
-class Finding(NamedTuple):
-    """One thing that happened. NaN is "does not apply", or "cannot be told".
+class Detection(NamedTuple):
+    """What a test found, with features as positions. NaN is "does not apply", or "cannot be told".
 
     Attributes:
         kind: What sort of thing.
@@ -80,7 +80,7 @@ def negligible(features: int) -> float:
 
 def find(
     changes: Sequence[Change], tolerance: float, min_ratio: float, *, signed: bool
-) -> list[list[Finding]]:
+) -> list[list[Detection]]:
     """The findings of each pair, from the largest down, with one error rate for them all."""
     searches = (_Search(change, len(changes), np.log(min_ratio), signed) for change in changes)
     with np.errstate(all="ignore"):
@@ -125,14 +125,14 @@ class _Search:
     least: float
     signed: bool
 
-    def findings(self, tolerance: float) -> list[Finding]:
+    def findings(self, tolerance: float) -> list[Detection]:
         a, b = self.change.a, self.change.b
         if (a.total > 0) != (b.total > 0):
             ratio = 0.0 if a.total > 0 else np.nan
             moved = a.total + b.total
-            return [Finding("size", None, a.total, b.total, ratio, moved=moved, factor=ratio)]
+            return [Detection("size", None, a.total, b.total, ratio, moved=moved, factor=ratio)]
         if np.isnan(self.change.log_variance.value).all():
-            return [Finding("none")]
+            return [Detection("none")]
         found = list(self._size())
         factor = found[0].factor if found else 1.0
         turned = {finding.feature: finding for finding in self._directions()}
@@ -215,7 +215,7 @@ class _Search:
     def _log_variance(self) -> Variance:
         return self._by_calm_side(self.change.log_variance, of_log, self._calm_side)
 
-    def _size(self) -> Iterator[Finding]:
+    def _size(self) -> Iterator[Detection]:
         change, a, b = self.change, self.change.a, self.change.b
         steps = self._log_ratio
         usable = self._live & (a.importance > 0) & (b.importance > 0)
@@ -239,7 +239,7 @@ class _Search:
         if p_value <= change.alpha:
             totals, factor = (a.total, b.total, *change.magnitude()), float(np.exp(middle[0]))
             step = abs(b.total - a.total)
-            yield Finding("size", None, *totals, p_value, step, factor, uneven=side[0] >= 0)
+            yield Detection("size", None, *totals, p_value, step, factor, uneven=side[0] >= 0)
 
     @cached_property
     def _relative_variance(self) -> Variance:
@@ -251,7 +251,7 @@ class _Search:
         own = self._relative_variance.value[self._live]
         return float(_MEDIAN_EXCESS * np.median(own) / len(own))
 
-    def _features(self, factor: float) -> Iterator[Finding]:
+    def _features(self, factor: float) -> Iterator[Detection]:
         change, a, b = self.change, self.change.a, self.change.b
         steps = self._log_ratio
         beyond = steps - np.log(factor)
@@ -276,11 +276,11 @@ class _Search:
             ratio = after / before
             ends = min(ratio, cautious) / wide, max(ratio, cautious) * wide
             moved, uneven = abs(after - factor * before), self._calm_side[j] >= 0
-            yield Finding(
+            yield Detection(
                 "feature", j, before, after, ratio, *ends, p_value, moved, factor, uneven=uneven
             )
 
-    def _directions(self) -> Iterator[Finding]:
+    def _directions(self) -> Iterator[Detection]:
         change, a, b = self.change, self.change.a, self.change.b
         turn, step = direction(b) - direction(a), b.signed_mean - a.signed_mean
         dense = self._live & (a.allowance == 0) & (b.allowance == 0) & self.signed
@@ -298,9 +298,9 @@ class _Search:
         reach = level.take(found).half_width(change.alpha)
         for j, p_value, wide in zip(large[found].tolist(), p_values[found], reach, strict=True):
             means, ends = (a.signed_mean[j], b.signed_mean[j]), (step[j] - wide, step[j] + wide)
-            yield Finding("direction", j, *means, step[j], *ends, p_value, abs(step[j]) / 2)
+            yield Detection("direction", j, *means, step[j], *ends, p_value, abs(step[j]) / 2)
 
-    def _shares(self, named: list[int], tolerance: float) -> Iterator[Finding]:
+    def _shares(self, named: list[int], tolerance: float) -> Iterator[Detection]:
         """The verdict, unless the other features kept their shares among themselves."""
         change, a, b = self.change, self.change.a, self.change.b
         if named:
@@ -322,15 +322,15 @@ class _Search:
                 return
         low, high = change.shift_interval
         moved = change.shift * min(a.total, b.total)
-        yield Finding(
+        yield Detection(
             "shares", change=change.shift, low=low, high=high, p_value=change.p_value, moved=moved
         )
 
-    def _nothing(self, tolerance: float) -> Finding:
+    def _nothing(self, tolerance: float) -> Detection:
         a, b = self.change.a, self.change.b
         moved = np.abs(b.importance - a.importance) * (np.abs(self._log_ratio) >= np.log(_STRIKING))
         if moved.max() >= tolerance * min(a.total, b.total) and self.least <= np.log(_STRIKING):
-            return Finding("none", int(moved.argmax()))
+            return Detection("none", int(moved.argmax()))
         variance = self.change.log_variance.take(self._live)
         middle = np.argsort(variance.value)[len(variance.value) // 2]
         total = self.change.total_variance
@@ -338,4 +338,4 @@ class _Search:
         error = np.sqrt([variance.value[middle], total.value[0]])
         critical = -special.stdtrit([variance.df[middle], total.df[0]], levels / 2)
         one, every = np.exp(np.maximum(critical * error, self.least) + special.ndtri(POWER) * error)
-        return Finding("none", hidden=one, hidden_in_all=min(one, every))
+        return Detection("none", hidden=one, hidden_in_all=min(one, every))

@@ -63,7 +63,7 @@ class Layout(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Regime:
+class BinnedRegime:
     """One regime's block sums by bin."""
 
     blocks: Sequence[Blocks]
@@ -117,7 +117,7 @@ class Split:
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, first: Regime, second: Regime, layout: Layout) -> Self:
+    def of(cls, first: BinnedRegime, second: BinnedRegime, layout: Layout) -> Self:
         """Estimate, with errors to first order from the blocks."""
         a, b, total = first.means, second.means, layout.total
         comparable = _comparable(first, second)
@@ -231,13 +231,13 @@ def _bend(a: BinSums, b: BinSums, own: Bools) -> Floats:
     return (a.weight + b.weight) / 2 * (in_b - in_a) / 2 * _gap(a, b)
 
 
-def _has_slope(regime: Regime) -> Bools:
+def _has_slope(regime: BinnedRegime) -> Bools:
     means = regime.means
     enough = means.weight * regime.size > _ROWS_FOR_A_SLOPE - 0.5
     return np.asarray(enough & (_scatter(means) > _ROUNDING * means.squares))
 
 
-def _comparable(first: Regime, second: Regime) -> Bools:
+def _comparable(first: BinnedRegime, second: BinnedRegime) -> Bools:
     """The bins in which both regimes have rows, and have them in the same part of the bin."""
     a, b = first.means, second.means
     fewer, more = np.sort([a.weight * first.size, b.weight * second.size], axis=0)
@@ -284,7 +284,7 @@ def _gradient(statistic: Callable[[BinSums], Floats], at: BinSums) -> Floats:
 
 
 def _variances(
-    first: Regime, second: Regime, statistics: Sequence[_ByBin], layout: Layout
+    first: BinnedRegime, second: BinnedRegime, statistics: Sequence[_ByBin], layout: Layout
 ) -> list[Variance]:
     """Turn each block into its first-order part in the statistics, and compare as for any mean."""
     a, b = first.means, second.means
@@ -299,7 +299,7 @@ def _variances(
     return [variance.take(own) for own in np.split(np.arange(len(variance.df)), len(statistics))]
 
 
-def _linearised(regime: Regime, gradients: Sequence[Floats], layout: Layout) -> Profile:
+def _linearised(regime: BinnedRegime, gradients: Sequence[Floats], layout: Layout) -> Profile:
     """A regime whose signed means are those parts, beside the importances that set their scale."""
     margins = []
     for blocks in regime.blocks:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._base.errors import RegimelensError, listing, option
+from .._base import RegimelensError, listing, option
 
 GIVEN, DRAWN = "given", "drawn from the rows"
 # Pooled values of several methods or models list them all.

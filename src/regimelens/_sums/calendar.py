@@ -1,4 +1,4 @@
-"""Regimes as periods of the calendar, told from their labels."""
+"""Regimes as periods of the calendar, read from their labels."""
 
 import re
 from collections.abc import Sequence
@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._stats.moments import Floats
+from .._stats import Floats
 from .clock import DAY, as_number, calendar_label
 from .record import Record
 
 EPOCH = date(1970, 1, 1)
 _MONTHS = {"1mo": 1, "1q": 3, "1y": 12}
 # Fewer days than this may be a week or a month apart by chance.
-_FEWEST_SPACED = 4
+_FEWEST_REGULAR_DAYS = 4
 _LABEL = re.compile(r"(\d{4})(?:-(W|Q|)(\d\d?)(?:-(\d\d))?)?")
 
 
@@ -91,9 +91,9 @@ def dated_calendar(labels: Sequence[Any]) -> list[Period] | None:
     return calendar_of([*map(as_day, labels)])
 
 
-def spaced(days: Sequence[Period]) -> Sequence[Period]:
+def as_longer_periods(days: Sequence[Period]) -> Sequence[Period]:
     """Longer periods in place of days, if those are one of each: such as every month's last."""
-    if len(days) < _FEWEST_SPACED or days[0].every != "1d":
+    if len(days) < _FEWEST_REGULAR_DAYS or days[0].every != "1d":
         return days
     for every in ("1y", "1q", "1mo", "1w"):
         longer = [Period.containing(day.first, every) for day in days]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import RegimelensError, listing, option
+from .._base import RegimelensError, listing, option
 from .calendar import calendar_of
 from .keys import Regime
 from .record import Record

@@ -9,7 +9,7 @@ import json
 import numpy as np
 import polars as pl
 
-from .._stats.moments import Floats, Moments, Summed
+from .._stats import Floats, Moments, Summed
 from .quantities import CUT_BOUND, UNREPORTED, Quantity, storable
 
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
-from .._base.errors import RegimelensError, listing
+from .._base import RegimelensError, listing
 
 KEY_SEPARATOR = " / "
 KeyKind = Literal["period", "segment", "replicate"]

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import RegimelensError, listing
-from .._stats.blocks import row_buckets
-from .._stats.moments import Moments
+from .._base import RegimelensError, listing
+from .._stats import Moments, row_buckets
 from .about import About, check_comparable, check_one_model
 from .keys import check_distinct, common_keys
 from .record import Margin, Record

@@ -7,9 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._stats.blocks import on_grid
-from .._stats.moments import Floats, Moments
-from .._stats.ranks import TIE
+from .._stats import TIE, Floats, Moments, on_grid
 from .record import Record
 from .spellings import agreed
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from .._stats.moments import Summed
+from .._stats import Summed
 
 # An expression of whichever engine sums the rows. It has + - * / **, `abs()` and `clip(low, high)`.
 Term = Any

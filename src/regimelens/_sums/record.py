@@ -7,9 +7,8 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from .._base.limits import check_size
-from .._stats.blocks import BLOCKS, row_buckets, settle
-from .._stats.moments import Bools, Floats, Ints, Moments
+from .._base import check_size
+from .._stats import BLOCKS, Bools, Floats, Ints, Moments, row_buckets, settle
 from . import weights
 from .about import About, pooled
 from .keys import Key, Regime, label_of

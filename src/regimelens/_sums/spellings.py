@@ -12,13 +12,15 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from .keys import KEY_SEPARATOR, Regime, cut_at_separators
+from .keys import Regime, cut_at_separators
 from .record import Record
 
 TRUTHS = dict.fromkeys(("true", "t", "1"), True) | dict.fromkeys(("false", "f", "0"), False)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _FAMILIES: dict[str, Any] = {"text": str, "truth": bool | np.bool_, "number": Number, "date": date}
+TWINS_DIFFER = "differ only in letter case, spacing or Unicode form"
 
 
 def family(label: Any) -> str:
@@ -26,11 +28,6 @@ def family(label: Any) -> str:
     if isinstance(label, datetime):
         return "instant" if label.tzinfo else "datetime"
     return next((name for name, kind in _FAMILIES.items() if isinstance(label, kind)), "other")
-
-
-def by_part(label: str, reading: Callable[[str], str]) -> str:
-    """Read each key of a label that may be made of several."""
-    return KEY_SEPARATOR.join(map(reading, label.split(KEY_SEPARATOR)))
 
 
 def plainly(text: str) -> str:
@@ -151,3 +148,8 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "datetime": _time,
     "date": _date,
 }
+
+
+def folded(labels: pl.Expr) -> pl.Expr:
+    """Labels in a form in which those that a reader would take for one are equal."""
+    return labels.str.normalize("NFKC").str.to_lowercase().str.strip_chars()

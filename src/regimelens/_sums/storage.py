@@ -8,10 +8,17 @@ from typing import Any, get_args
 import numpy as np
 import polars as pl
 
-from .._base.errors import RegimelensError, listing, option, some, warn
-from .._base.limits import MAX_SUMS, check_size
-from .._base.lines import number_groups
-from .._stats.moments import Floats, Moments
+from .._base import (
+    MAX_SUMS,
+    RegimelensError,
+    check_size,
+    listing,
+    number_groups,
+    option,
+    some,
+    warn,
+)
+from .._stats import Floats, Moments
 from .about import About
 from .columns import read_quantities, written_quantities
 from .keys import (
@@ -165,13 +172,13 @@ def stored_columns() -> list[str]:
 
 def dispensable(lines: pl.DataFrame) -> list[str]:
     """The columns that a table of an earlier version may lack, and still take these lines."""
-    unsaid = [name for name in _ABOUT if lines[name].is_null().all()]
+    all_null = [name for name in _ABOUT if lines[name].is_null().all()]
     regimes = lines.select(pl.col("regime").cast(pl.String), "key_lengths").unique()
     several = regimes["key_lengths"].is_not_null().any()
     cut = map(lengths_as_json, cut_at_separators(regimes["regime"].to_list()))
     if several and list(cut) != regimes["key_lengths"].to_list():
-        return unsaid
-    return [*unsaid, *_KEYS]
+        return all_null
+    return [*all_null, *_KEYS]
 
 
 def joined(parts: Sequence[Record]) -> Record:

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._base.errors import RegimelensError, listing
-from .._base.limits import MAX_MAGNITUDE
-from .._stats.moments import Floats
+from .._base import MAX_MAGNITUDE, RegimelensError, listing
+from .._stats import Floats
 
 T = TypeVar("T")
 # A power of two changes no digit, and this one brings any float well within the limits.

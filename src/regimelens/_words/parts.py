@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from string import Formatter
 
 
@@ -88,7 +89,7 @@ def say(template: str, *positional: Phrase, **named: Phrase) -> Sentence:
     """
     values = iter(positional)
     parts: list[Part] = []
-    for words, field, _, _ in Formatter().parse(template):
+    for words, field in _fields(template):
         if words:
             parts.append(words)
         if field is not None:
@@ -113,6 +114,16 @@ def list_of(phrases: Iterable[Phrase], most: int = 12) -> Sentence:
     if len(phrases) <= most:
         return shown
     return say("{} and {} more", shown, Number(f"{len(phrases) - most:,}"))
+
+
+def feature_list(names: Iterable[str], most: int = 12) -> Sentence:
+    """The same for features."""
+    return list_of(map(FeatureName, names), most)
+
+
+@cache
+def _fields(template: str) -> list[tuple[str, str | None]]:
+    return [(words, field) for words, field, _, _ in Formatter().parse(template)]
 
 
 def _parts_of(phrase: Phrase) -> tuple[Part, ...]:

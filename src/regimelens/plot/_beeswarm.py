@@ -7,19 +7,14 @@ import numpy as np
 import plotly.graph_objects as go
 import polars as pl
 
-from .._analysis.analysis import Analysis
-from .._analysis.diagnosis_rows import input_columns
+from .._analysis import RowsByRegime, input_columns
+from .._base import number
 from .._engines import series
-from .._engines.memory import MemoryTable
-from .._plan.plan import Arguments, make_plan
-from .._plan.schema import NUMERIC
-from .._scan.executor import scan
-from .._scan.frames import FrameExecutor
-from .._scan.inputs import sample_rows
-from .._stats.moments import Floats
+from .._plan import NUMERIC
+from .._stats import Floats
 from . import _theme as theme
 from ._explanation import Explained
-from ._labels import hover, literal, number, shortened
+from ._labels import hover, literal, shortened
 from ._selection import feature_labels, leading, positions_of
 
 _MOST_REGIMES, _MOST_ROWS = 4, 400
@@ -48,25 +43,23 @@ def beeswarm(
         [[2.0, 4.0], [6.0]]
     """
     explained = Explained.of(explanation)
-    values, table = explained.values, MemoryTable.of_array(explanation)
-    plan = make_plan(Arguments(regime=regime), table, "means")
-    analysis = Analysis(scan(plan, FrameExecutor(table)))
-    record, samples = analysis.record, sample_rows(plan, table, (), {}).samples
-    whole = record.moments.pooled()
-    shown = sorted(leading(whole.rows, _MOST_REGIMES))
+    values, regimes_rows = explained.values, RowsByRegime.of(explanation, regime)
+    analysis, sizes = regimes_rows.analysis, regimes_rows.sizes
+    shown = sorted(leading(sizes, _MOST_REGIMES))
     shown = shown if regimes is None else positions_of(analysis, regimes)
-    chosen = leading(whole.importance[shown].max(axis=0), top)
-    rows = [samples[record.labels[at]]["position"].head(_MOST_ROWS).to_numpy() for at in shown]
+    chosen = leading(regimes_rows.importance[shown].max(axis=0), top)
+    rows = [regimes_rows.sample[at][:_MOST_ROWS] for at in shown]
     data = {} if explanation.data is None else input_columns(explanation.data, explained.names)
     colours = [_ranks(data.get(explained.names[j]), len(values)) for j in chosen]
     notes = [
         "Each dot is a row. Grey ones have an input that is missing or is no number.",
-        f"Showing up to {_MOST_ROWS} rows of a regime."
-        * bool(whole.rows[shown].max() > _MOST_ROWS),
-        f"Showing {len(shown)} of {len(record.labels):,} regimes."
-        * (len(shown) < len(record.labels)),
+        f"Showing up to {_MOST_ROWS} rows of a regime." if sizes[shown].max() > _MOST_ROWS else "",
+        f"Showing {len(shown)} of {len(analysis.names):,} regimes."
+        if len(shown) < len(analysis.names)
+        else "",
         f"Showing the top {len(chosen)} of {values.shape[1]:,} features."
-        * (len(chosen) < values.shape[1]),
+        if len(chosen) < values.shape[1]
+        else "",
     ]
     body = _HEADING + max(_LINE * len(chosen), 120)
     figure = theme.canvas("Each row's SHAP values, by regime", notes, body, below=56)

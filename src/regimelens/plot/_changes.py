@@ -7,22 +7,12 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._analysis.analysis import Analysis, Pair
-from .._api.summary import Summary, analysis_of, pooling
-from .._base.errors import RegimelensError
-from .._stats.change import Change
+from .._analysis import Analysis, Pair, Thresholds
+from .._api import Summary, review_of
+from .._base import RegimelensError, between, level, percent, points, probability
+from .._stats import Change
 from . import _theme as theme
-from ._labels import (
-    hover,
-    interval,
-    left_to_right,
-    level,
-    literal,
-    percent,
-    pixels,
-    points,
-    probability,
-)
+from ._labels import hover, left_to_right, literal, pixels
 from ._selection import Shown, feature_labels, leading
 
 _MOST_PAIRS = 6
@@ -58,12 +48,11 @@ def changes(
         >>> [marks.x for marks in rl.plot.changes(summary).select_traces({"hoverinfo": "text"})]
         [(50.0, -50.0)]
     """
-    summary, baseline = pooling(summary, baseline)
-    analysis = analysis_of(summary)
-    pairs = analysis.pairs(baseline, consecutive)
+    review = review_of(summary, baseline, bool(consecutive), Thresholds(confidence=confidence))
+    analysis, pairs = review.analysis, review.pairs
     panels = _panels(analysis, pairs, confidence, regimes)
     shown = Shown(analysis, sorted({position for pair in panels for position in pair}))
-    features = analysis.record.features
+    features = analysis.features
     # A change in share is at most 1, so adding 2 puts whatever was shown to change first.
     scores = [np.nan_to_num(abs(c.share_change)) + 2 * _changed(c) for c in panels.values()]
     chosen = leading(np.max(scores, axis=0), top)
@@ -74,16 +63,18 @@ def changes(
     largest = np.nan_to_num(np.abs(moves)).max()
     farthest = max(np.nan_to_num(np.abs(ends)).max(), largest) or 0.01
     edge = 1.1 * min(farthest, max(3 * largest, 0.05))
+    which = ", those that changed most" if regimes is None or len(panels) == _MOST_PAIRS else ""
     notes = [
         "Coloured marks changed beyond chance, allowing for all the tests made; grey ones are not "
         f"shown to have changed. Lines are {level(confidence)} intervals, each on its own.",
-        "Some run past the edge." * bool(farthest > edge),
-        "A hollow mark could not be tested." * bool(np.isnan(ends).any()),
-        f"Showing {len(panels)} of {len(pairs):,} pairs"
-        f"{', those that changed most' * (regimes is None or len(panels) == _MOST_PAIRS)}."
-        * (len(panels) < len(pairs)),
+        "Some run past the edge." if farthest > edge else "",
+        "A hollow mark could not be tested." if np.isnan(ends).any() else "",
+        f"Showing {len(panels)} of {len(pairs):,} pairs{which}."
+        if len(panels) < len(pairs)
+        else "",
         f"Showing the {len(chosen)} of {len(features):,} features that changed most."
-        * (len(chosen) < len(features)),
+        if len(chosen) < len(features)
+        else "",
         *shown.notes(),
     ]
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
@@ -173,7 +164,7 @@ def _marks(
             features[j],
             pair,
             f"share {percent(change.a.share[j])} → {percent(change.b.share[j])}",
-            f"{points(move[i])} points ({interval(points(low[i]), points(high[i]))})",
+            f"{points(move[i])} points ({between(points(low[i]), points(high[i]))})",
             f"adjusted p-value {probability(p_values[i])}",
         )
         for i, j in enumerate(chosen)

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._analysis.binned import BinnedAnalysis, levels_of
-from .._api.diagnosis import Diagnosis, binned_of, pairs_of
-from .._base.errors import RegimelensError, listing
-from .._plan.binning import Levels
-from .._words.movement import short
+from .._analysis import BinnedAnalysis, levels_of
+from .._api import Diagnosis, binned_of, pairs_of
+from .._base import RegimelensError, input_value, listing, number, percent
+from .._plan import Levels
 from . import _theme as theme
-from ._labels import clipped, hover, literal, number, percent, shortened
+from ._labels import clipped, hover, literal, shortened
 from ._selection import leading, positions_of
 
 _MOST_REGIMES, _MOST_TICKS = 4, 8
@@ -66,11 +65,13 @@ def curves(binned: BinnedAnalysis, feature: int, regimes: Sequence[int]) -> go.F
     notes = [
         "Curves that part show a changed effect, and bars that differ show that the input moved.",
         "In each bin, the bars stand in the order of the key.",
-        "Bins are drawn equally wide, so the axis is not to scale." * ranged,
+        "Bins are drawn equally wide, so the axis is not to scale." if ranged else "",
         f"A hollow mark has fewer than {_FEW_ROWS} rows."
-        * any(((x.rows > 0) & (x.rows < _FEW_ROWS)).any() for x in found),
+        if any(((x.rows > 0) & (x.rows < _FEW_ROWS)).any() for x in found)
+        else "",
         f"Showing {len(regimes)} of {len(binned.regimes):,} regimes."
-        * (len(regimes) < len(binned.regimes)),
+        if len(regimes) < len(binned.regimes)
+        else "",
     ]
     if ranged:
         axis, below = _edges_axis(binned, feature, used.tolist()), 36.0
@@ -119,7 +120,7 @@ def curves(binned: BinnedAnalysis, feature: int, regimes: Sequence[int]) -> go.F
 def _described(binned: BinnedAnalysis, feature: int) -> list[str]:
     """Each bin in words."""
     bins = binned.bins[feature]
-    edges = [] if isinstance(bins, Levels) else [short(edge, 6) for edge in bins.edges]
+    edges = [] if isinstance(bins, Levels) else [input_value(edge, 6) for edge in bins.edges]
     ranges = (
         f"{low} to below {high}"
         if low and high
@@ -138,8 +139,10 @@ def _edges_axis(binned: BinnedAnalysis, feature: int, used: list[int]) -> dict[s
     means = sums[used] / np.sum([curve.fraction for curve in everywhere], axis=0)[used]
     # Taking off a centre and adding it back leaves a rounding error where there was a zero.
     means[np.abs(means) < 1e-12 * np.abs(means).max()] = 0
-    digits = next((n for n in range(2, 12) if len({short(x, n) for x in means}) == len(means)), 3)
-    texts, step = [short(mean, digits) for mean in means], -(-len(used) // _MOST_TICKS)
+    digits = next(
+        (n for n in range(2, 12) if len({input_value(x, n) for x in means}) == len(means)), 3
+    )
+    texts, step = [input_value(mean, digits) for mean in means], -(-len(used) // _MOST_TICKS)
     ticks = list(range(len(used) - 1, -1, -step))
     if used[-1] == len(binned.bins[feature]) - 1:
         texts[-1] = "missing"

@@ -7,11 +7,10 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._base.errors import RegimelensError, counted
-from .._base.text import printable
-from .._stats.moments import Floats
+from .._base import RegimelensError, counted, number, printable, typeset, without_trailing_zeros
+from .._stats import Floats
 from ..shapley._internal import finite, floats
-from ._labels import clipped, number
+from ._labels import clipped
 
 
 @dataclass(frozen=True)
@@ -96,9 +95,5 @@ def _text(cell: Any) -> str:
         return "missing"
     if isinstance(cell, float | np.floating) and np.isfinite(cell):
         whole = float(cell).is_integer() and abs(float(cell)) < 1e15
-        return str(int(cell)).replace("-", "−") if whole else _trimmed(number(float(cell), 4))
+        return typeset(int(cell), "d") if whole else without_trailing_zeros(number(float(cell), 4))
     return str(cell)
-
-
-def _trimmed(text: str) -> str:
-    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text

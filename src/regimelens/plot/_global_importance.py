@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
-from .._api.summary import Summary, analysis_of
-from .._stats.moments import Floats
+from .._api import Summary, analysis_of
+from .._base import number, percent
+from .._stats import Floats
 from ..shapley._internal import finite
 from ._explanation import Explained
-from ._labels import hover, literal, number, percent
+from ._labels import hover, literal
 from ._selection import feature_labels, leading
 from ._theme import BLUE, canvas, named_axis
 
@@ -39,10 +40,10 @@ def global_importance(source: Any, *, top: int = 15) -> go.Figure:
     """
     if isinstance(source, Summary):
         analysis = analysis_of(source)
-        table, record = analysis.global_importance(), analysis.record
-        most = table["importance_max"].to_numpy() if record.cut else None
-        rows = int(record.moments.rows.sum())
-        bars = _bars(record.features, table["importance"].to_numpy(), rows, top, most=most)
+        table = analysis.global_importance()
+        most = table["importance_max"].to_numpy() if analysis.is_cut else None
+        means = table["importance"].to_numpy()
+        bars = _bars(analysis.features, means, analysis.rows, top, most=most)
     else:
         bars = bars_of(Explained.of(source, "a Summary or an Explanation"), top)
     figure = canvas("Importance over all rows", bars.notes, 26 * len(bars.y_axis["tickvals"]) + 10)

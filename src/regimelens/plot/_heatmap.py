@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._api.summary import Summary, analysis_of
+from .._api import Summary, analysis_of
+from .._base import number, percent
 from . import _theme as theme
-from ._labels import hover, literal, number, percent, pixels
+from ._labels import hover, literal, pixels
 from ._selection import Measure, Shown, feature_labels, is_share
 
 _BLUES = [[0, "#f3f8fc"], [0.35, "#9ccbe8"], [0.7, theme.BLUE], [1, "#08345a"]]
@@ -43,7 +44,7 @@ def heatmap(
 def grid(shown: Shown, top: int, *, shares: bool, first: Sequence[int] = ()) -> go.Figure:
     """The figure of `heatmap`, which has room for the `first` features before any other."""
     chosen, omission = shown.features(top, first)
-    features, write = shown.analysis.record.features, percent if shares else number
+    features, write = shown.analysis.features, percent if shares else number
     values = np.array([p.share if shares else p.importance for p in shown.profiles]).T[chosen]
     texts = [[write(value) for value in line] for line in values]
     labels = feature_labels(features, chosen)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._analysis.analysis import fraction
-from .._api.summary import Summary, analysis_of
-from .._stats.intervals import importance_interval, share_interval
+from .._analysis import fraction
+from .._api import Summary, analysis_of
+from .._base import between, level, number, percent
+from .._stats import importance_interval, share_interval
 from . import _theme as theme
-from ._labels import FOUND, hover, interval, level, number, percent
+from ._labels import FOUND, hover
 from ._selection import Measure, Shown, feature_labels, is_share
 
 MOST_REGIMES = 6
@@ -49,7 +50,7 @@ def dots(
 ) -> go.Figure:
     """The figure of `importance`. The features `found` to have changed get room, and a mark."""
     alpha, (chosen, omission) = 1 - confidence, shown.features(top, found)
-    features, profiles = shown.analysis.record.features, shown.profiles
+    features, profiles = shown.analysis.features, shown.profiles
     bounds, write = (share_interval, percent) if shares else (importance_interval, number)
     value, low, high = np.stack(
         [(p.share if shares else p.importance, *bounds(p, alpha)) for p in profiles], axis=1
@@ -59,9 +60,9 @@ def dots(
     edge = 1.04 * theme.reach(value, high)
     notes = [
         f"Lines are {level(confidence)} intervals.",
-        f"{FOUND} marks a feature that a finding names." * bool(found),
-        "Some run past the edge." * bool(np.any(high > edge)),
-        "A hollow mark has an unreliable interval, or none." * (not reliable.all()),
+        f"{FOUND} marks a feature that a finding names." if found else "",
+        "Some run past the edge." if np.any(high > edge) else "",
+        "A hollow mark has an unreliable interval, or none." if not reliable.all() else "",
         omission,
         *shown.notes(),
     ]
@@ -73,7 +74,7 @@ def dots(
         places = np.arange(len(chosen)) + (i - (count - 1) / 2) / (count + 1)
         marker = theme.series_marker(i, reliable[i])
         tips = [
-            hover(features[j], name, f"{write(x)} ({interval(write(lo), write(hi))})")
+            hover(features[j], name, f"{write(x)} ({between(write(lo), write(hi))})")
             for j, x, lo, hi in zip(chosen, value[i], low[i], high[i], strict=True)
         ]
         marks = go.Scatter(

@@ -1,16 +1,14 @@
-"""Names and numbers as a figure shows them."""
+"""Names as a figure shows them."""
 
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from textwrap import wrap
 from unicodedata import bidirectional, east_asian_width
 
-from .._base.text import printable
+from .._base import printable
 
-UNKNOWN = "n/a"
-DAGGER, FOUND = "†", "◆"
+FOUND = "◆"
 # What Plotly would read as a tag, an entity, TeX or a template.
 _MARKUP = re.compile(r"[&<>$]|%(?=\{)")
 
@@ -75,57 +73,8 @@ def shortened(names: Sequence[str], room: float) -> list[str]:
         for place in places if fork else ():
             head, rest = _start(names[place], room / 3), names[place][fork - len(word) :]
             middle = _start(rest, room * 2 / 3 - 2 * _advance("…"))
-            short[place] = f"{head}…{middle}{'…' * (middle != rest)}"
+            short[place] = f"{head}…{middle}{'' if middle == rest else '…'}"
     while len(set(short)) < len(short):
         uses = Counter(short)
         short = [f"{text} #{i}" if uses[text] > 1 else text for i, text in enumerate(short, 1)]
     return short
-
-
-def number(value: float | None, digits: int = 3, *, sign: str = "") -> str:
-    """Round to significant digits, but keep a whole number whole."""
-    if value is None or not math.isfinite(value):
-        return UNKNOWN
-    if value == 0:
-        return "0"
-    mantissa, exponent = f"{value:{sign}.{digits - 1}e}".split("e")
-    power = int(exponent)
-    if -5 < power < max(9, digits):
-        return f"{value:{sign},.{max(digits - 1 - power, 0)}f}".replace("-", "−")
-    return f"{mantissa}e{power}".replace("-", "−")
-
-
-def percent(value: float | None) -> str:
-    """A share, which reads as nothing or as everything only if it is."""
-    if value is None or not math.isfinite(value):
-        return UNKNOWN
-    return "<0.1%" if 0 < value < 0.0005 else ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"
-
-
-def points(value: float | None) -> str:
-    """A change in share, in percentage points."""
-    if value is None or not math.isfinite(value):
-        return UNKNOWN
-    return f"{100 * value:+.1f}".replace("-", "−") if value else "0"
-
-
-def fixed(value: float | None, decimals: int = 2) -> str:
-    """A number on a known scale, such as rho."""
-    if value is None or not math.isfinite(value):
-        return UNKNOWN
-    return f"{value:z.{decimals}f}".replace("-", "−")
-
-
-def probability(value: float | None) -> str:
-    """A p-value."""
-    return "<0.001" if value is not None and value < 0.001 else fixed(value, 3)
-
-
-def level(fraction: float) -> str:
-    """A confidence or a tolerance, unrounded."""
-    return f"{100 * fraction:.10g}%"
-
-
-def interval(low: str, high: str) -> str:
-    """Two formatted ends."""
-    return "no interval" if UNKNOWN in (low, high) else f"{low} to {high}"

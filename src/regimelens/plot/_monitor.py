@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._analysis.monitoring import Fit, Monitor
-from .._api.summary import Summary, analysis_of
-from .._base.errors import RegimelensError
-from .._stats.moments import Floats
+from .._analysis import Fit, Monitor
+from .._api import Summary, analysis_of
+from .._base import RegimelensError, level, number
+from .._stats import Floats
+from .._words import judgement_text, reference_doubts
 from . import _theme as theme
-from ._labels import clipped, hover, level, number
+from ._labels import clipped, hover
 from ._selection import leading
 
 _PANEL = 88
@@ -54,7 +55,7 @@ def chart(monitor: Monitor, top: int = 3) -> go.Figure:
     """The figure of a monitor that has run."""
     if (fit := monitor.fit) is None:
         raise RegimelensError("No period follows the reference yet, so there is nothing to draw.")
-    features = [monitor.analysis.record.features[j] for j in fit.levels.watched]
+    features = [monitor.analysis.features[j] for j in fit.levels.watched]
     named = Counter(each.feature for each in monitor.judgements)
     latest = monitor.judgements[-1].feature
     nearest = fit.chart.scores[:, 1:].max(axis=0, initial=0).clip(max=1) / 2
@@ -63,8 +64,10 @@ def chart(monitor: Monitor, top: int = 3) -> go.Figure:
         f"The shaded periods are the reference. Its limits leave a {level(1 - monitor.confidence)} "
         f"chance of any false alarm in {monitor.horizon:,} periods. In the lower panels, dotted "
         "lines are the limits for a single period, and dashed ones for a change that lasts.",
-        f"Showing {len(chosen)} of {len(features):,} features." * (len(chosen) < len(features)),
-        *monitor.doubts,
+        f"Showing {len(chosen)} of {len(features):,} features."
+        if len(chosen) < len(features)
+        else "",
+        *reference_doubts(monitor),
     ]
     titles = ["Distance to the limit: above 1 is an alarm", "All features together, over expected"]
     titles += [f"{clipped(features[j], 160)}, beyond the others" for j in chosen]
@@ -121,7 +124,10 @@ def _draw_scores(figure: go.Figure, monitor: Monitor, fit: Fit) -> None:
             mode="markers",
             marker={"color": colour, "symbol": symbol, "size": size},
             cliponaxis=False,
-            hovertext=[hover(f"{labels[at]}: {status}", judgements[at].text) for at in places],
+            hovertext=[
+                hover(f"{labels[at]}: {status}", str(judgement_text(judgements[at])))
+                for at in places
+            ],
             hoverinfo="text",
         )
     figure.layout.yaxis.update(range=[0, 2.1], tickvals=[0, 1, 2], ticktext=["0", "1", "≥ 2"])

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._analysis.analysis import fraction
-from .._api.summary import Summary, analysis_of
-from .._stats.intervals import rank_set
+from .._analysis import fraction
+from .._api import Summary, analysis_of
+from .._base import between, fixed, level
+from .._stats import rank_set
 from . import _theme as theme
-from ._labels import fixed, hover, interval, level
+from ._labels import hover
 from ._selection import Shown, feature_labels
 
 # Beyond this rank, a linear axis would crowd the leading places.
@@ -45,7 +46,7 @@ def ranks(
 def paths(shown: Shown, top: int, confidence: float) -> go.Figure:
     """The figure of `ranks`."""
     alpha, (chosen, omission) = 1 - confidence, shown.features(top)
-    features, profiles = shown.analysis.record.features, shown.profiles
+    features, profiles = shown.analysis.features, shown.profiles
     rank, best, worst = np.stack(
         [(p.ranks, *rank_set(p, alpha, simultaneous=False)) for p in profiles], axis=2
     )[:, chosen]
@@ -58,7 +59,7 @@ def paths(shown: Shown, top: int, confidence: float) -> go.Figure:
     notes = [
         f"Rank 1 is the most important. Pale bars span the ranks that a feature may truly have, "
         f"at {level(confidence)} confidence.",
-        "A hollow mark has an unreliable span, or none." * (not reliable.all()),
+        "A hollow mark has an unreliable span, or none." if not reliable.all() else "",
         omission,
         *shown.notes(),
     ]
@@ -76,7 +77,7 @@ def paths(shown: Shown, top: int, confidence: float) -> go.Figure:
         )
         spans.append(span.update(line_width=max(step * room / len(profiles) - 1, 2)))
         tips = [
-            hover(features[feature], name, f"rank {r:g} ({interval(fixed(b, 0), fixed(w, 0))})")
+            hover(features[feature], name, f"rank {r:g} ({between(fixed(b, 0), fixed(w, 0))})")
             for name, r, b, w in zip(shown.names, rank[i], best[i], worst[i], strict=True)
         ]
         line = go.Scatter(

@@ -1,24 +1,21 @@
 """Which features and regimes a figure has room for, and the notes that say so."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from .._analysis.analysis import Analysis, Comparison, Line, Pair
-from .._base.errors import RegimelensError, some
-from .._stats.profile import Profile
-from .._sums.chronology import are_periods
-from ._labels import DAGGER, shortened
+from .._analysis import Analysis, Pair
+from .._base import RegimelensError, some
+from .._stats import Profile
+from .._words import ABSENT, CUT, DAGGER, DOUBT
+from ._labels import shortened
 from ._theme import FEATURE_ROOM, REGIME_ROOM
 
 Measure = Literal["magnitude", "share"]
 
-DOUBT = f"{DAGGER} Too few independent rows, or too little variation, for reliable intervals."
-CUT = "Only each row's top values are known: magnitudes are lower bounds, and shares uncertain."
-ABSENT = "A feature that a regime lacks has no value there, and no part in its shares."
 _SMALL_SAMPLE = 10
 
 
@@ -76,8 +73,8 @@ class Shown:
         if regimes is not None:
             chosen = positions_of(analysis, regimes)
             omission = f"Showing {len(chosen)} of {count:,} regimes."
-            return cls(analysis, chosen, omission * (len(chosen) < count))
-        order, in_time = list(range(count)), are_periods(analysis.record)
+            return cls(analysis, chosen, omission if len(chosen) < count else "")
+        order, in_time = list(range(count)), analysis.has_periods
         if count <= most:
             return cls(analysis, order)
         # Regimes of one size may be periods after all, so the later ones win a tie.
@@ -93,6 +90,13 @@ class Shown:
             omission = f"Showing {most} of {count:,} regimes: the {which}, and the most changed."
         return cls(analysis, [x for x in order if x in kept], omission)
 
+    def by_series(self) -> Self:
+        """The same regimes, with each segment's periods next to each other."""
+        shown = set(self.positions)
+        return replace(
+            self, positions=[x for run in self.analysis.series for x in run if x in shown]
+        )
+
     @property
     def profiles(self) -> list[Profile]:
         """The shown regimes' estimates."""
@@ -107,7 +111,7 @@ class Shown:
         """Their names made short, with a dagger on the doubtful ones."""
         short = shortened(self.analysis.names, room)
         return [
-            short[position] + f" {DAGGER}" * doubtful(profile)
+            short[position] + (f" {DAGGER}" if doubtful(profile) else "")
             for position, profile in zip(self.positions, self.profiles, strict=True)
         ]
 
@@ -117,10 +121,10 @@ class Shown:
         empty = [short[i] for i in self.positions if not self.analysis.profiles[i].total]
         return [
             self.omission,
-            f"All values are zero, which leaves no shares, in: {some(empty, 2)}." * bool(empty),
-            CUT * self.analysis.record.cut,
-            ABSENT * (not self.analysis.record.present[list(self.positions)].all()),
-            DOUBT * any(map(doubtful, self.profiles)),
+            f"All values are zero, which leaves no shares, in: {some(empty, 2)}." if empty else "",
+            CUT if self.analysis.is_cut else "",
+            ABSENT if not self.analysis.present[list(self.positions)].all() else "",
+            DOUBT if any(map(doubtful, self.profiles)) else "",
         ]
 
     def features(self, top: int, first: Sequence[int] = ()) -> tuple[list[int], str]:
@@ -154,16 +158,3 @@ def positions_of(analysis: Analysis, regimes: Iterable[Any]) -> list[int]:
     if not listed or not (labels := list(regimes)):
         raise RegimelensError(f"regimes must be a list of one or more labels, not {regimes!r}.")
     return list(dict.fromkeys(map(analysis.position, labels)))
-
-
-def largest_changes(comparisons: Iterable[Comparison]) -> list[Pair]:
-    """The pairs in which something was found, from the one that moved most."""
-    found = (each for each in comparisons if each.outcome == "found")
-    return [each.pair for each in sorted(found, key=lambda each: -each.lines[0].moved)]
-
-
-def named_features(found: Iterable[tuple[Comparison, Line]], features: Sequence[str]) -> list[int]:
-    """The features that findings tell of, in the order of those."""
-    places = {name: place for place, name in enumerate(features)}
-    names = (name for each, line in found for name in each.named_by(line, features))
-    return list(dict.fromkeys(places[name] for name in names if name in places))

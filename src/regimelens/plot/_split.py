@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._analysis.analysis import Pair
-from .._analysis.binned import BinnedAnalysis
-from .._api.diagnosis import Diagnosis, binned_of, pairs_of
-from .._base.errors import RegimelensError
+from .._analysis import BinnedAnalysis, Pair
+from .._api import Diagnosis, binned_of, pairs_of
+from .._base import RegimelensError, between, level, number
 from . import _theme as theme
-from ._labels import hover, interval, left_to_right, level, literal, number, shortened
+from ._labels import hover, left_to_right, literal, shortened
 from ._selection import feature_labels, leading, positions_of
 
 _MOST_PAIRS = 3
@@ -58,9 +57,11 @@ def parts(binned: BinnedAnalysis, pairs: Sequence[Pair], top: int = 10) -> go.Fi
         f"The two bars add up to the change. Lines are {level(binned.confidence)} intervals, each "
         "on its own, and the word at the right is the cause: “inputs” is the mix.",
         f"Showing the {len(shown)} of {len(pairs):,} regimes that changed most."
-        * (len(shown) < len(pairs)),
+        if len(shown) < len(pairs)
+        else "",
         f"Showing the {len(chosen)} of {len(binned.features):,} features that changed most."
-        * (len(chosen) < len(binned.features)),
+        if len(chosen) < len(binned.features)
+        else "",
     ]
     body = len(shown) * (_HEADING + _LINE * len(chosen))
     figure = theme.canvas("Why importance changed", notes, body, below=84)
@@ -101,7 +102,7 @@ def _bars(binned: BinnedAnalysis, pair: Pair, chosen: list[int], *, keyed: bool)
         tips = [
             hover(
                 binned.features[j],
-                f"{name} {number(x, sign='+')} ({interval(number(x - r), number(x + r))})",
+                f"{name} {number(x, sign='+')} ({between(number(x - r), number(x + r))})",
             )
             for j, x, r in zip(chosen, value, reach, strict=True)
         ]

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._analysis.analysis import check_bands
-from .._api.summary import Summary, analysis_of
-from .._stats.agreement import band
-from .._stats.ranks import rank_matrix
+from .._analysis import check_bands
+from .._api import Summary, analysis_of
+from .._base import fixed
+from .._stats import band, rank_matrix
 from . import _theme as theme
-from ._labels import fixed, hover, pixels
+from ._labels import hover, pixels
 from ._selection import Shown
 
 # The bands differ in lightness too, so that they survive a grey printer.
@@ -56,7 +56,7 @@ def agreement(shown: Shown, bands: tuple[float, float], words: Mapping[str, str]
     notes = [
         "Spearman's rho of two regimes' rankings: 1 is the same order. It describes, and is no "
         "test of change.",
-        "It is undefined where all features tie." * bool(np.isnan(rho).any()),
+        "It is undefined where all features tie." if np.isnan(rho).any() else "",
         *shown.notes(),
     ]
     body = max(min(48 * count, 460), 13 * count, 144)

@@ -8,16 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
-from .._analysis.analysis import Comparison, fraction
-from .._api.summary import Summary, analysis_of, pooling
-from .._base.errors import RegimelensError, counted, listing
-from .._stats.intervals import around, importance_interval, share_interval
-from .._stats.moments import Floats
-from .._sums.calendar import calendar_of
-from .._words.overview import newest_first, with_drift
+from .._analysis import Review, Thresholds
+from .._api import Summary, review_of
+from .._base import RegimelensError, between, counted, level, listing, number, percent
+from .._stats import Floats, around, importance_interval, share_interval
+from .._words import describe, title
 from . import _theme as theme
-from ._labels import FOUND, hover, interval, left_to_right, level, number, percent, shortened
-from ._selection import Measure, Shown, is_share, largest_changes, named_features
+from ._labels import FOUND, hover, left_to_right, shortened
+from ._selection import Measure, Shown, is_share
 
 MOST_PERIODS = 400
 _PANEL = 62
@@ -93,50 +91,52 @@ def timeline(
         >>> [marks.x for marks in rl.plot.timeline(years).select_traces({"name": "step"})]
         [(2,)]
     """
-    summary, baseline = pooling(summary, baseline)
-    analysis, shares = analysis_of(summary), is_share(measure)
-    pairs = with_drift(analysis.pairs(None, True)) if baseline is None else analysis.pairs(baseline)
-    found = analysis.comparisons(pairs, tolerance, min_ratio, fraction(confidence, "confidence"))
-    shown = Shown.of(analysis, regimes, MOST_PERIODS, largest_changes(found))
-    chosen = None if features is None else _positions(analysis.record.features, features)
-    return panels(shown, found, top, confidence, shares=shares, chosen=chosen)
+    thresholds, shares = Thresholds(tolerance, min_ratio, confidence), is_share(measure)
+    review = review_of(summary, baseline, baseline is None, thresholds)
+    shown = Shown.of(review.analysis, regimes, MOST_PERIODS, review.changed_pairs)
+    chosen = None if features is None else _positions(review.analysis.features, features)
+    return panels(
+        shown.by_series() if regimes is None else shown, review, top, shares=shares, chosen=chosen
+    )
 
 
 def panels(
     shown: Shown,
-    comparisons: Sequence[Comparison],
+    review: Review,
     top: int,
-    confidence: float,
     *,
     shares: bool = False,
     chosen: Sequence[int] | None = None,
 ) -> go.Figure:
-    """The figure of `timeline`, for comparisons that have been made."""
-    features, omission = shown.analysis.record.features, ""
+    """The figure of `timeline`, for any review."""
+    omission, confidence = "", review.confidence
     if chosen is None:
-        named = named_features(newest_first(comparisons, len(shown.analysis.names) - 1), features)
+        named = review.named_features(review.newest_first)
         picked, omission = shown.features(top, named)
         chosen = sorted(picked, key=lambda j: named.index(j) if j in named else len(named))
-    series = _series(shown, chosen, _marks(comparisons, features), 1 - confidence, shares=shares)
+    series = _series(shown, chosen, _marks(review), 1 - confidence, shares=shares)
     looks = {mark.look for each in series for mark in each.marks if mark.regime in shown.positions}
-    untested = sum(each.outcome == "untested" for each in comparisons)
+    untested = len(review.with_outcome("untested"))
+    cross = " (×)" if "untested" in looks else ""
     notes = [
         f"Bands are {level(confidence)} intervals. Each panel has its own scale, from zero.",
-        "Some run past the top." * any(np.any(x.high > x.roof) for x in series),
-        f"{FOUND} marks a change from the period before." * ("step" in looks),
-        f"□ marks a change from {_others(shown, comparisons)}." * ("apart" in looks),
-        "○ marks the largest steps where shares moved." * ("shares" in looks),
-        f"{counted(untested, 'comparison')} could not be tested{' (×)' * ('untested' in looks)}."
-        * bool(untested),
+        "Some run past the top." if any(np.any(x.high > x.roof) for x in series) else "",
+        f"{FOUND} marks a change from the period before." if "step" in looks else "",
+        f"□ marks a change from {_others(review)}." if "apart" in looks else "",
+        "○ marks the largest steps where shares moved." if "shares" in looks else "",
+        f"{counted(untested, 'comparison')} could not be tested{cross}." if untested else "",
         "A hollow dot has an unreliable interval, or none."
-        * (not all(all(each.reliable) for each in series)),
-        "The lines break where periods are left out or have no rows." * (len(_runs(shown)) > 1),
+        if not all(all(each.reliable) for each in series)
+        else "",
+        "The lines break where periods are left out or have no rows."
+        if len(_runs(shown)) > 1
+        else "",
         omission,
         *shown.notes(),
     ]
     x_axis, below = theme.along(labels := shown.labels(90))
-    title = "Share of importance over time" if shares else "Importance over time"
-    figure = theme.canvas(title, notes, len(series) * (_PANEL + theme.HEADING), below=below)
+    heading = "Share of importance over time" if shares else "Importance over time"
+    figure = theme.canvas(heading, notes, len(series) * (_PANEL + theme.HEADING), below=below)
     for panel, each in enumerate(series):
         axis = theme.add_panel(figure, panel, each.heading, _PANEL, len(series))
         traces = [*_course(shown, each, shares=shares), *_marked(shown, each)]
@@ -161,34 +161,32 @@ def _positions(known: Sequence[str], features: Iterable[str]) -> list[int]:
     return [known.index(name) for name in names]
 
 
-def _marks(
-    comparisons: Sequence[Comparison], features: Sequence[str]
-) -> dict[str | None, list[Mark]]:
+def _marks(review: Review) -> dict[str | None, list[Mark]]:
     """By feature, and under None those that are about all of them."""
-    marks, pairs = defaultdict(list), {each.pair for each in comparisons}
-    for each in comparisons:
-        a, b = each.pair
+    marks = defaultdict(list)
+    stepped_into = {each.pair[1] for each in review.comparisons if each.adjacent}
+    for each in review.comparisons:
+        regime = each.pair[1]
         # A cross for a distant pair would deny the test that its period had against its neighbour.
-        distant = b != a + 1 and (b - 1, b) in pairs
+        distant = not each.adjacent and regime in stepped_into
         if each.outcome == "nothing" or (distant and each.outcome == "untested"):
             continue
-        for line in each.lines:
-            look = "step" if b == a + 1 else "apart"
-            look = {"none": "untested", "shares": "shares"}.get(line.kind, look)
-            names: Sequence[str | None] = each.named_by(line, features)
+        for finding in each.findings:
+            look = "step" if each.adjacent else "apart"
+            look = {"none": "untested", "shares": "shares"}.get(finding.kind, look)
+            words = left_to_right(title(each)), str(describe(finding, review.unit))
+            names: Sequence[str | None] = finding.features if finding.is_change else []
             for name in names or [None]:
-                marks[name].append(Mark(b, look, (left_to_right(each.title), line.text)))
+                marks[name].append(Mark(regime, look, words))
     return marks
 
 
-def _others(shown: Shown, comparisons: Sequence[Comparison]) -> str:
+def _others(review: Review) -> str:
     """The regime that those which are not its neighbours are compared with."""
-    others = {a for a, b in (each.pair for each in comparisons) if b != a + 1}
-    return (
-        shortened(shown.analysis.names, 150)[others.pop()]
-        if len(others) == 1
-        else "an earlier period"
-    )
+    others = {each.pair[0] for each in review.comparisons if not each.adjacent}
+    if len(others) != 1:
+        return "an earlier period"
+    return shortened(review.analysis.names, 150)[others.pop()]
 
 
 @np.errstate(all="ignore")
@@ -201,7 +199,7 @@ def _series(
     shares: bool,
 ) -> list[Series]:
     """The features' panels, under one for the total if something is said of all features."""
-    features, profiles = shown.analysis.record.features, shown.profiles
+    features, profiles = shown.analysis.features, shown.profiles
     bounds = share_interval if shares else importance_interval
     value, low, high = np.stack(
         [(p.share if shares else p.importance, *bounds(p, alpha)) for p in profiles], axis=2
@@ -231,11 +229,13 @@ def _series(
 
 def _runs(shown: Shown) -> list[list[int]]:
     """The places on the axis, in stretches of periods that follow each other directly."""
-    calendar = calendar_of(shown.analysis.record.labels)
-    numbers = [calendar[at].number if calendar else at for at in shown.positions]
-    runs = [[0]]
-    for place, (before, after) in enumerate(pairwise(numbers), 1):
-        if after != before + 1:
+    analysis, runs = shown.analysis, [[0]]
+    for place, (before, after) in enumerate(pairwise(shown.positions), 1):
+        if calendar := analysis.calendar:
+            unbroken = calendar[after].number == calendar[before].number + 1
+        else:
+            unbroken = analysis.follows(before, after)
+        if not unbroken:
             runs.append([])
         runs[-1].append(place)
     return runs
@@ -255,7 +255,7 @@ def _course(shown: Shown, series: Series, *, shares: bool) -> list[go.Scatter]:
     line = [point for run in runs for point in (*((x, series.value[x]) for x in run), (None, None))]
     write, few = percent if shares else number, len(shown.positions) <= _DOTTED_UP_TO
     tips = [
-        hover(series.name, name, f"{write(x)} ({interval(write(low), write(high))})")
+        hover(series.name, name, f"{write(x)} ({between(write(low), write(high))})")
         for name, x, low, high in zip(
             shown.names, series.value, series.low, series.high, strict=True
         )

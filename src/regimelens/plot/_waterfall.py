@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .._base.errors import counted
-from .._base.text import printable
+from .._base import counted, number, printable
 from ..shapley._internal import finite
 from ._explanation import Explained
-from ._labels import clipped, hover, literal, number, pixels
+from ._labels import clipped, hover, literal, pixels
 from ._selection import feature_labels, leading
 from ._theme import BLUE, INK, RULE, VERMILION, canvas, named_axis
 

@@ -6,7 +6,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._base.bars import progress
+from .._base import progress
 from ._explainer import prepare
 from ._explanation import Explanation
 from ._rows.tables import native, read_rows

@@ -8,10 +8,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._base.errors import RegimelensError
-from .._base.forks import fork_safe
-from .._base.interrupts import checkpoint
-from .._stats.moments import Floats
+from .._base import RegimelensError, checkpoint, fork_safe
+from .._stats import Floats
 from ._models.fingerprint import fingerprint
 from ._models.labels import Search, require_known_labels
 from ._models.model import Model

@@ -8,8 +8,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.errors import RegimelensError, counted, require
-from .._stats.moments import Floats
+from .._base import RegimelensError, counted, require
+from .._stats import Floats
 from ._rows.matching import array_names
 from ._rows.matrix import to_matrix
 from ._rows.tables import native, read_rows

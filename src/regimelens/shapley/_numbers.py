@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.errors import RegimelensError, counted
-from .._stats.moments import Floats
+from .._base import RegimelensError, counted
+from .._stats import Floats
 
 # The relative rounding of one step of a model's arithmetic. Doubles get room for our own as well.
 SINGLE = 2.0**-23

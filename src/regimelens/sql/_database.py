@@ -3,15 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._api.summary import Summary
-from .._base.errors import RegimelensError
-from .._engines.dialects import SQL_FOLDER
-from .._engines.opening import named_library
-from .._plan.groups import Groups
-from .._plan.plan import Arguments, Missing
-from .._scan.database.connection import explained
-from .._scan.database.execute import execute_on
-from .._scan.database.quoting import TableName
+from .._api import Summary
+from .._base import RegimelensError
+from .._engines import SQL_FOLDER, named_library
+from .._plan import Arguments, Groups, Missing
+from .._scan import TableName, execute_on, with_clear_errors
 
 
 def macros(*, persistent: bool) -> str:
@@ -44,7 +40,7 @@ def install(connection: Any, *, persistent: bool = False) -> None:
             f"The macros need a DuckDB connection, not a {type(connection).__name__}. "
             "For other databases, use sql.render."
         )
-    with explained(script := macros(persistent=persistent)):
+    with with_clear_errors(script := macros(persistent=persistent)):
         connection.execute(script)
 
 

@@ -7,18 +7,35 @@ from math import isfinite
 from numbers import Integral
 from typing import Any
 
-from .._base.errors import RegimelensError, listing, option, warn
-from .._engines.dialects import dialect as read_dialect
-from .._plan.columns import check_features, refuse_duplicates
-from .._plan.groups import Groups
-from .._plan.layouts import Columns, as_names
-from .._plan.plan import Arguments, Missing, Need, make_plan
-from .._plan.review import review_types
-from .._scan.database.quoting import Quoting, TableName
-from .._scan.database.schema import DeclaredSchema, Types, named_columns
-from .._scan.database.source import Source, dbt_query, inert_in_dbt
-from .._scan.database.steps import Chain, within_limit
-from .._scan.database.templates import fill, finished, repeater
+from .._base import RegimelensError, listing, option, warn
+from .._engines import dialect as read_dialect
+from .._plan import (
+    Arguments,
+    Columns,
+    Groups,
+    Missing,
+    Need,
+    as_names,
+    check_feature_types,
+    check_features,
+    make_plan,
+    refuse_duplicates,
+)
+from .._scan import (
+    Chain,
+    DeclaredSchema,
+    Quoting,
+    Source,
+    TableName,
+    Types,
+    dbt_query,
+    fill,
+    finished,
+    inert_in_dbt,
+    named_columns,
+    repeater,
+    within_limit,
+)
 
 _SHARED = ("regime", "features", "missing", "groups", "weight")
 OPTIONS = {
@@ -132,7 +149,7 @@ def render(
     schema = DeclaredSchema(types or {}, named)
     plan = make_plan(arguments, schema, need)
     if need != "rows":
-        review_types(plan, schema)
+        check_feature_types(plan, schema)
     options: dict[str, Any] = {"threshold": int(small_sample_threshold)}
     if template == "changes":
         options["baseline"] = quoting.literal(_as_text(baseline))

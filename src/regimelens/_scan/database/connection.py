@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from ..._base.errors import RegimelensError, option
-from ..._engines.dialects import dialect as read_dialect
+from ..._base import RegimelensError, option
+from ..._engines import dialect as read_dialect
 from .quoting import Quoting
 
 _BATCH = 100_000
@@ -24,12 +24,12 @@ _DIALECTS = {
 
 
 @contextmanager
-def explained(query: str) -> Iterator[None]:
+def with_clear_errors(query: str) -> Iterator[None]:
     """Report a failure with its SQL. Drivers share no error class, so all are caught."""
     try:
         yield
     except Exception as error:
-        shown = query[:_MOST_SHOWN] + " ..." * (len(query) > _MOST_SHOWN)
+        shown = query if len(query) <= _MOST_SHOWN else f"{query[:_MOST_SHOWN]} ..."
         raise RegimelensError(f"The database said: {error}\n\nThe query was:\n{shown}") from error
 
 
@@ -47,7 +47,7 @@ class Database:
 
     def fetch(self, query: str) -> pl.DataFrame:
         """The result of a query, with instants in UTC."""
-        with explained(query):
+        with with_clear_errors(query):
             if self._has_cursor:
                 result = self._through_cursor(query)
             elif hasattr(self.connection, "from_arrow"):
@@ -69,7 +69,7 @@ class Database:
 
     def execute(self, statement: str) -> Sequence[Sequence[Any]]:
         """Run a statement, and give the driver's description of its columns."""
-        with explained(statement):
+        with with_clear_errors(statement):
             if not self._has_cursor:
                 return list(self.connection.execute(statement).description or ())
             with closing(self.connection.cursor()) as cursor:

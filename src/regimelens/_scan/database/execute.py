@@ -11,20 +11,11 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from ..._base.errors import NoRowsError, RegimelensError, counted, option
-from ..._base.forks import require_polars
-from ..._base.limits import check_size
-from ..._engines.libraries import PolarsLibrary
-from ..._engines.memory import MemoryTable
-from ..._plan.plan import Arguments, Need, Plan
-from ..._plan.times import Course
-from ..._stats.blocks import row_buckets
-from ..._sums.about import About, pooled
-from ..._sums.quantities import WITH_SPREAD
-from ..._sums.record import Record
-from ..._sums.spellings import plainly
-from ..._sums.storage import MOST_LINES
-from ..._sums.weights import check_weights
+from ..._base import NoRowsError, RegimelensError, check_size, counted, option, require_polars
+from ..._engines import MemoryTable, PolarsLibrary
+from ..._plan import Arguments, Course, Need, Plan
+from ..._stats import row_buckets
+from ..._sums import MOST_LINES, WITH_SPREAD, About, Record, check_weights, plainly, pooled
 from ..blocks import slice_widths
 from ..executor import Executor, reviewed_scan
 from ..results import origins_of

@@ -2,15 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..._engines.dialects import Dialect
-from ..._engines.sqltext import Sql
-from ..._plan.plan import Plan
-from ..._plan.tall import LongValues
-from ..._stats.moments import OF_NO_ROWS
-from ..._sums.keys import keys_as_json
-from ..._sums.quantities import ABSOLUTE, SIGNED, WITH_SPREAD, Quantity, Row
-from ..._sums.storage import FORMAT_VERSION, stored_about
-from ..._sums.weights import OF_A_ROW, bounds_of_total
+from ..._engines import Dialect, Sql
+from ..._plan import LongValues, Plan
+from ..._stats import OF_NO_ROWS
+from ..._sums import (
+    ABSOLUTE,
+    FORMAT_VERSION,
+    OF_A_ROW,
+    SIGNED,
+    WITH_SPREAD,
+    Quantity,
+    Row,
+    bounds_of_total,
+    keys_as_json,
+    stored_about,
+)
 from .quoting import Quoting
 from .rows import BIAS_LIST, role_alias
 
@@ -40,7 +46,7 @@ def tallies(plan: Plan, spelling: Dialect, *, blocked: bool) -> dict[str, str]:
     """What a plan has no use for is not aggregated, since in a long table that is much work."""
     several, weighted = len(plan.keys) > 1, plan.weight is not None
     rows, ranges = "CAST(count(*) AS DOUBLE)", any(k.periods and k.periods.spans for k in plan.keys)
-    spelt = {
+    aggregates = {
         "total_weight": "sum(w)" if weighted else rows,
         "weight_squared": "sum(w * w)" if weighted else rows,
         "first_time": "min(t)" if plan.time else "CAST(NULL AS DOUBLE)",
@@ -50,25 +56,25 @@ def tallies(plan: Plan, spelling: Dialect, *, blocked: bool) -> dict[str, str]:
     }
     for quantity in quantities(plan, blocked=blocked):
         if quantity.shape == "block":
-            spelt[quantity.column] = f"CAST({_reduced(quantity, plan)} AS DOUBLE)"
-    return {alias: spelling.translate(tally) for alias, tally in spelt.items()}
+            aggregates[quantity.column] = f"CAST({_reduced(quantity, plan)} AS DOUBLE)"
+    return {alias: spelling.translate(tally) for alias, tally in aggregates.items()}
 
 
 def sums(
     plan: Plan, spelling: Dialect, *, blocked: bool, centred: bool, quick: bool
 ) -> dict[str, str]:
     """What is summed of each feature. `quick` ones share their work, and count nothing missing."""
-    spelt = {}
+    aggregates = {}
     for quantity in quantities(plan, blocked=blocked):
         if quantity.merge == "centred":
-            spelt[quantity.column] = _squares(quantity, plan, centred=centred)
+            aggregates[quantity.column] = _squares(quantity, plan, centred=centred)
         elif quick and quantity is SIGNED:
-            spelt[quantity.column] = "avg(x#) * count(*)"
+            aggregates[quantity.column] = "avg(x#) * count(*)"
         elif quantity.shape == "feature":
-            spelt[quantity.column] = _reduced(quantity, plan)
+            aggregates[quantity.column] = _reduced(quantity, plan)
     if blocked:
-        spelt["n_present"] = f"CAST(count({'*' if quick else 'x#'}) AS DOUBLE)"
-    return {alias: spelling.translate(text) for alias, text in spelt.items()}
+        aggregates["n_present"] = f"CAST(count({'*' if quick else 'x#'}) AS DOUBLE)"
+    return {alias: spelling.translate(text) for alias, text in aggregates.items()}
 
 
 def _squares(quantity: Quantity, plan: Plan, *, centred: bool) -> str:

@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from ..._engines.dialects import dialect
-from ..._plan.schema import Vector
-from ..._stats.glance import FIRST_ROWS, Glance
+from ..._engines import dialect
+from ..._plan import Vector
+from ..._stats import FIRST_ROWS, Glance
 from .connection import Database
 from .fields import unpivot
 from .rows import added

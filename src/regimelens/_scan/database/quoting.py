@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..._base.errors import RegimelensError, listing
-from ..._engines.dialects import dialect
+from ..._base import RegimelensError, listing
+from ..._engines import dialect
 
 TableName = str | os.PathLike[str] | Sequence[str]
 

@@ -5,16 +5,22 @@ from dataclasses import dataclass
 from functools import reduce
 from math import isinf
 
-from ..._base.errors import RegimelensError, listing
-from ..._engines.dialects import Dialect
-from ..._plan.columns import COMPANION_NAMES, Column, refuse_duplicates
-from ..._plan.plan import Plan, RegimeKey
-from ..._plan.schema import TEMPORAL, Schema
-from ..._plan.spans import Edges
-from ..._plan.tall import LongValues
-from ..._plan.wide import WideValues
-from ..._stats.blocks import HASH_PRIME, ID_BASE
-from ..._sums.keys import KEY_SEPARATOR
+from ..._base import RegimelensError, listing
+from ..._engines import Dialect
+from ..._plan import (
+    COMPANION_NAMES,
+    TEMPORAL,
+    Column,
+    Edges,
+    LongValues,
+    Plan,
+    RegimeKey,
+    Schema,
+    WideValues,
+    refuse_duplicates,
+)
+from ..._stats import HASH_PRIME, ID_BASE
+from ..._sums import KEY_SEPARATOR
 from .quoting import Quoting
 
 # Brackets round this many terms keep a large group from overflowing the parser's stack.

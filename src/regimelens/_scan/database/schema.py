@@ -3,11 +3,18 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, get_args
 
-from ..._base.errors import RegimelensError, listing
-from ..._plan.layouts import Columns, Layout, Long, as_names
-from ..._plan.plan import NUMERIC_ROLES, Arguments
-from ..._plan.schema import Kind, Schema
-from ..._plan.spans import Periods
+from ..._base import RegimelensError, listing
+from ..._plan import (
+    NUMERIC_ROLES,
+    Arguments,
+    Columns,
+    Kind,
+    Layout,
+    Long,
+    Periods,
+    Schema,
+    as_names,
+)
 
 Types = Mapping[str, str]
 

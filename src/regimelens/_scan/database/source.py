@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from ..._base.errors import RegimelensError, option
+from ..._base import RegimelensError, option
 from .quoting import HIDDEN_BREAK, Quoting, TableName
 
 _RAW, _END_RAW = "/* {% raw %} */", "/* {% endraw %} */"

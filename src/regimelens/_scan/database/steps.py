@@ -6,16 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-from ..._base.errors import RegimelensError
-from ..._base.limits import MAX_MAGNITUDE, MAX_REGIMES, MAX_SUMS
-from ..._engines.dialects import Dialect, dialect
-from ..._plan.plan import Plan
-from ..._plan.schema import Schema
-from ..._plan.tall import LongValues
-from ..._plan.wide import WideValues
-from ..._stats import blocks
-from ..._stats.ranks import TIE
-from ..._sums.quantities import WITH_SPREAD
+from ..._base import MAX_MAGNITUDE, MAX_REGIMES, MAX_SUMS, RegimelensError
+from ..._engines import Dialect, dialect
+from ..._plan import LongValues, Plan, Schema, WideValues
+from ..._stats import TIE, blocks
+from ..._sums import WITH_SPREAD
 from ..blocks import by_value
 from . import fields
 from .quoting import Quoting

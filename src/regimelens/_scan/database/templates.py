@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from ..._engines.dialects import SQL_FOLDER, dialect
+from ..._engines import SQL_FOLDER, dialect
 from .quoting import HIDDEN_BREAK
 
 # A placeholder that opens an indented line, whose further lines are indented alike.

@@ -7,10 +7,9 @@ from decimal import Decimal
 
 import polars as pl
 
-from ..._base.errors import RegimelensError, listing
-from ..._engines.dialects import dialect
-from ..._engines.sqltext import type_in_sql
-from ..._sums.spellings import plainly
+from ..._base import RegimelensError, listing
+from ..._engines import dialect, type_in_sql
+from ..._sums import plainly
 from .connection import Database
 from .quoting import Quoting
 from .source import Source
@@ -211,7 +210,10 @@ def _inserts(quoting: Quoting, table: str, lines: pl.DataFrame) -> Iterator[str]
     """Every cell goes as text, which each database reads as its column's type without loss."""
     start = f"INSERT INTO {table} ({', '.join(lines.columns)}) VALUES "
     batch, size = [], 0
-    for cells in lines.cast(pl.String).iter_rows():
+    # PostgreSQL takes "1" for a column of integers, but not "1.0".
+    numbers = pl.selectors.float() - pl.selectors.by_name(_LABELS, require_all=False)
+    texts = lines.with_columns(numbers.cast(pl.String).str.strip_suffix(".0")).cast(pl.String)
+    for cells in texts.iter_rows():
         batch.append(f"({', '.join('NULL' if x is None else quoting.literal(x) for x in cells)})")
         if (size := size + len(batch[-1].encode())) > _BYTES_AT_ONCE:
             yield start + ", ".join(batch)

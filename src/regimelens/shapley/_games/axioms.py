@@ -9,8 +9,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._base.errors import RegimelensError, listing
-from ..._stats.moments import Floats
+from ..._base import RegimelensError, listing
+from ..._stats import Floats
 from .._numbers import finite
 from .cooperative import ValueFunction, evaluate, read_players
 from .table import from_table

@@ -7,9 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.bars import progress
-from ..._base.errors import RegimelensError, counted, listing
-from ..._stats.moments import Floats
+from ..._base import RegimelensError, counted, listing, progress
+from ..._stats import Floats
 from .._numbers import floats
 from .cost import MAX_PLAYERS, limit_players
 from .table import BLOCK_BITS, from_blocks

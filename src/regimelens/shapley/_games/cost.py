@@ -2,7 +2,7 @@
 
 import math
 
-from ..._base.errors import RegimelensError, counted
+from ..._base import RegimelensError, counted
 
 MAX_PLAYERS = 30
 

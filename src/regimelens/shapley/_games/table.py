@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._base.errors import RegimelensError
-from ..._stats.moments import Floats
+from ..._base import RegimelensError
+from ..._stats import Floats
 from .._numbers import finite
 
 # A block of 2**13 values and its working copies stay in the processor's cache.

@@ -8,7 +8,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ..._stats.moments import Floats
+from ..._stats import Floats
 from .._rows.matrix import Categories
 from .._rows.tables import is_sparse
 from .classes import classes_of

@@ -8,8 +8,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ..._base.errors import RegimelensError, listing
-from ..._stats.moments import Floats
+from ..._base import RegimelensError, listing
+from ..._stats import Floats
 from .._numbers import single
 from .._rows.adapters import labels_via_pandas, wide_as_floats
 from .._rows.tables import columns_of

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import Any
 
-from ..._base.errors import RegimelensError
+from ..._base import RegimelensError
 
 
 def inherits(model: Any, library: str, *names: str) -> bool:

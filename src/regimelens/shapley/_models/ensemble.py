@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..._stats.moments import Floats
+from ..._stats import Floats
 from .._numbers import single
 
 

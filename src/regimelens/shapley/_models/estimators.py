@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..._base.errors import RegimelensError
+from ..._base import RegimelensError
 from .._rows.adapters import labels_via_pandas, without_arrow
 from .._rows.matching import placeholders
 from .classes import classes_of, inherits, library_of

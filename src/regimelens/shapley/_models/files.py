@@ -8,8 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..._base.errors import RegimelensError
-from ..._base.forks import fork_safe
+from ..._base import RegimelensError, fork_safe
 from .model import reason_of
 from .readers import all_readers
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.forks import fork_safe
+from ..._base import fork_safe
 from .._rows.background_id import DIGITS
 from .._rows.tables import is_sparse
 from .model import Model

@@ -10,7 +10,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 
-from ..._base.errors import ON_COMMAND_LINE, RegimelensError, some
+from ..._base import ON_COMMAND_LINE, RegimelensError, some
 from .._rows.labels import FIRST_ROWS, Cells, column_at, offered_labels
 from .._rows.matrix import Categories, codes_of
 from .._rows.tables import Rows, is_sparse

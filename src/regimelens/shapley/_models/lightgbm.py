@@ -11,8 +11,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.errors import ON_COMMAND_LINE, RegimelensError, counted
-from ..._stats.moments import Floats
+from ..._base import ON_COMMAND_LINE, RegimelensError, counted
+from ..._stats import Floats
 from .._numbers import single
 from .._rows.adapters import labels_via_pandas
 from .._rows.matrix import Categories, to_matrix

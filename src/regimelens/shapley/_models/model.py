@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.errors import EachOutputError, RegimelensError, some
-from ..._base.forks import Lock
-from ..._stats.moments import Floats
+from ..._base import EachOutputError, Lock, RegimelensError, some
+from ..._stats import Floats
 from .._numbers import DOUBLE, finite
 from .ensemble import Ensemble
 

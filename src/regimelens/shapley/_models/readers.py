@@ -4,8 +4,7 @@ import functools
 from importlib import import_module
 from typing import Any
 
-from ..._base.errors import RegimelensError
-from ..._base.forks import fork_safe
+from ..._base import RegimelensError, fork_safe
 from .._rows.matrix import Categories
 from .._rows.tables import Rows
 from .classes import library_of

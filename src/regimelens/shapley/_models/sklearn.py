@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.errors import RegimelensError
-from ..._stats.moments import Floats
+from ..._base import RegimelensError
+from ..._stats import Floats
 from .._numbers import DOUBLE, SINGLE, finite
 from .._rows.adapters import for_sklearn
 from .._rows.matrix import Categories, to_matrix_if_frame

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.errors import listing
-from ..._stats.moments import Floats
+from ..._base import listing
+from ..._stats import Floats
 from .._numbers import single
 from .._rows.adapters import for_sklearn
 from .._rows.matrix import to_matrix

@@ -13,7 +13,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._stats.moments import Floats
+from ..._stats import Floats
 from .._numbers import SINGLE, single
 from .._rows.adapters import labels_via_pandas
 from .._rows.matching import placeholders

@@ -5,8 +5,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ..._base.errors import require
-from ..._base.forks import require_polars
+from ..._base import require, require_polars
 from .tables import columns_of, frame_of, is_categorical
 
 

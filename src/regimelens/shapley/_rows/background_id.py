@@ -14,7 +14,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._stats.moments import Floats
+from ..._stats import Floats
 from .matrix import factorize, to_matrix
 from .tables import Rows, columns_of, is_categorical, is_sparse
 

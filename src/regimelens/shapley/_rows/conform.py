@@ -5,7 +5,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ..._base.errors import RegimelensError, listing
+from ..._base import RegimelensError, listing
 from .tables import Rows, columns_of, frame_of, is_categorical, is_sparse
 
 

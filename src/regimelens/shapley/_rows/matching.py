@@ -6,7 +6,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 
-from ..._base.errors import RegimelensError, counted, listing
+from ..._base import RegimelensError, counted, listing
 from .tables import Rows, frame_of, read_rows
 
 

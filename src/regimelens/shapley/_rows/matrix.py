@@ -9,8 +9,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.errors import ON_COMMAND_LINE, RegimelensError, listing
-from ..._stats.moments import Floats
+from ..._base import ON_COMMAND_LINE, RegimelensError, listing
+from ..._stats import Floats
 from .._numbers import floats
 from .tables import columns_of, is_sparse
 

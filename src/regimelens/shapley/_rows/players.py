@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.errors import RegimelensError, listing
-from ..._plan.columns import refuse_duplicates
-from ..._plan.groups import group_members, read_groups
+from ..._base import RegimelensError, listing
+from ..._plan import group_members, read_groups, refuse_duplicates
 
 
 def form_players(

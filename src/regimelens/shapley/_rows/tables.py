@@ -8,8 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.errors import RegimelensError
-from ..._base.forks import require_polars
+from ..._base import RegimelensError, require_polars
 
 # A SciPy matrix in compressed rows counts as an array.
 Rows = NDArray[Any] | nw.DataFrame[Any]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.errors import RegimelensError
-from ..._stats.moments import Floats
+from ..._base import RegimelensError
+from ..._stats import Floats
 from .._models.model import Model, Output
 from .._numbers import DOUBLE
 from .._rows.tables import Rows, native

@@ -1,6 +1,6 @@
 """Interventional values of any model: from its trees if it has any, and else by enumeration."""
 
-from ..._base.errors import RegimelensError, counted
+from ..._base import RegimelensError, counted
 from .._games.cost import MAX_PLAYERS, describe_work
 from .enumeration.solver import enumeration_solver
 from .game import Game, Method, Solver

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._stats.moments import Floats
+from ..._stats import Floats
 from .._models.model import Model, Output
 from .._rows.tables import Rows, native
 

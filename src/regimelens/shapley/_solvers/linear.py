@@ -3,7 +3,7 @@
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ..._stats.moments import Floats
+from ..._stats import Floats
 from .._numbers import SINGLE, finite
 from .._rows.matrix import to_matrix
 from .._rows.tables import Rows, native

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ..._base.errors import RegimelensError, listing
+from ..._base import RegimelensError, listing
 
 if TYPE_CHECKING:
     from .game import Game, Method

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._stats.moments import Floats
+from ..._stats import Floats
 from .._numbers import finite
 from .._rows.tables import Rows
 from .checks import check_sums

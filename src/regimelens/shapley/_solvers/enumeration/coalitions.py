@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...._stats.moments import Floats
+from ...._stats import Floats
 from ..._games.table import from_blocks
 from .pool import Pool
 

@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from ...._base.errors import RegimelensError, listing
+from ...._base import RegimelensError, listing
 from ..._rows.conform import nulls_like, same_kind
 from ..._rows.tables import Rows, frame_of, is_categorical, is_sparse
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...._stats.moments import Floats
+from ...._stats import Floats
 from ..._rows.tables import Rows
 from ..checks import check_row_by_row
 from ..game import Advance, Game, Solver

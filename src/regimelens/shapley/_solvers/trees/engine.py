@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...._base.compiled import config
-from ...._stats.moments import Floats
+from ...._base import config
+from ...._stats import Floats
 from .cost import LARGE_TREE
 from .lanes import WIDTH, aligned_zeros
 from .layout import Forest, add_leaves

@@ -14,8 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from ...._base.compiled import intrinsic
-from ...._stats.moments import Floats
+from ...._base import intrinsic
+from ...._stats import Floats
 
 WIDTH = 32
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)

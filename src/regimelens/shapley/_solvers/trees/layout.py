@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...._base.compiled import helper, kernel
-from ...._stats.moments import Floats
+from ...._base import helper, kernel
+from ...._stats import Floats
 from ..._models.ensemble import Ensemble, Tree
 
 LEAF = -1

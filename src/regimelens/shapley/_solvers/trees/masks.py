@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...._base.compiled import count_bits, helper, kernel
-from ...._stats.moments import Floats
+from ...._base import count_bits, helper, kernel
+from ...._stats import Floats
 from .layout import LEAF, Forest, Splits, goes_left
 
 # A row's key at a split is twice its mask on arrival, plus the side that it goes to. Keys index an

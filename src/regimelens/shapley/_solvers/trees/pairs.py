@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...._base.compiled import count_bits, helper, kernel
-from ...._stats.moments import Floats
+from ...._base import count_bits, helper, kernel
+from ...._stats import Floats
 from .layout import LEAF, Forest, Splits, goes_left
 
 # Where a player's cells come from.

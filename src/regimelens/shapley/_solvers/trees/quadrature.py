@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...._base.compiled import helper, kernel
-from ...._stats.moments import Floats
+from ...._base import helper, kernel
+from ...._stats import Floats
 from .lanes import (
     WIDTH,
     above,

@@ -9,11 +9,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .._base.errors import RegimelensError, RereadError, listing, option, some, warn
-from .._stats.glance import Glance
-from .._stats.moments import Bools, Moments, mean_of
-from .._sums.record import Record
-from .columns import check_features, refuse_damaged
+from .._base import RegimelensError, RereadError, listing, option, some, warn
+from .._stats import Bools, Glance, Moments, mean_of
+from .._sums import Record
+from .locating import check_features, refuse_damaged
 from .plan import Plan
 from .schema import Schema, Vector
 from .tall import LongValues
@@ -21,14 +20,14 @@ from .times import like_times
 from .wide import WideValues
 
 # A pattern in fewer rows or values than this may be chance.
-_TELLING = 10
+_FEWEST_CASES = 10
 # The relative spread that float32, or rounding in a sum, leaves in a constant.
 _ROUNDING = 1e-6
 # Rounding in a file leaves the rank correlation of a total with its parts a little under 1.
 _EXACTLY = 0.999
 
 
-def review_features(
+def check_scanned_features(
     plan: Plan, schema: Schema, record: Record, with_spread: Callable[[], Record]
 ) -> None:
     """Check the features. `with_spread` scans again, for a record that lacks the spread."""
@@ -36,7 +35,7 @@ def review_features(
     if not isinstance(values, WideValues):
         check_features(record.features)
     if isinstance(values, WideValues):
-        _review_columns(values, schema, record, with_spread)
+        _check_columns(values, schema, record, with_spread)
     elif isinstance(values, LongValues):
         _refuse_constants(values, schema, record, values.confirmed)
         _refuse_totals_in_blocks(values, schema, record, values.confirmed)
@@ -44,7 +43,7 @@ def review_features(
         _warn_of_cut(record)
 
 
-def _review_columns(
+def _check_columns(
     values: WideValues, schema: Schema, record: Record, with_spread: Callable[[], Record]
 ) -> None:
     try:
@@ -89,7 +88,7 @@ def _refuse(
     )
 
 
-def review_types(plan: Plan, schema: Schema) -> None:
+def check_feature_types(plan: Plan, schema: Schema) -> None:
     """Check the features as far as their types tell, for a query that is only written."""
     if isinstance(plan.values, WideValues):
         _refuse_integers_among(plan.values.unasked, plan.values, schema)
@@ -128,7 +127,7 @@ def _refuse_constants(
 ) -> None:
     whole = record.moments.pooled()
     # Regimes of one or two rows do not count.
-    if not whole.centred.size or whole.rows[whole.rows > 2].sum() < _TELLING:
+    if not whole.centred.size or whole.rows[whole.rows > 2].sum() < _FEWEST_CASES:
         return
     spread = np.sqrt(mean_of(whole.centred, whole.weight))
     constant = np.all(spread <= _ROUNDING * whole.importance, axis=0)
@@ -145,8 +144,8 @@ def _untrusted(record: Record, among: Bools, trusted: Any) -> list[Any]:
 
 def _refuse_by_first_rows(values: WideValues, schema: Schema, glance: Glance) -> None:
     whole = (glance.fractions == 0) & (glance.least >= 0) & (glance.distinct > 1)
-    beside_real_values = np.any((glance.fractions > 0) & (glance.distinct >= _TELLING))
-    counts = whole & (glance.nonzero >= _TELLING) & beside_real_values
+    beside_real_values = np.any((glance.fractions > 0) & (glance.distinct >= _FEWEST_CASES))
+    counts = whole & (glance.nonzero >= _FEWEST_CASES) & beside_real_values
     signs = {
         "it holds whole numbers, like an id or a count": counts,
         "it looks like times that were saved as numbers": like_times(glance),
@@ -162,7 +161,7 @@ _TOTAL = "it rises exactly with the sum of the others, like a prediction"
 
 def _totals(glance: Glance) -> Bools:
     """Where every column rises with all the others, none of them stands out as their total."""
-    found = (np.abs(glance.agreement) > _EXACTLY) & (glance.distinct >= _TELLING)
+    found = (np.abs(glance.agreement) > _EXACTLY) & (glance.distinct >= _FEWEST_CASES)
     return np.asarray(found & ~found.all())
 
 

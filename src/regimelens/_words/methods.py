@@ -1,13 +1,14 @@
 """What the page says of its data and its methods."""
 
-from .._analysis.monitoring import Monitor
-from .._base.errors import counted
-from .._sums.record import Record
-from .._words.overview import assumption
-from ..plot._labels import level
-from .review import Review
-from .why import ASSUMPTION
+from .._analysis import Analysis, Monitor, Review
+from .._base import counted, level
+from .caveats import assumption
 
+_OF_A_DIAGNOSIS = (
+    "A change is put down to a feature's own values as far as the regimes' rows differ in them, "
+    "and the rest to what the same values count for. That rest may be another model, or an "
+    "interaction with inputs that moved. Neither part is a cause in the world."
+)
 _SCALES = {
     "prediction": "The model's prediction",
     "probability": "Probability",
@@ -19,8 +20,7 @@ _SCALES = {
 
 def basis(review: Review) -> dict[str, str]:
     """What was compared, on how many rows, and in which terms."""
-    analysis = review.monitor.analysis if review.monitor else review.analysis
-    record, names = analysis.record, review.analysis.names
+    record, names = review.whole.record, review.analysis.names
     noun = "period" if review.periods else "regime"
     regimes = counted(len(record.labels), noun)
     if review.periods and not review.monitor and review.baseline is None:
@@ -28,7 +28,7 @@ def basis(review: Review) -> dict[str, str]:
     elif review.baseline is not None and not review.monitor:
         # A baseline may be several regimes pooled.
         regimes = f"the baseline and {counted(len(names) - 1, f'other {noun}')}"
-    rows, scale = counted(int(record.moments.rows.sum()), "row"), record.about.scale
+    rows, scale = counted(review.whole.rows, "row"), record.about.scale
     return {
         "Compared": _design(review),
         "Data": f"{rows}, {counted(len(record.features), 'feature')}, {regimes}",
@@ -45,7 +45,7 @@ def _design(review: Review) -> str:
         return designs[0] if designs else "Nothing"
     names = review.analysis.names
     if review.baseline is not None:
-        designs.append(f"Each {noun} with {names[review.analysis.position(review.baseline)]}")
+        designs.append(f"Each {noun} with {names[review.baseline]}")
     elif len(names) == 2:
         designs.append(f"{names[0]} with {names[1]}")
     elif review.consecutive:
@@ -62,7 +62,7 @@ def _reference(monitor: Monitor) -> str:
 
 def terms(review: Review) -> dict[str, str]:
     """The methods, each in a line."""
-    confidence, tolerance = level(review.confidence), level(review.tolerance)
+    confidence, tolerance = level(review.confidence), level(review.thresholds.tolerance)
     found = {
         "Regime": "A group of rows, such as a period, a segment or a model version.",
         "SHAP value": "How far one feature moved one prediction from the model's average.",
@@ -80,10 +80,11 @@ def terms(review: Review) -> dict[str, str]:
         )
     if not review.comparisons:
         return found
+    min_ratio = review.thresholds.min_ratio
     return found | {
         "Finding": f"A change that is beyond chance at {confidence} confidence, allowing for all "
         "features and comparisons, and large enough to matter: an importance moved "
-        f"{review.min_ratio:g} times or more either way, a feature's average push moved by half "
+        f"{min_ratio:g} times or more either way, a feature's average push moved by half "
         f"its importance, or {tolerance} of all importance moved between features. A feature "
         "that came or went is a finding too, without a test.",
         "Nothing found": "The test showed no such change, but one may be there. Its sentence says "
@@ -104,7 +105,7 @@ def terms(review: Review) -> dict[str, str]:
 def assumptions(review: Review) -> list[str]:
     """What the numbers take for granted, and what they do not say."""
     sentences = [
-        _dependence(review.analysis.record),
+        _dependence(review.analysis),
         "SHAP values describe the model, not causes in the world, and not the model's accuracy.",
         "The fitted model is held fixed. Refitting it can move the ranks by more than the "
         "intervals show.",
@@ -123,27 +124,32 @@ def assumptions(review: Review) -> list[str]:
             "than the reference, looks like change. Whether a feature pushes predictions up or "
             "down is not watched."
         )
-    return sentences + [ASSUMPTION] * bool(review.why)
+    if review.why:
+        sentences.append(_OF_A_DIAGNOSIS)
+    return sentences
 
 
-def _dependence(record: Record) -> str:
+def _dependence(analysis: Analysis) -> str:
+    record = analysis.record
     if record.margins[0].in_time:
         return (
-            f"{assumption(record)} The intervals allow for that. Trend and season within a regime "
-            "count as noise, and a regime that is short beside its slowest swings gets intervals "
-            "that are too narrow, which the mark of unreliability does not always catch."
+            f"{assumption(analysis)} The intervals allow for that. Trend and season within a "
+            "regime count as noise, and a regime that is short beside its slowest swings gets "
+            "intervals that are too narrow, which the mark of unreliability does not always "
+            "catch."
         )
     if record.margins[0].basis == "rows":
         return (
             "Rows are taken as independent. If they form a time series, or come in clusters such "
             "as customers, the intervals are too narrow and changes are declared too readily."
         )
-    return f"{assumption(record)} Different clusters are taken as independent."
+    return f"{assumption(analysis)} Different clusters are taken as independent."
 
 
-def provenance(record: Record) -> dict[str, str]:
+def provenance(analysis: Analysis) -> dict[str, str]:
     """What the summary remembers of its input, apart from the features."""
-    facts = {"Rows used": f"{int(record.moments.rows.sum()):,}"}
+    record = analysis.record
+    facts = {"Rows used": f"{analysis.rows:,}"}
     facts["Rows dropped"] = f"{record.dropped:,}" if record.dropped else "None"
     for margin in record.margins if record.margins[0].basis != "rows" else ():
         role = "Time column" if margin.in_time else "Cluster column"

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from .._base.errors import RegimelensError, listing, option
-from .._base.limits import MAX_FEATURES, check_limit
+from .._base import MAX_FEATURES, RegimelensError, check_limit, listing, option
 from .schema import ISO_TIME, NUMBER_PATTERN, NUMERIC, TEMPORAL, Kind, Schema, is_expression
 
 _TWO_WORDS = ("base value", "base values", "expected value", "expected values", "bias term")
@@ -126,8 +125,8 @@ def _in_role(schema: Schema, position: int, role: str) -> Column:
             f"The SQL for the {role} depends on the type of {column.name!r}. Pass "
             f"{option('types', flag='--type')} with its kind, or check the name."
         )
-    spelt = role == "time" and column.kind == "text" and schema.matching([position], ISO_TIME)
-    if role == "time" and column.kind not in (*TEMPORAL, *NUMERIC) and not spelt:
+    is_iso_text = role == "time" and column.kind == "text" and schema.matching([position], ISO_TIME)
+    if role == "time" and column.kind not in (*TEMPORAL, *NUMERIC) and not is_iso_text:
         raise RegimelensError(
             f"Time must be dates, timestamps or numbers, but {column.name!r} is not. "
             "Convert it first."

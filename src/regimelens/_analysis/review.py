@@ -1,0 +1,202 @@
+"""The one `Review` that the printout, the figures, the report and the commands all read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import polars as pl
+
+from .._base import RegimelensError
+from .analysis import Analysis, Pair
+from .comparisons import Comparison, compare_pairs
+from .findings import Finding, NothingFound
+from .monitoring import Monitor
+from .options import Thresholds
+from .why import Why
+
+# Up to this many regimes, every pair is still few enough to read.
+FEW_REGIMES = 5
+# A history grows without end. Of periods × features, a review of its monitor keeps so many.
+_MOST_MONITORED = 20_000
+
+
+class Found(NamedTuple):
+    """A finding, and the comparison that it came from."""
+
+    comparison: Comparison
+    finding: Finding
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    """Which regimes are compared, by which thresholds, and what was found.
+
+    Attributes:
+        analysis: The regimes, with a baseline of several labels pooled into one.
+        pairs: Those to compare. There are none in a review that only monitors.
+        baseline: The position of the regime that each other one is compared with.
+        consecutive: Whether each regime is compared with the next.
+        drift: Whether consecutive pairs are joined by the first regime against the last.
+        periods: Whether the regimes follow each other in time.
+        thresholds: What counts as a change.
+        unit: That of the SHAP values, if it was stated.
+        why: A diagnosis of the same rows, if one was given.
+        monitor: The periods set against a reference, if one was given.
+    """
+
+    analysis: Analysis
+    pairs: Sequence[Pair] = ()
+    baseline: int | None = None
+    consecutive: bool = False
+    drift: bool = False
+    periods: bool = False
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    unit: str = ""
+    why: Why | None = None
+    monitor: Monitor | None = None
+
+    @classmethod
+    def of(
+        cls,
+        whole: Analysis,
+        baseline: object = None,
+        consecutive: bool | None = None,
+        thresholds: Thresholds | None = None,
+        *,
+        drift: bool = True,
+    ) -> Self:
+        """Choose the pairs.
+
+        Args:
+            whole: The regimes before any are pooled.
+            baseline: A label, or a list of labels to pool.
+            consecutive: True for neighbours and False for all pairs. None is all pairs of a few
+                regimes, and neighbours of more.
+            thresholds: What counts as a change.
+            drift: Whether the findings on neighbours also set the last against the first.
+        """
+        analysis, label = whole.pooling(baseline)
+        if consecutive is None:
+            consecutive = label is None and len(analysis.names) > FEW_REGIMES
+        return cls(
+            analysis=analysis,
+            pairs=analysis.pairs(label, consecutive),
+            baseline=None if label is None else analysis.position(label),
+            consecutive=consecutive,
+            drift=drift and consecutive,
+            periods=whole.has_periods,
+            thresholds=thresholds or Thresholds(),
+        )
+
+    @classmethod
+    def of_monitor(cls, monitor: Monitor, confidence: float, unit: str = "") -> Self:
+        """The newest of the periods that a monitor went through, and no pairs."""
+        regimes = [regime for regime in monitor.timeline.regimes if regime is not None]
+        most = max(_MOST_MONITORED // len(monitor.analysis.features), 1)
+        return cls(
+            analysis=monitor.analysis.only(regimes[-most:]),
+            periods=True,
+            thresholds=Thresholds(confidence=confidence),
+            unit=unit,
+            monitor=monitor,
+        )
+
+    def require_pairs(self) -> None:
+        """Refuse a summary of one regime."""
+        if not self.pairs:
+            only = self.analysis.names[0]
+            raise RegimelensError(f"There is nothing to compare: {only!r} is the only regime.")
+
+    @property
+    def confidence(self) -> float:
+        """The level of the intervals and tests."""
+        return self.thresholds.confidence
+
+    @property
+    def whole(self) -> Analysis:
+        """All the regimes, of which a review of a monitor keeps only the newest."""
+        return self.monitor.analysis if self.monitor else self.analysis
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        """What happened in each pair, and after those in the drift of each series."""
+        pairs = list(self.pairs)
+        if self.drift:
+            pairs += [(run[0], run[-1]) for run in self.analysis.series if len(run) > 2]
+        return compare_pairs(self.analysis, pairs, self.thresholds)
+
+    def with_outcome(self, outcome: str) -> list[Comparison]:
+        """The comparisons that are "found", "nothing" or "untested"."""
+        return [each for each in self.comparisons if each.outcome == outcome]
+
+    @cached_property
+    def largest_first(self) -> list[Found]:
+        """The changes from the largest down, with every pair's first before any pair's second."""
+        found = [Found(x, one) for x in self.comparisons for one in x.findings if one.is_change]
+        return sorted(
+            found, key=lambda x: (x.finding is not x.comparison.findings[0], -x.finding.moved)
+        )
+
+    @cached_property
+    def newest_first(self) -> list[Found]:
+        """The same, but the largest change of the last regime comes before all others."""
+        newest = len(self.analysis.names) - 1
+        ending = [each for each in self.comparisons if each.pair[1] == newest]
+        # Beside the step into the newest period, other pairs that end there tell of drift.
+        latest = {each.pair for each in ending if each.adjacent} or {each.pair for each in ending}
+        found = list(self.largest_first)
+        if at := next((at for at, x in enumerate(found) if x.comparison.pair in latest), 0):
+            found.insert(0, found.pop(at))
+        return found
+
+    @property
+    def found(self) -> list[Found]:
+        """The changes in the order in which they are told."""
+        return self.newest_first if self.periods else self.largest_first
+
+    @property
+    def changed_pairs(self) -> list[Pair]:
+        """The pairs in which something was found, from the one that moved most."""
+        changed = sorted(self.with_outcome("found"), key=lambda each: -each.findings[0].moved)
+        return [each.pair for each in changed]
+
+    def named_features(self, found: Sequence[Found]) -> list[int]:
+        """The positions of the features that some findings are about, in the order of those."""
+        places = {name: place for place, name in enumerate(self.analysis.features)}
+        names = (name for each in found for name in each.finding.features)
+        return list(dict.fromkeys(places[name] for name in names if name in places))
+
+    def was_tested(self, feature: int) -> bool:
+        """Whether any comparison, or the monitor, made a test of a feature."""
+        if (monitor := self.monitor) and monitor.fit:
+            name = self.analysis.features[feature]
+            return monitor.analysis.features.index(name) in monitor.fit.levels.watched
+        present = self.analysis.present[:, feature]
+        tested = (each.pair for each in self.comparisons if each.outcome != "untested")
+        return any(present[a] and present[b] for a, b in tested)
+
+    @cached_property
+    def importance(self) -> pl.DataFrame:
+        """The table of that name, with regimes as positions."""
+        return self.analysis.importance(self.confidence)
+
+    @cached_property
+    def stability(self) -> pl.DataFrame:
+        """The table of that name, with regimes as positions."""
+        return self.analysis.stability(self.pairs, self.thresholds)
+
+    @cached_property
+    def changes(self) -> pl.DataFrame:
+        """The table of that name, with regimes as positions."""
+        return self.analysis.changes(self.pairs, self.confidence)
+
+
+def least_sensitive(comparisons: Sequence[Comparison]) -> Comparison:
+    """Of pairs without a change, the one that could have hidden most. It speaks for the others."""
+
+    def hidden(comparison: Comparison) -> float:
+        first = comparison.findings[0]
+        return first.hidden if isinstance(first, NothingFound) else 0.0
+
+    return max(comparisons, key=hidden)

@@ -1,0 +1,9 @@
+from . import dates as dates
+from . import readers as readers
+from .options import ReadOptions as ReadOptions
+from .options import match_name as match_name
+from .paths import expand as expand
+from .paths import name_of as name_of
+from .rows import FileRows as FileRows
+from .stacking import stack as stack
+from .stacking import with_times as with_times

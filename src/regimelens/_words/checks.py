@@ -1,0 +1,81 @@
+"""The outcome of a check, for people."""
+
+from .._analysis import ExitCode, GateResult, Judged, Tonight
+from .._base import counted, listing, option
+from .findings import describe, verdict_on_shares
+from .monitor import judgement_text
+
+# The outcome of a nightly check shows so many periods, with the deciding one.
+RECENT = 5
+
+
+def gate_text(result: GateResult) -> list[str]:
+    """Each regime with its findings, and the outcome."""
+    lines = [line for regime in result.regimes for line in _regime(regime, result.tolerance)]
+    untested = sum(not regime.comparison.tested for regime in result.regimes)
+    spared = sum(
+        finding.is_change
+        for regime in result.regimes
+        for finding in regime.comparison.findings
+        if not regime.failures
+    )
+    outcome = {
+        ExitCode.PASSED: "No failure" if untested or spared else "Passed",
+        ExitCode.FAILED: "Failed",
+        ExitCode.NOT_JUDGED: "Not judged",
+    }[result.exit_code]
+    last = f"{outcome} against {result.baseline}."
+    if untested:
+        last += f" {counted(untested, 'regime')} could not be tested."
+    if spared:
+        last += f" Without {option('on')}, {counted(spared, 'more finding')} would fail."
+    return [*lines, last]
+
+
+def _regime(regime: Judged, tolerance: float) -> list[str]:
+    comparison, failures = regime.comparison, regime.failures
+    mark = "FAIL" if failures else "pass" if comparison.tested else "not tested"
+    lines = [f"{mark}  {comparison.labels[1]}: {verdict_on_shares(comparison.change, tolerance)}"]
+    for finding in comparison.findings:
+        unheeded = finding.is_change and finding.kind not in failures
+        hint = f" [{option('on', finding.kind)}]" if unheeded else ""
+        lines.append(f"      {describe(finding)}{hint}")
+    for measure in ("magnitude_ratio", "ndcg"):
+        if measure in failures:
+            value = regime.measures[measure]
+            shown = "undefined" if value is None else f"{value:.3g}"
+            lines.append(f"      {measure} is {shown}, outside its bound.")
+    return lines
+
+
+def deciding_text(tonight: Tonight) -> str:
+    """The deciding period's sentence, with what the reference lacks and the periods passed over."""
+    if tonight.no_rows or tonight.monitor is None:
+        return "The input has no rows, so nothing was added or tested."
+    text = str(judgement_text(tonight.monitor.judgements[tonight.place]))
+    if tonight.status == "reference":
+        if (left := tonight.periods_to_gather) > 0:
+            text += f" Nothing was tested: it takes {counted(left, 'more period')}."
+        else:
+            text += " Nothing was tested: it is now complete."
+    if tonight.later_periods:
+        text += f" The history has later periods: {listing(tonight.later_periods, 3)}."
+    return text
+
+
+def tonight_text(tonight: Tonight) -> list[str]:
+    """The deciding period in full, and how those before it went."""
+    lines = [tonight.status, f"  {deciding_text(tonight)}"]
+    if (monitor := tonight.monitor) is None:
+        return lines
+    labels, judgements = monitor.timeline.labels, monitor.judgements
+    before = tonight.recent(RECENT)
+    if not tonight.no_rows:
+        lines[0] = f"{labels[before.pop()]}: {tonight.status}"
+    if before:
+        statuses = (f"{labels[place]} {judgements[place].status}" for place in before)
+        lines.append(f"Before: {', '.join(statuses)}")
+    if missed := [place for place in tonight.alarms_in_added if place != tonight.place]:
+        lines.append(f"The rows just added hold {counted(len(missed), 'other alarm')}. The first:")
+        lines.append(f"  {labels[missed[0]]}: {judgement_text(judgements[missed[0]])}")
+    return lines

@@ -1,0 +1,168 @@
+"""The largest changes and their causes, in words that a risk manager knows."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from .._analysis import (
+    Amount,
+    BinnedAnalysis,
+    Causes,
+    Obstacle,
+    Pair,
+    Traced,
+    causes_of,
+    moved,
+    notable,
+    uncertain_steps,
+    was_tested,
+    why_nothing,
+)
+from .._base import counted, figure, level, option, some, whole_percent, with_ends
+from .caveats import assumption
+from .findings import OBSTACLES, from_to, steps
+from .movement import moves_text
+from .parts import FeatureName, Phrase, Sentence, feature_list, joined, list_of, say
+
+_MOST_PAIRS, _MOST_FEATURES = 4, 3
+
+
+def reasons(causes: Causes) -> Sentence:
+    """Why one feature's importance changed, in a few sentences."""
+    traced = "" if causes.traced is None else _traced(causes.traced)
+    return joined([_cause(causes), moves_text(causes.moves), _unshared(causes), traced])
+
+
+def change_and_reasons(causes: Causes) -> Sentence:
+    """One feature's change, and the reasons for it."""
+    return joined([_step(causes), reasons(causes)])
+
+
+def story(binned: BinnedAnalysis, pairs: Sequence[Pair]) -> list[str]:
+    """The printout of a diagnosis: the largest changes of the pairs that changed most."""
+    analysis = binned.analysis
+    found = {pair: notable(binned, pair, len(pairs)) for pair in pairs}
+    ranked = sorted(pairs, key=lambda pair: -moved(binned, pair, found[pair]))
+    lines = [
+        f"Diagnosis of {counted(analysis.rows, 'row')}: "
+        f"{counted(len(binned.features), 'feature')} against {analysis.names[pairs[0][0]]}"
+    ]
+    for a, b in sorted(ranked[:_MOST_PAIRS]):
+        lines.append(f"{analysis.names[a]} → {analysis.names[b]}")
+        lines += (f"  {phrase}" for phrase in _of_pair(binned, (a, b), found[a, b]))
+    if len(ranked) > _MOST_PAIRS:
+        lines.append(_other_pairs(binned, {pair: found[pair] for pair in ranked[_MOST_PAIRS:]}))
+    causes = (binned.causes(pair)[j] for pair in pairs for j in found[pair])
+    if binned.mixer is None and {"effect", "both"} & set(causes):
+        lines.append(
+            "The same values count differently under another model, or when inputs that they "
+            f"interact with have moved. Pass {option('model')} to see which inputs."
+        )
+    lines.append(
+        f"Intervals are {level(binned.confidence)}, each on its own. {assumption(analysis)}"
+    )
+    if dropped := analysis.record.dropped:
+        lines.append(f"Dropped {counted(dropped, 'row')}.")
+    return lines
+
+
+def _of_pair(binned: BinnedAnalysis, pair: Pair, found: Sequence[int]) -> list[Phrase]:
+    told, others = found[:_MOST_FEATURES], found[_MOST_FEATURES:]
+    phrases: list[Phrase] = [change_and_reasons(causes_of(binned, pair, j)) for j in told]
+    if others:
+        phrases.append(
+            say("Also changed: {}.", feature_list((binned.features[j] for j in others), 6))
+        )
+    if not found:
+        phrases.append(_nothing(binned, pair))
+    if uncertain := uncertain_steps(binned, pair, found):
+        phrases.append(say("Large, but too uncertain to tell: {}.", steps(uncertain, most=3)))
+    return phrases
+
+
+def _other_pairs(binned: BinnedAnalysis, found: Mapping[Pair, Sequence[int]]) -> str:
+    changed = [binned.analysis.names[b] for (_, b), features in found.items() if features]
+    text = (
+        f"And {counted(len(found), 'more regime')}, with changes that stand out in "
+        f"{some(changed, 6) or 'none'}"
+    )
+    if untested := sum(not was_tested(binned.split(pair)) for pair in found):
+        text += f"; {untested:,} could not be tested"
+    return f"{text}."
+
+
+def _nothing(binned: BinnedAnalysis, pair: Pair) -> Sentence:
+    if isinstance(fact := why_nothing(binned, pair), Obstacle):
+        return say("Could not be tested: {}.", OBSTACLES[fact])
+    return say(
+        "No change stands out from chance, which does not show that there is none: {}, at {}, may "
+        "have moved by {}.",
+        *(FeatureName(fact.step.feature), figure(fact.step.before), _amount(fact.change)),
+    )
+
+
+def _step(causes: Causes) -> Sentence:
+    feature, before, after = causes.step
+    name, step = FeatureName(feature), from_to(before, after)
+    if causes.cause == "reversed" or figure(before) == figure(after):
+        return say("{}: {}.", name, step)
+    if causes.significant:
+        return say("{} matters {}: {}.", name, "more" if after > before else "less", step)
+    return say("{}: {}, which may be chance.", name, step)
+
+
+def _amount(amount: Amount) -> str:
+    middle, low, high = with_ends(*amount)
+    return middle if np.isnan(amount.reach) or low == high else f"{middle} ({low} to {high})"
+
+
+def _cause(causes: Causes) -> str:
+    if not causes.tested:
+        return "The cause could not be tested: there are too few independent rows."
+    if not causes.identified:
+        return (
+            "The cause is not identified: the regimes share too little of its range to compare "
+            "what the same values count for."
+        )
+    if causes.cause == "reversed":
+        return "Its effect reversed: the values that raised predictions now lower them."
+    mix, effect = _amount(causes.mix), _amount(causes.effect)
+    parts = f"its own values account for {mix}, and what they count for {effect}"
+    if causes.cause == "both":
+        return f"There are two causes: {parts}."
+    if causes.cause == "unclear":
+        return f"The cause is unclear: {parts}."
+    if causes.cause == "inputs":
+        text = f"Its own values moved, which accounts for {mix}."
+        rest = f"what they count for adds {effect}"
+    else:
+        way = "more" if causes.effect.value > 0 else "less"
+        text = f"The same values now count for {way}, which accounts for {effect}."
+        rest = f"its own values add {mix}"
+    return f"{text} The change is smaller, since {rest}." if causes.overshoots else text
+
+
+def _unshared(causes: Causes) -> str:
+    """Both parts are given, since either may be larger than the change that they add up to."""
+    if causes.unshared is None:
+        return ""
+    change, (fraction, beyond) = causes.change, causes.unshared
+    whole, there, elsewhere = (figure(x, sign="+") for x in (change, beyond, change - beyond))
+    return (
+        f"Up to {whole_percent(fraction)} of a regime's rows have values that the other lacks. "
+        f"The change of {whole} is {there} from such rows, which is put down to its own values, "
+        f"and {elsewhere} from the other rows."
+    )
+
+
+def _traced(traced: Traced) -> Phrase:
+    if not traced.leaders:
+        return (
+            "The change lies in rows too rare for the model's sample, so its source is not known."
+        )
+    named = (
+        say("{} {}", "the other inputs" if name is None else FeatureName(name), _amount(amount))
+        for name, amount in traced.leaders
+    )
+    offset = ", which the rest partly offset" if traced.offset else ""
+    return say("By the model, the change comes from the movement of {}{}.", list_of(named), offset)

@@ -1,0 +1,65 @@
+"""What a page tells of: findings, quiet comparisons, alarms and gaps, all in one form."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from .._analysis import Comparison, Diagnosed, Finding, Monitor, Review
+from .diagnosis import change_and_reasons, reasons
+from .findings import detail, title
+from .monitor import judgement_text
+from .parts import Sentence
+
+Look = Literal["found", "nothing", "untested", "plain"]
+
+# From the one that matters most.
+OUTCOMES: dict[Look, str] = {
+    "found": "Changed",
+    "untested": "Could not be tested",
+    "nothing": "Nothing found",
+}
+_STATUSES: dict[str, tuple[Look, str]] = {
+    "alarm": ("found", "Alarm"),
+    "ok": ("nothing", "No alarm"),
+    "untested": ("untested", OUTCOMES["untested"]),
+    "no data": ("untested", OUTCOMES["untested"]),
+    "reference": ("plain", "Reference"),
+}
+
+
+class Event(NamedTuple):
+    """One thing that is said.
+
+    Attributes:
+        look: Which sign and border it gets.
+        label: That in words.
+        where: The pair of regimes, or the periods.
+        text: What happened.
+        why: The reasons, if known.
+    """
+
+    look: Look
+    label: str
+    where: str
+    text: Sentence
+    why: Sentence = Sentence()
+
+
+def finding_event(review: Review, comparison: Comparison, finding: Finding) -> Event:
+    """A finding, or why a comparison has none."""
+    look: Look = "found" if finding.is_change else "nothing" if finding.tested else "untested"
+    label = "Shares changed" if finding.kind == "shares" else OUTCOMES[look]
+    causes = review.why.beside(comparison, finding) if review.why else None
+    text, why = detail(finding, review.unit), reasons(causes) if causes else Sentence()
+    return Event(look, label, title(comparison), text.capitalized(), why)
+
+
+def fault_event(fault: Diagnosed) -> Event:
+    """An effect that reversed, or an input that looks broken."""
+    return Event("found", "To check", title(fault.comparison), change_and_reasons(fault.causes))
+
+
+def periods_event(monitor: Monitor, places: Sequence[int]) -> Event:
+    """Neighbouring periods of which the same is said, in the words of the last."""
+    labels, last = monitor.timeline.labels, monitor.judgements[places[-1]]
+    where = " to ".join(dict.fromkeys(str(labels[places[end]]) for end in (0, -1)))
+    return Event(*_STATUSES[last.status], where, judgement_text(last))

@@ -1,0 +1,17 @@
+from . import _theme as _theme
+from ._dependence import curves as curves
+from ._heatmap import grid as grid
+from ._importance import MOST_REGIMES as MOST_REGIMES
+from ._importance import dots as dots
+from ._labels import clipped as clipped
+from ._labels import left_to_right as left_to_right
+from ._labels import literal as literal
+from ._labels import pixels as pixels
+from ._monitor import chart as chart
+from ._ranks import paths as paths
+from ._selection import Shown as Shown
+from ._selection import doubtful as doubtful
+from ._split import parts as parts
+from ._stability import agreement as agreement
+from ._timeline import MOST_PERIODS as MOST_PERIODS
+from ._timeline import panels as panels
