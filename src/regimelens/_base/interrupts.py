@@ -5,6 +5,7 @@ its own. So the main thread waits apart from the work, and tells those batches t
 """
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import ContextVar, copy_context
@@ -17,6 +18,9 @@ Result = TypeVar("Result")
 _POLL_SECONDS = 0.05
 # Set by Ctrl-C. Once the interrupted work has ended, a fresh one takes its place.
 _stop = threading.Event()
+# The batches that are under way, and whether one has begun since that was last looked at.
+_running: set[object] = set()
+_begun = threading.Event()
 _WATCHED: ContextVar[threading.Event | None] = ContextVar("watched", default=None)
 
 
@@ -35,11 +39,14 @@ def stoppable(function: Callable[..., Result]) -> Callable[..., Result]:
 
 
 def _watching(function: Callable[..., Result], *arguments: Any) -> Result:
-    token = _WATCHED.set(_stop)
+    token, batch = _WATCHED.set(_stop), object()
     try:
+        _running.add(batch)
+        _begun.set()
         checkpoint()
         return function(*arguments)
     finally:
+        _running.discard(batch)
         _WATCHED.reset(token)
 
 
@@ -80,7 +87,18 @@ def interruptible(work: Callable[[], Result], cancel: Callable[[], Any] = lambda
             while thread.is_alive():
                 cancel()
                 thread.join(_POLL_SECONDS)
+            _wait_for_batches()
         finally:
             _stop = threading.Event()
         raise
     return outcome.result()
+
+
+def _wait_for_batches() -> None:
+    """Polars reports one stopped batch while its other threads are still in theirs.
+
+    A process that ended under them would abort, and one that went on would run the model again.
+    """
+    while _running or _begun.is_set():
+        _begun.clear()
+        time.sleep(_POLL_SECONDS)
