@@ -21,7 +21,7 @@ def rendered(template, dialect, count, **options):
 
 @pytest.mark.parametrize("missing", ["raise", "drop", "zero"])
 @pytest.mark.parametrize("template", TEMPLATES)
-@pytest.mark.parametrize("count", [300, 1000])
+@pytest.mark.parametrize("count", [280, 300, 1000])
 def test_a_thousand_features_fit_a_view_and_a_statement(template, missing, count):
     options = {"missing": missing, "weight": "w"}
     assert len(rendered(template, "bigquery", count, **options)) <= 256_000
