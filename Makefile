@@ -24,6 +24,7 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python .ci/shape.py
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
