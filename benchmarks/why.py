@@ -1,6 +1,6 @@
 """How often a diagnosis names the true cause, and what it costs.
 
-Everything goes through the public API. `python -m benchmarks.why [RUNS]` prints the rates of
+`python -m benchmarks.why [RUNS]` prints the rates of
 docs/why.md, and `python -m benchmarks why` its speed and memory.
 """
 
@@ -19,6 +19,8 @@ import regimelens as rl
 from benchmarks import data
 from benchmarks.findings import persistent
 from benchmarks.harness import Result, at_most, in_own_process, race
+from regimelens._analysis import MissingMoved, Rescaled, causes_of, notable
+from regimelens._api import binned_of
 
 
 @dataclass(frozen=True)
@@ -74,10 +76,9 @@ def one_run(rows, phi, seed):
     why = rl.diagnose(pl.DataFrame(frame), regime="regime", baseline="a", time="t" if phi else None)
     with warnings.catch_warnings(action="ignore", category=rl.RegimelensWarning):
         table = why.split()
-    told = {line.split("`")[1]: line for line in repr(why).splitlines() if line.startswith("  `")}
     result = {
-        ("30% null", "named"): "now missing in" in told.get("lost", ""),
-        ("other units", "named"): "other units" in told.get("scaled", ""),
+        ("30% null", "named"): MissingMoved in moves_told(why, "lost"),
+        ("other units", "named"): Rescaled in moves_told(why, "scaled"),
     }
     for line, (name, case) in zip(table.to_dicts(), CASES.items(), strict=False):
         result[name, "named"] = line["cause"] == case.cause
@@ -85,6 +86,14 @@ def one_run(rows, phi, seed):
         for part, truth in case.truth.items():
             result[name, f"{part} covered"] = line[f"{part}_low"] <= truth <= line[f"{part}_high"]
     return result
+
+
+def moves_told(why, feature):
+    """The kinds of move that the printout tells of an input, if it is among the first three."""
+    binned = binned_of(why)
+    if (place := binned.features.index(feature)) not in notable(binned, (0, 1), 1)[:3]:
+        return set()
+    return {type(move) for move in causes_of(binned, (0, 1), place).moves}
 
 
 def product_run(rows, phi, seed):

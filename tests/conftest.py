@@ -9,8 +9,10 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
+import regimelens as rl
 from regimelens._cli import main
 from tests import postgres
+from tests.report.pages import html_of
 from tests.support import Engine, unavailable
 
 settings.register_profile(
@@ -95,3 +97,13 @@ def run(tmp_path, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture
+def write_page(tmp_path):
+    """Write a report, and give back its HTML without the copy of Plotly."""
+
+    def page(summary, **options):
+        return html_of(rl.report(summary, tmp_path / "report.html", **options))
+
+    return page

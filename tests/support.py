@@ -15,6 +15,8 @@ from polars.testing import assert_frame_equal
 from scipy import signal
 
 import regimelens as rl
+from regimelens._analysis import Monitor, causes_of
+from regimelens._api import analysis_of, binned_of, review_of
 
 DEMO = Path(rl.__file__).parent / "_data" / "demo.parquet"
 DEMO_INPUTS = DEMO.with_name("demo_inputs.parquet")
@@ -143,3 +145,29 @@ def series(rows=1800, phi=0.7, seed=0):
     start = datetime(2024, 1, 1)
     times = [start + timedelta(hours=hour) for hour in range(rows)]
     return pl.DataFrame({"t": times, "r": regime, **dict(zip("abcd", values.T, strict=True))})
+
+
+# What lies behind the sentences. Only the tests in `words` read the sentences themselves.
+
+
+def findings_of(summary, baseline=None, consecutive=False):
+    review = review_of(summary, baseline, consecutive, drift=False)
+    return [finding for each in review.comparisons for finding in each.findings]
+
+
+def monitor_of(summary, reference):
+    return Monitor.of(analysis_of(summary), reference, 365, 1.1, 0.95)
+
+
+def causes(diagnosis, feature):
+    binned = binned_of(diagnosis)
+    return causes_of(binned, (0, 1), binned.features.index(feature))
+
+
+def record_of(summary):
+    return analysis_of(summary).record
+
+
+def dependence_of(summary):
+    """The columns by which its rows are taken to depend on each other."""
+    return [margin.column for margin in record_of(summary).margins if margin.basis != "rows"]

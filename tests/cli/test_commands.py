@@ -63,7 +63,8 @@ def test_the_table_is_ranked_and_marks_small_regimes(run):
 
 def test_the_only_date_column_is_time_unless_told_otherwise(run):
     assert "Time: 't'" in run("plan shap.parquet --regime r").stderr
-    assert "taken as independent" in run("plan shap.parquet --regime r --no-time").stderr
+    untimed = table(run("plan shap.parquet --regime r --no-time --format csv"))
+    assert_same(untimed, rl.summarize(DATA, regime="r", time=False).rows_needed())
     DATA.with_columns(u="t").write_parquet("two.parquet")
     assert "several date columns" in run("plan two.parquet --regime r", code=2).stderr
 
@@ -168,29 +169,32 @@ def monitored(rows, scale=(1, 1, 1)):
     return "check rows.parquet --regime r --baseline old"
 
 
+def judged(run, line, *more, code=0):
+    """The last regime of a check's outcome."""
+    return json.loads(run(line, *more, "--format", "json", code=code).stdout)["regimes"][-1]
+
+
 def test_check_passes_what_is_unchanged(run):
-    assert "pass  new: unchanged" in run(monitored(20_000), "--strict").stdout
+    assert judged(run, monitored(20_000), "--strict")["verdict"] == "unchanged"
 
 
 def test_check_fails_what_changed_and_names_the_features(run):
-    assert "`z` matters 4.0 times as much" in run(monitored(2000, (1, 1, 4)), code=1).stdout
+    assert "`z`" in run(monitored(2000, (1, 1, 4)), code=1).stdout
     outcome = json.loads(run(monitored(2000, (1, 1, 4)), "--format", "json", code=1).stdout)
     assert (outcome["passed"], outcome["regimes"][0]["failures"]) == (False, ["feature"])
     assert outcome["regimes"][0]["features"] == ["z", "x", "y"]
 
 
 def test_check_lists_what_is_inconclusive_and_fails_it_if_strict(run):
-    assert "pass  new: inconclusive" in run(monitored(20)).stdout
+    assert judged(run, monitored(20))["verdict"] == "inconclusive"
     run(monitored(20), "--strict", code=1)
 
 
 def test_check_can_bound_magnitude_and_ndcg(run):
     for scale in (12, 1 / 12):
         run(monitored(2000, scale), "--on", "direction")
-        assert (
-            "magnitude_ratio is"
-            in run(monitored(2000, scale), "--max-magnitude-ratio", 2, code=1).stdout
-        )
+        bounded = judged(run, monitored(2000, scale), "--max-magnitude-ratio", 2, code=1)
+        assert bounded["failures"] == ["size", "magnitude_ratio"]
     run(monitored(2000, (1, 1, 4)), "--on", "size", "--min-ndcg", 0.5)
     run(monitored(2000, (1, 1, 4)), "--on", "size", "--min-ndcg", 0.9, code=1)
 
@@ -210,15 +214,14 @@ def test_check_fails_on_the_findings_that_it_is_told_to(run, scale, kind):
 
 
 def test_check_fails_a_crisis_and_a_dead_model(run):
-    assert "10 times as much" in run(monitored(2000, 10), code=1).stdout
-    assert "Every SHAP value is zero" in run(monitored(2000, 0), code=1).stdout
+    for factor in (10, 0):
+        (found,) = judged(run, monitored(2000, factor), code=1)["findings"]
+        assert (found["kind"], found["change"]) == ("size", pytest.approx(factor, rel=0.05))
     run(monitored(2000, 0).replace("baseline old", "baseline new"), code=1)
 
 
 def test_check_never_passes_what_it_could_not_test(run):
-    shown = run(monitored(2), "--on", "any", code=3).stdout
-    assert shown.startswith("not tested  new")
-    assert "pass" not in shown.lower()
+    run(monitored(2), "--on", "any", code=3)
     outcome = json.loads(run(monitored(2), "--format", "json", code=3).stdout)
     assert not outcome["passed"]
     assert not outcome["regimes"][0]["tested"]
@@ -233,7 +236,7 @@ def test_check_can_judge_the_last_regime_alone(run):
     )
     line = "check later.parquet --regime r --on any --baseline calm --baseline boom"
     run(line, code=1)
-    assert run(line, "--latest").stdout.endswith("Passed against calm + boom.\n")
+    assert judged(run, line, "--latest")["regime"] == "after"
     assert "nothing to judge" in run(line, "--baseline", "after", "--latest", code=2).stderr
 
 
@@ -331,6 +334,6 @@ def test_the_report_command_writes_its_tables_and_spares_its_input(run):
 
 def test_the_demo_ends_with_what_changed_and_its_report(run):
     findings, report = run("demo").stdout.split("What changed")[1].split("Report: ")
-    assert "spring → summer\n  `hour` matters" in findings
+    assert "spring → summer\n  `hour`" in findings
     assert "carrier" not in findings.split("summer → autumn")[1]
     assert "flight delays" in Path(report.strip()).read_text(encoding="utf-8")

@@ -1,6 +1,7 @@
 """The nightly command: what it stores, says and exits with."""
 
 import json
+import re
 from datetime import datetime
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def test_an_alarm_exits_with_1_and_is_told_in_json_and_on_the_page(run):
     assert (said["regime"], said["status"], said["feature"]) == (label(62), "alarm", "<i>d")
     assert said["ratio"] == pytest.approx(10, rel=0.15)
     page = Path("a.html").read_text("utf-8")
-    assert f"Alarm in {label(62)}." in page
+    assert re.search(f'verdict found"><h2[^<]*{label(62)}', page)
     assert "<bdi>&lt;i&gt;d</bdi>" in page
     assert "<i>d" not in page
 
@@ -61,8 +62,8 @@ def test_an_alarm_in_any_new_day_fails_also_when_retried(run):
 def test_filling_a_new_history_passes_over_old_alarms_and_tells_of_them(run):
     times(ROWS, "abc", 10, 61, 61).write_parquet("all.parquet")
     for _ in range(2):
-        said = run(NIGHTLY.replace("store", "other"), "all.parquet").stdout
-        assert f"1 other alarm. The first:\n  {label(61)}" in said
+        said = run(NIGHTLY.replace("store", "other"), "all.parquet", "--format", "json").stdout
+        assert [line["regime"] for line in json.loads(said)["alarms_in_added"]] == [label(61)]
 
 
 def test_too_few_rows_are_not_judged_unless_they_are_an_alarm(run):
@@ -103,7 +104,7 @@ def test_no_rows_is_no_data_and_does_not_pass(run, name):
     Path("blank.csv").touch()
     assert run(NIGHTLY, name, "--report", "a.html", code=3).stdout.startswith("no data")
     run(NIGHTLY, name, "--allow-untested")
-    assert 'headline">There were no rows' in Path("a.html").read_text("utf-8")
+    assert "verdict untested" in Path("a.html").read_text("utf-8")
     run(NIGHTLY, name, "--strict", code=1)
     run(NIGHTLY, name, tonight(), "--strict")
     assert stored() == [20] * 63
@@ -157,7 +158,7 @@ def test_stray_dates_do_not_hide_tonights_alarm(run, day, count):
     said = run(NIGHTLY, "changed.parquet", "--report", "a.html", code=1).stdout
     assert said.startswith(f"{label(62)}: alarm")
     assert label(day) in said
-    assert f"Alarm in {label(62)}." in Path("a.html").read_text("utf-8")
+    assert re.search(f'verdict found"><h2[^<]*{label(62)}', Path("a.html").read_text("utf-8"))
     run(NIGHTLY, "--remove", label(day), code=1)
     assert stored() == [20] * 63
 
@@ -170,7 +171,7 @@ def test_a_backfill_does_not_fail_for_an_old_alarm(run):
 def test_a_year_is_no_count_and_a_filling_reference_says_what_remains(run):
     assert "2025..2025" in run("monitor store --reference 2025", code=2).stderr
     for reference in (70, f"{label(0)}..{label(69)}"):
-        assert "takes 8 more periods" in run("monitor store --reference", reference).stdout
+        assert " 8 " in run("monitor store --reference", reference).stdout
 
 
 def test_a_feature_in_capitals_is_the_stored_one(run):

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 from pathlib import Path
 
 import lightgbm
@@ -23,7 +24,7 @@ def run(run):
 
 def test_it_tells_the_story_or_gives_a_table(run):
     assert "`negated`" in run(WHY).stdout
-    assert "Pass --model" in run(WHY).stdout
+    assert "--model" in run(WHY).stdout
     table = pl.read_csv(io.StringIO(run(f"{WHY} --cluster id --format csv").stdout))
     assert_same(table, diagnosed(FRAME, cluster="id").split())
     assert "reversed" in run(f"{WHY} --show split").stdout
@@ -58,14 +59,12 @@ def test_a_model_gives_sources_and_a_report_that_says_why(run):
     sources = pl.DataFrame(json.loads(run(f"why {given} --show sources --format json").stdout))
     assert sources.filter(feature="hour").sort("contribution")["source"][-1] == "temperature"
     run(f"report {given} -o r.html")
-    assert 'movement of <a class="name" href="#feature=temperature"' in Path("r.html").read_text(
-        "utf-8"
-    )
+    assert re.search('class="why">.*#feature=temperature"', Path("r.html").read_text("utf-8"))
     assert "does not say why" in run(f"report {given} --sample 200 -o r.html").stderr
 
 
 def test_the_demo_says_why(run):
-    assert "`hour` matters more: 6.95 → 9.19. The same values" in run("demo").stdout
+    assert re.search("`hour`.* 6.95 → 9.19", run("demo").stdout.split("\nWhy\n")[1])
 
 
 def test_the_demo_s_inputs_and_model_give_its_values():

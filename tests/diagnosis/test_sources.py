@@ -5,7 +5,7 @@ from sklearn.linear_model import LinearRegression
 
 import regimelens as rl
 from tests.diagnosis.cases import diagnosed, lines, mixed
-from tests.support import assert_same, read
+from tests.support import assert_same, causes, read
 
 ZERO = pl.DataFrame({"p": [0.0], "q": [0.0]})
 
@@ -31,7 +31,7 @@ def test_an_interaction_gives_the_change_to_the_input_that_moved(quick_engine):
     assert abs(sources["p"]["contribution"]) < 0.375 / 5
     assert sum(x["contribution"] for x in sources.values()) == pytest.approx(split["p"]["change"])
     assert split["p"]["cause"] == "effect"
-    assert "comes from the movement of `q` +0.3" in repr(why)
+    assert [name for name, _ in causes(why, "p").traced.leaders] == ["q"]
 
 
 def test_every_engine_gives_the_same_sources_from_a_model(engine):

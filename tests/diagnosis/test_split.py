@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 import regimelens as rl
 from benchmarks.why import one_run
 from tests.diagnosis.cases import CAUSES, diagnosed, lines, mixed, one_input
-from tests.support import assert_same, read
+from tests.support import assert_same, causes, read
 
 FRAME = mixed()
 
@@ -110,7 +110,7 @@ def test_regimes_that_share_no_range_are_not_identified(after):
         line = lines(why.split())["x"]
     assert (line["effect"], line["effect_low"], line["cause"]) == (0, None, "unclear")
     assert line["mix"] == line["change"]
-    assert "The cause is not identified" in repr(why)
+    assert not causes(why, "x").identified
 
 
 def test_a_move_among_rare_levels_is_not_called_an_effect():

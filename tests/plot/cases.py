@@ -95,3 +95,8 @@ def explanation(values, names=None, base=10.0, data=None):
         data=data,
         method="exact",
     )
+
+
+def noise(rows, regimes):
+    values = np.random.default_rng(0).normal(size=(rows * regimes, 3)) * [3, 2, 1]
+    return rl.summarize(values, regime=np.repeat(np.arange(regimes), rows))

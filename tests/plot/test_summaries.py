@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import regimelens as rl
+from regimelens._words import CUT, DOUBT
 from tests.plot.cases import alone, awkward, cut, large, long_name, ordinary, zeros
 from tests.support import read
 
@@ -63,7 +64,7 @@ def test_unreliable_marks_are_hollow_and_doubtful_regimes_carry_a_dagger():
     }
     assert solid == expected(awkward().importance(), ["regime", "feature"], ["reliable"])
     assert [t.name for t in figure.data if t.name and "†" in t.name] == ["1.10 †", "=1+1 †"]
-    assert "† Too few" in notes(figure)
+    assert DOUBT in notes(figure)
     assert "†" not in notes(rl.plot.importance(ordinary()))
 
 
@@ -170,7 +171,7 @@ def test_regimes_that_are_not_periods_are_picked_by_size_or_by_hand():
 
 @pytest.mark.parametrize("figure", ["importance", "heatmap", "ranks", "stability", "changes"])
 def test_a_top_k_extract_is_announced(figure):
-    assert "lower bounds" in notes(getattr(rl.plot, figure)(cut()))
+    assert CUT in notes(getattr(rl.plot, figure)(cut()))
 
 
 @pytest.mark.parametrize(

@@ -158,16 +158,12 @@ def test_a_diagnosis_fits(tab, path_of):
 
 
 def test_a_diagnosis_says_why_for_every_feature(tab, path_of):
-    said = {
-        "level": "Its own values moved",
-        "negated": "Its effect reversed",
-        "calm": "too small or too uncertain for a finding",
-    }
+    looks = {"level": "found", "negated": "found", "calm": "plain"}
     with tab.opened(path_of(explained)) as page:
-        for name, words in said.items():
+        for name, look in looks.items():
             page.locator("#matches").get_by_role("link", name=name).click()
             expect(page.locator("#feature > h3")).to_have_text(name)
-            expect(page.locator("#feature-story")).to_contain_text(words)
+            expect(page.locator(f"#feature-story .event.{look}").first).to_contain_text(name)
 
 
 def test_outcomes_differ_by_more_than_colour(tab, path_of):

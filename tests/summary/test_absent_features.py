@@ -5,7 +5,9 @@ import polars as pl
 import pytest
 
 import regimelens as rl
-from tests.support import assert_same
+from regimelens._analysis import CameOrWent
+from regimelens._words import ABSENT
+from tests.support import assert_same, findings_of
 
 VALUES = np.random.default_rng(0).normal(size=(1800, 5)) * [5, 4, 3, 2, 1]
 ROWS = pl.DataFrame(VALUES, schema=list("abcde")).with_columns(
@@ -55,8 +57,7 @@ def test_the_findings_are_the_arrival_and_the_loss(summary):
     found = summary.findings(consecutive=True)
     assert found.select("kind", "feature").rows() == [("feature", "a"), ("feature", "e")]
     assert (found["before"][0], found["after"][1]) == (None, None)
-    assert "is new" in found["text"][0]
-    assert "is gone" in found["text"][1]
+    assert {type(each) for each in findings_of(summary, consecutive=True)} == {CameOrWent}
 
 
 def test_an_overall_share_is_of_all_rows(summary):
@@ -69,7 +70,7 @@ def test_an_overall_share_is_of_all_rows(summary):
 def test_pooling_over_an_absence_invents_no_zeros(summary):
     overall = dict(summary.global_importance().select("feature", "importance").rows())
     assert overall["a"] == pytest.approx(np.abs(VALUES[600:, 0]).mean())
-    with pytest.warns(rl.RegimelensWarning, match="1 of 2 periods"):
+    with pytest.warns(rl.RegimelensWarning, match="`a`"):
         pooled = summary.regroup({0: "early", 1: "early", 2: "late"})
     early = pooled.importance().filter(regime="early").drop_nulls("importance")
     expected = scan([0, 1], "bcde").regroup({0: "early", 1: "early"}).importance()
@@ -84,4 +85,4 @@ def test_figures_and_the_report_leave_a_gap(summary, tmp_path):
         marks = next(draw(summary).select_traces({"hoverinfo": "text"}))
         assert marks.x.count(None) == 1
     page = rl.report(summary, tmp_path / "report.html", tables=tmp_path).read_text("utf-8")
-    assert "Not every row has" in page
+    assert ABSENT in page

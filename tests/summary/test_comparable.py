@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import regimelens as rl
-from tests.support import read
+from tests.support import read, record_of
 
 X = pl.DataFrame(np.random.default_rng(0).normal(size=(800, 2)), ["x", "y"])
 A = X[:400].with_columns(r=pl.lit("a"))
@@ -114,4 +114,4 @@ def test_frames_of_two_models_are_compared_under_their_own_labels(engine):
     frames = [rl.with_shap(rows, model, background=X) for rows, model in ((A, MODEL), (B, REFIT))]
     found = engine.summarize(pl.concat(frames))
     assert found.about["scale"] == "prediction"
-    assert "different models" in repr(found)
+    assert record_of(found).about.several_models

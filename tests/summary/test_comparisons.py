@@ -89,7 +89,7 @@ def test_rescaling_a_regime_changes_the_magnitude_and_not_the_shares():
     line = scaled.stability().row(0, named=True)
     assert line["verdict"] == "changed"
     assert line["magnitude_low"] < 12 < line["magnitude_high"]
-    assert "calm → boom: Most features grew together. In all they matter 12 times" in repr(scaled)
+    assert scaled.findings().select("kind", "change").row(0) == ("size", pytest.approx(12, 0.1))
 
 
 def test_intervals_hold_their_estimates():

@@ -1,7 +1,5 @@
 """Findings name what was done to the data, and nothing else."""
 
-import re
-
 import numpy as np
 import polars as pl
 import pytest
@@ -10,45 +8,33 @@ from scipy import stats
 import regimelens as rl
 from benchmarks import findings as simulations
 from benchmarks.calibration import rates
-from tests.support import assert_same, read, series
-
-SCALE = np.geomspace(1, 0.05, 8)
-
-
-def regimes(*factors, rows=2000, mean=0.5, **options):
-    """A regime for each set of factors, after one without any."""
-    rng = np.random.default_rng(0)
-    values = [(rng.normal(size=(rows, 8)) + mean) * SCALE * factor for factor in (1, *factors)]
-    labels = pl.Series(np.repeat(range(len(values)), rows))
-    return rl.summarize(np.concatenate(values), regime=labels, **options)
-
-
-def one(place, factor, others=1):
-    return np.where(np.arange(8) == place, factor, others)
+from regimelens._analysis import Obstacle
+from regimelens._api import review_of
+from tests.summary.cases import one, regimes
+from tests.support import assert_same, findings_of, read, series
 
 
 @pytest.mark.parametrize(
-    ("factors", "expected", "words"),
+    ("factors", "expected"),
     [
-        (1, [("none", None)], "Nothing found"),
-        (1.15, [("none", None)], "Nothing found"),
-        (10, [("size", None)], "Most features grew together"),
-        (0.1, [("size", None)], "Most features shrank together"),
-        (0, [("size", None)], "Every SHAP value is zero"),
-        (one(0, 3), [("feature", "x0")], "`x0` matters 3."),
-        (one(7, 3), [("feature", "x7")], "`x7` matters"),
-        (one(7, 0), [("feature", "x7")], "`x7` no longer matters at all"),
-        (one(3, -1), [("direction", "x3")], "`x3` now pushes predictions down on average, not up"),
-        (one(3, -3), [("feature", "x3")], "It now pushes predictions down"),
-        (one(7, 30, 3), [("size", None), ("feature", "x7")], "for most features"),
-        (one(0, 1, 10), [("size", None), ("shares", None)], "moved between features"),
-        (np.tile([1.2, 0.85], 4), [("shares", None)], "`x0` 0."),
+        (1, [("none", None)]),
+        (1.15, [("none", None)]),
+        (10, [("size", None)]),
+        (0.1, [("size", None)]),
+        (0, [("size", None)]),
+        (one(0, 3), [("feature", "x0")]),
+        (one(7, 3), [("feature", "x7")]),
+        (one(7, 0), [("feature", "x7")]),
+        (one(3, -1), [("direction", "x3")]),
+        (one(3, -3), [("feature", "x3")]),
+        (one(7, 30, 3), [("size", None), ("feature", "x7")]),
+        (one(0, 1, 10), [("size", None), ("shares", None)]),
+        (np.tile([1.2, 0.85], 4), [("shares", None)]),
     ],
 )
-def test_one_cause_gives_one_finding(factors, expected, words):
+def test_one_cause_gives_one_finding(factors, expected):
     table = regimes(factors).findings()
     assert table.select("kind", "feature").rows() == expected
-    assert words in " ".join(table["text"])
 
 
 def test_the_numbers_are_those_of_the_rows():
@@ -71,7 +57,7 @@ def test_what_appears_is_found_too():
     assert regimes(one(2, 0)).findings(baseline=1).select("feature", "before", "change").rows() == [
         ("x2", 0, None)
     ]
-    assert "was zero" in regimes(0).findings(baseline=1)["text"].item()
+    assert regimes(0).findings(baseline=1).select("kind", "before").rows() == [("size", 0)]
 
 
 def test_a_constant_that_steps_is_found():
@@ -110,9 +96,9 @@ def test_features_that_are_each_too_noisy_can_still_move_together():
 @pytest.mark.parametrize("baseline", [0, 1])
 def test_a_step_within_a_regime_does_not_hide_in_its_own_noise(factors, start, expected, baseline):
     stepped = np.where(np.arange(2000)[:, None] >= start, factors, 1)
-    table = regimes(stepped, time=np.arange(4000)).findings(baseline)
-    assert table.select("kind", "feature").rows() == [expected]
-    assert "within one of the two regimes" in table["text"].item()
+    (found,) = findings_of(regimes(stepped, time=np.arange(4000)), baseline)
+    assert (found.kind, found.feature) == expected
+    assert found.uneven
 
 
 def test_an_estimate_that_moved_far_is_never_passed_over():
@@ -146,11 +132,12 @@ def test_the_change_that_would_have_shown_mostly_does():
     def findings(seed, factor):
         values = np.random.default_rng(seed).normal(size=(120, 5))
         values[60:, 0] *= factor
-        return rl.summarize(values, regime=np.arange(120) // 60).findings()
+        return findings_of(rl.summarize(values, regime=np.arange(120) // 60))
 
-    needed = float(re.search(r"change ([\d.]+) times", findings(0, 1).text[0])[1])
+    needed = findings(0, 1)[0].hidden
     seen = [
-        np.mean(["x0" in set(findings(s, x).feature) for s in range(60)]) for x in (needed, 1.3)
+        np.mean(["x0" in {f.feature for f in findings(s, x)} for s in range(60)])
+        for x in (needed, 1.3)
     ]
     assert seen[0] > 0.6
     assert seen[1] < 0.3
@@ -159,18 +146,21 @@ def test_the_change_that_would_have_shown_mostly_does():
 @pytest.mark.parametrize(
     ("summary", "reason"),
     [
-        (lambda: regimes(1, rows=2), "fewer than three"),
-        (lambda: regimes(1, time=np.arange(4000) // 2000), "fewer than three"),
+        (lambda: regimes(1, rows=2), Obstacle.TOO_FEW_ROWS),
+        (lambda: regimes(1, time=np.arange(4000) // 2000), Obstacle.TOO_FEW_ROWS),
         (
             lambda: rl.summarize(np.ones((40, 2)), regime=[0, 1] * 20, backend="polars"),
-            "not vary in either",
+            Obstacle.NO_VARIATION,
         ),
-        (lambda: rl.summarize(np.zeros((40, 2)), regime=[0, 1] * 20, backend="polars"), "zero in"),
+        (
+            lambda: rl.summarize(np.zeros((40, 2)), regime=[0, 1] * 20, backend="polars"),
+            Obstacle.ALL_ZERO,
+        ),
     ],
 )
 def test_what_cannot_be_tested_says_so(summary, reason):
-    assert re.match(f"Could not be tested: .*{reason}", summary().findings()["text"].item())
-    assert "Whether anything changed could not be tested." in repr(summary())
+    (found,) = findings_of(summary())
+    assert (found.obstacle, summary().findings()["tested"].item()) == (reason, False)
 
 
 def test_a_slow_drift_is_named_in_the_printed_summary():
@@ -181,7 +171,9 @@ def test_a_slow_drift_is_named_in_the_printed_summary():
     months = np.repeat([f"2024-{month:02}" for month in range(1, 13)], 2000)
     summary = rl.summarize(values.reshape(-1, 5), regime=months)
     assert set(summary.findings(consecutive=True).kind) == {"none"}
-    assert "2024-01 → 2024-12: `x0` matters" in repr(summary)
+    ((pair, finding),) = review_of(summary).found
+    assert (pair.labels, finding.feature) == (("2024-01", "2024-12"), "x0")
+    assert "2024-01 → 2024-12" in repr(summary)
 
 
 def test_every_engine_finds_the_same(engine):

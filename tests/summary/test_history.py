@@ -14,7 +14,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import regimelens as rl
-from tests.support import assert_same
+from tests.support import assert_same, monitor_of, record_of
 
 FIXTURE = Path(__file__).parent / "history_version_1"
 DAYS = rl.periods("at", every="1d")
@@ -215,7 +215,7 @@ def test_a_rerun_does_not_count_its_dropped_rows_twice(history):
         day = summary(holed, missing="drop")
     history.add(day)
     history.add(day)
-    assert "Dropped 2 rows" in repr(history.summary())
+    assert record_of(history.summary()).dropped == 2
 
 
 @pytest.mark.parametrize(
@@ -258,8 +258,8 @@ def test_each_period_keeps_its_model(tmp_path):
     history.add(summary(rows(1), about={"model": "v1"}), late=False)
     history = rl.History(tmp_path)
     assert history.summary().about == {"model": "v1; v2"}
-    assert "different models: 'v1', 'v2'" in repr(history.summary())
-    assert "changed from v1 to v2" in history.summary().monitor(3)["text"][2]
+    models = [each.news.models for each in monitor_of(history.summary(), 3).judgements]
+    assert models == [None, None, ("v1", "v2")]
 
 
 def test_a_foreign_damaged_or_newer_store_is_left_alone(history, tmp_path):

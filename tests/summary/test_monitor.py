@@ -1,6 +1,5 @@
 """What the monitor says of changes that were planted, and of periods it cannot judge."""
 
-import re
 from datetime import date, timedelta
 
 import numpy as np
@@ -10,7 +9,9 @@ import pytest
 
 import regimelens as rl
 from benchmarks.monitor import World, count_breaks
+from regimelens._analysis import Dominant, Lost, OddPeriods, ShortReference, StepsInReference
 from tests.plot.cases import months
+from tests.support import monitor_of
 
 START, REFERENCE = date(2023, 1, 2), 120
 
@@ -130,8 +131,8 @@ def test_features_that_come_and_go_are_reported_and_never_judged_as_zero(tmp_pat
     table = history.summary().monitor(REFERENCE)
     gone = [(label(day), "b", None) for day in range(140, 160)]
     assert alarms(table).select("regime", "feature", "ratio").rows() == gone
-    assert "New in this period: `a`" in table["text"][130]
-    assert "in the reference): `a`" in table["text"][139]
+    judgements = monitor_of(history.summary(), REFERENCE).judgements
+    assert (judgements[130].news.came, judgements[139].unwatched) == (["a"], ["a"])
     history.add(summary(frame.filter(pl.col("n") >= 158).select("day", "n", other="c")), late=False)
     assert history.summary().monitor(REFERENCE)["status"][-2:].to_list() == ["alarm"] * 2
 
@@ -165,30 +166,36 @@ def test_rare_values_at_their_usual_rate_do_not_add_up_to_an_alarm():
 @pytest.mark.parametrize("first", [115, 130])
 def test_a_new_feature_alarms_while_it_holds_most_of_the_importance(first):
     frame = times(days(), "e", 126, 0, 149)
-    found = alarms(eras(frame, first, "abcd", "abcde").monitor(REFERENCE))
+    daily = eras(frame, first, "abcd", "abcde")
+    found = alarms(daily.monitor(REFERENCE))
     assert found["regime"].to_list() == [*map(label, range(max(first, 120), 150))]
     assert set(found.select("feature", "since").rows()) == {("e", label(first))}
-    assert re.match(r"(89|90|91)% of the importance is in `e`", found["text"][0])
+    reason = monitor_of(daily, REFERENCE).judgements[max(first, 120)].reason
+    assert reason == Dominant(["e"], pytest.approx(0.9, abs=0.015))
 
 
 @pytest.mark.parametrize("first", [110, 119, 120])
 def test_features_lost_within_the_reference_alarm_for_as_long_as_they_are_gone(first):
-    found = alarms(eras(days(), first, "edcba", "bcd").monitor(REFERENCE))
+    daily = eras(days(), first, "edcba", "bcd")
+    found = alarms(daily.monitor(REFERENCE))
     assert found.select("regime", "feature", "since").rows() == [
         (label(day), "a", label(first)) for day in range(120, 160)
     ]
-    assert found["text"][0].startswith("`a`, `e` drove the model")
+    assert monitor_of(daily, REFERENCE).judgements[120].reason == Lost(["a", "e"], partly=False)
 
 
 @pytest.mark.parametrize(("before", "after"), [("abcd", "abcde"), ("abcde", "abcd")])
 def test_a_week_that_has_a_leading_feature_on_some_days_alarms_and_says_so(before, after):
     daily = eras(times(days(399, rows=4), "e", 100, 0), 395, before, after)
-    with pytest.warns(rl.RegimelensWarning, match="of 7 periods"):
+    with pytest.warns(rl.RegimelensWarning, match="`e`"):
         weeks = daily.regroup(rl.periods("day", every="1w"))
     last = weeks.monitor(56).row(-1, named=True)
     assert (last["status"], last["feature"]) == ("alarm", "e")
-    assert f"`e` is in {4 if 'e' in after else 3} of 7 periods" in last["text"]
-    assert "Gone" not in last["text"]
+    news = monitor_of(weeks, 56).judgements[-1].news
+    assert [x.periods for x in news.partly_present[0].parts.values()] == [
+        (4 if "e" in after else 3, 7)
+    ]
+    assert not news.went
 
 
 @pytest.mark.parametrize(("features", "stated"), [(1, 1.1), (2, 1.21), (3, 1.15), (5, 1.13)])
@@ -200,25 +207,27 @@ def test_the_stated_change_in_one_feature_is_the_least_that_shows(features, stat
     def last(factor):
         values = levels.copy()
         values[number >= 130, 0] *= factor
-        return rl.summarize(values, regime=number).monitor(REFERENCE).iloc[-1]
+        return monitor_of(rl.summarize(values, regime=number), REFERENCE).judgements[-1]
 
-    assert f"{stated:.2f} times in a typical feature" in last(1).text
+    assert last(1).reason.hidden == pytest.approx(stated, abs=0.005)
     assert [last(stated + step).status for step in (-0.02, 0.02)] == ["ok", "alarm"]
 
 
 @pytest.mark.parametrize(
     ("frame", "reference", "doubt"),
     [
-        (days(), 20, "reference is short"),
-        (times(days(), "b", 1.5, 60), 120, f"holds a change itself, at {label(60)}"),
-        (times(days(), "abcde", 0, 7, 7), 120, f"would have raised an alarm: {label(7)}"),
-        (times(days(), "abcde", 50, 7, 7), 120, f"would have raised an alarm: {label(7)}"),
+        (days(), 20, ShortReference(20)),
+        (times(days(), "b", 1.5, 60), 120, StepsInReference([label(60)])),
+        (times(days(), "abcde", 0, 7, 7), 120, OddPeriods([label(7)])),
+        (times(days(), "abcde", 50, 7, 7), 120, OddPeriods([label(7)])),
     ],
 )
 def test_a_poor_reference_is_said_to_be_so(frame, reference, doubt):
-    with pytest.warns(rl.RegimelensWarning, match=doubt):
-        table = monitor(frame, reference)
-    assert table.filter(status="ok")["text"].str.contains("short or not steady").all()
+    with pytest.warns(rl.RegimelensWarning):
+        monitor(frame, reference)
+    watched = monitor_of(summary(frame), reference)
+    assert doubt in watched.doubts
+    assert all(each.doubted for each in watched.judgements if each.status == "ok")
 
 
 @pytest.mark.parametrize(
@@ -237,7 +246,7 @@ def test_a_reference_that_cannot_serve_is_refused(reference, message):
 
 
 def test_periods_go_by_the_time_that_their_labels_name():
-    with pytest.warns(rl.RegimelensWarning, match="reference is short"):
+    with pytest.warns(rl.RegimelensWarning, match="24"):
         table = months(backward=True, form="%b %Y").monitor(("Jul 2022", "Jun 2024"))
     assert table.select("regime", "status", "feature").row(-1) == ("Dec 2024", "alarm", "late")
 
@@ -282,7 +291,7 @@ def test_the_number_of_breaks_is_chosen():
         rl.detect_breaks(values[:8], time=range(8))
 
 
-@pytest.mark.filterwarnings("ignore:The reference")
+@pytest.mark.filterwarnings("ignore::regimelens.RegimelensWarning")
 def test_a_large_lasting_change_is_never_ok_however_wide_its_limits():
     # Within a short reference, a slow swing makes one feature's limits hopelessly wide.
     swing = (0.25 * (pl.col("n") / 4).sin()).exp()

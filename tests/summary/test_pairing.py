@@ -8,7 +8,7 @@ from scipy import stats
 import regimelens as rl
 from benchmarks import findings as simulations
 from benchmarks.calibration import rates
-from tests.support import assert_same, read, series
+from tests.support import assert_same, dependence_of, read, series
 
 PANEL = series().with_columns(
     r=pl.int_range(1800) % 2, t=pl.int_range(1800) // 30, id=pl.int_range(1800) // 2 % 15
@@ -83,7 +83,7 @@ def test_a_panel_is_the_same_on_every_engine_and_in_storage(engine, layout):
     for summary in (found, rl.Summary.from_frame(found.to_frame())):
         assert read(summary.sample_sizes())["n_observations"].to_list() == [900, 899]
         assert_same(summary.changes(), expected.changes())
-    assert "close in time (t) or of one cluster (id)" in repr(found)
+    assert dependence_of(found) == ["t", "id"]
 
 
 def test_parts_of_a_panel_merge_and_a_lost_margin_is_refused():

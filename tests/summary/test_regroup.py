@@ -8,7 +8,7 @@ import pytest
 from scipy.signal import lfilter
 
 import regimelens as rl
-from tests.support import assert_same
+from tests.support import assert_same, findings_of
 
 HOURS = pl.datetime_range(datetime(2023, 12, 1), datetime(2025, 1, 31, 21), "3h", eager=True)
 ROWS = pl.DataFrame(
@@ -112,31 +112,30 @@ def pooled_with_warning(summary, regimes, warning):
 @pytest.mark.parametrize(
     ("days", "other"),
     [
-        (half_year(lambda day: day > 92, on_odd="abz", otherwise="ab"), "absent from 2024-Q1."),
-        (half_year(lambda day: day == 125, on_odd="ab", otherwise="abz"), "importance is 9"),
+        (half_year(lambda day: day > 92, on_odd="abz", otherwise="ab"), np.nan),
+        (half_year(lambda day: day == 125, on_odd="ab", otherwise="abz"), 9),
     ],
 )
 def test_a_feature_in_some_of_the_pooled_periods_is_said_to_be_so(days, other):
-    said = "`z` is in 90 of 91 periods of 2024-Q2"
-    quarters = pooled_with_warning(days, rl.periods("at", every="1q"), said)
-    ((feature, text),) = quarters.findings().select("feature", "text").rows()
-    assert feature == "z"
-    assert text.startswith(f"{said} (importance 9")
-    assert "left out and the shares are of the other features" in text
-    assert other in text
-    assert repr(quarters).splitlines()[-1].startswith(said)
+    quarters = pooled_with_warning(days, rl.periods("at", every="1q"), "`z`.*2024-Q2")
+    (found,) = findings_of(quarters)
+    assert (found.feature, found.parts["2024-Q2"].periods) == ("z", (90, 91))
+    assert found.parts["2024-Q2"].importance == pytest.approx(9, rel=0.1)
+    assert found.others == {"2024-Q1": pytest.approx(other, rel=0.1, nan_ok=True)}
 
 
 def test_a_partly_present_feature_outlasts_further_pooling():
     days = half_year(lambda day: (day > 92) & (day < 100), on_odd="abz", otherwise="ab")
-    months = pooled_with_warning(days, rl.periods("at", every="1mo"), "7 of 30 periods of 2024-04")
-    said = r"`z` is in only some rows of 2024-Q2 \(importance 9"
+    months = pooled_with_warning(days, rl.periods("at", every="1mo"), "7.*30.*2024-04")
+    said = "`z`.*2024-Q2"
     quarters = pooled_with_warning(months, rl.periods("at", every="1q"), said)
-    assert quarters.findings()["feature"].to_list() == ["z"]
+    (found,) = findings_of(quarters)
+    assert (found.feature, found.parts["2024-Q2"].periods) == ("z", None)
 
 
 def test_a_pooled_baseline_says_what_it_leaves_out():
     days = half_year(lambda day: day == 2, on_odd="ab", otherwise="abz")
-    with pytest.warns(rl.RegimelensWarning, match=r"`z` is in 2 of 3 periods of 2024-01-01 \+"):
-        found = days.findings(["2024-01-01", "2024-01-02", "2024-01-03"])
-    assert found.filter(feature="z")["text"].str.starts_with("`z` is in 2 of 3").sum() == 179
+    with pytest.warns(rl.RegimelensWarning, match=r"`z`.*2024-01-01 \+"):
+        found = findings_of(days, ["2024-01-01", "2024-01-02", "2024-01-03"])
+    parts = [part for each in found if each.feature == "z" for part in each.parts.values()]
+    assert [part.periods for part in parts] == [(2, 3)] * 179

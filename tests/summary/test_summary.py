@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import regimelens as rl
-from tests.support import assert_same, read, series
+from tests.support import assert_same, dependence_of, read, record_of, series
 
 DATA = series()
 METHODS = ["importance", "global_importance", "sample_sizes", "stability", "changes", "rows_needed"]
@@ -126,12 +126,12 @@ def test_dropped_rows_leave_the_summary_of_the_rest(engine):
     assert_same(
         summary.importance(), rl.summarize(holed.drop_nulls(), regime="r", time="t").importance()
     )
-    assert "Dropped 601 rows" in repr(summary)
+    assert record_of(summary).dropped == 601
 
 
 def test_the_only_date_column_is_the_time(engine):
     assert_same_summary(engine.summarize(DATA), rl.summarize(DATA, regime="r", time="t"))
-    assert "independent" in repr(engine.summarize(DATA, time=False))
+    assert dependence_of(engine.summarize(DATA, time=False)) == []
 
 
 def test_so_is_a_datetime_index():
@@ -142,10 +142,8 @@ def test_so_is_a_datetime_index():
     )
 
 
-def test_printing_gives_the_finding_and_the_assumption():
+def test_printing_keeps_a_name_as_text():
     summary = rl.summarize(DATA.rename({"c": "<b>\x1b[31m"}), regime="r", time="t")
-    assert "boom → crisis: `<b>\\x1b[31m` matters" in repr(summary)
-    assert "close in time (t)" in repr(summary)
     assert "<b>\\x1b[31m" in repr(summary)
     assert "&lt;b&gt;" in summary._repr_html_()
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import regimelens as rl
-from tests.support import assert_same, read
+from tests.support import assert_same, dependence_of, read
 
 
 def shocked(seed, days=40, rows=50):
@@ -43,7 +43,7 @@ def test_the_only_date_that_varies_is_the_time(engine, spelling):
 
 def test_dates_that_never_vary_within_a_regime_leave_rows_independent(engine):
     rows = shocked(0).with_columns(day=pl.col("day").min().over("r"))
-    assert "independent" in repr(engine.summarize(rows))
+    assert dependence_of(engine.summarize(rows)) == []
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_a_real_choice_is_refused(engine, column, message):
     rows = shocked(0).with_columns(column)
     with pytest.raises(rl.RegimelensError, match=f"{message}.*time=False"):
         engine.summarize(rows, missing="drop")
-    assert "independent" in repr(engine.summarize(rows, time=False))
+    assert dependence_of(engine.summarize(rows, time=False)) == []
 
 
 def test_dates_as_text_in_what_may_be_a_stream_are_not_ignored(connection):

@@ -1,0 +1,121 @@
+"""The sentence of each kind of finding, and the printout of a summary."""
+
+import numpy as np
+import pytest
+
+import regimelens as rl
+from regimelens._analysis import (
+    CameOrWent,
+    DirectionChange,
+    FeatureChange,
+    Finding,
+    NothingFound,
+    Obstacle,
+    PartlyPresent,
+    ShareShift,
+    SizeChange,
+    Step,
+    UncertainStep,
+    Untested,
+)
+from regimelens._sums import Partial
+from regimelens._words import describe
+from tests.summary.cases import one, regimes
+from tests.support import series
+
+TRIPLED = {"before": 1, "after": 3, "change": 3, "low": 2.5, "high": 3.5, "confidence": 0.9}
+HALVED = {"before": 2, "after": 1, "change": 0.5, "low": 0.4, "high": 0.6, "confidence": 0.95}
+SENTENCES = [
+    (
+        SizeChange(**TRIPLED, factor=3, uneven=True),
+        "Most features grew together. In all they matter 3.0 times as much (90% interval 2.5 to "
+        "3.5): total importance 1.00 → 3.00 min. It moved within one of the two regimes: the "
+        "change is clear, but its size is not.",
+    ),
+    (
+        SizeChange(before=0, after=2, factor=np.nan, uneven=False),
+        "Every SHAP value was zero, and now they are not: total importance 0 → 2.00 min.",
+    ),
+    (
+        FeatureChange(feature="x", **HALVED, factor=2, uneven=False, turn=(1, -1)),
+        "`x` matters 50% less (95% interval 40% to 60%), against 2.0 times as much for most "
+        "features: importance 2.00 → 1.00 min. It now pushes predictions down on average, not up: "
+        "its mean SHAP value went +1.00 → -1.00 min.",
+    ),
+    (
+        DirectionChange(feature="x", before=-0.01, after=2),
+        "`x` moves predictions up compared with before: its mean SHAP value went -0.0100 → +2.00 "
+        "min.",
+    ),
+    (
+        ShareShift(change=0.1, low=0.0499, high=0.1501, confidence=0.95, steps=[Step("x", 1, 2)]),
+        "10.0% of the importance moved between features (95% interval 4.9% to 15.1%). The largest "
+        "steps, though not each is certain: `x` 1.00 → 2.00 min.",
+    ),
+    (
+        CameOrWent(feature="x", after=2, moved=2),
+        "`x` is new, with importance 2.00 min: earlier rows lack it.",
+    ),
+    (
+        CameOrWent(feature="x", before=2, moved=2),
+        "`x` is gone, from importance 2.00 min: later rows lack it.",
+    ),
+    (
+        PartlyPresent(feature="x", parts={"Q2": Partial(2, 18, (90, 91))}, others={"Q1": np.nan}),
+        "`x` is in 90 of 91 periods of Q2 (importance 9.00 in those), so it is left out and the "
+        "shares are of the other features. It is absent from Q1.",
+    ),
+    (
+        NothingFound(hidden=1.5, hidden_in_all=1.3),
+        "Nothing found. To be noticed, a typical feature would have had to change 1.50 times, or "
+        "all of them together 1.30 times.",
+    ),
+    (
+        Untested(obstacle=Obstacle.TOO_FEW_ROWS),
+        "Could not be tested: a regime has fewer than three independent rows, times or clusters.",
+    ),
+    (
+        UncertainStep(step=Step("x", 1, 5)),
+        "Could not be tested: `x` went 1.00 → 5.00 min, but it varies too much within the regimes "
+        "to tell that from chance.",
+    ),
+]
+
+
+@pytest.mark.parametrize(("finding", "text"), SENTENCES)
+def test_a_finding_has_its_sentence_which_names_its_features(finding, text):
+    sentence = describe(finding, "min")
+    assert str(sentence) == text
+    assert sentence.features == finding.features
+
+
+def test_no_kind_of_finding_and_no_obstacle_lacks_a_sentence():
+    assert {type(finding) for finding, _ in SENTENCES} == set(Finding.__subclasses__())
+    assert len({str(describe(Untested(obstacle=each))) for each in Obstacle}) == len(Obstacle)
+
+
+@pytest.mark.parametrize(
+    ("summary", "words"),
+    [
+        (regimes(1), "No change was found.\n  0 → 1: Nothing found"),
+        (regimes(0.1), "What drives the model changed.\n  0 → 1: Most features shrank together"),
+        (regimes(0), "Every SHAP value is zero"),
+        (regimes(one(7, 0)), "`x7` no longer matters at all"),
+        (regimes(1, rows=2), "Whether anything changed could not be tested."),
+        (regimes(1), "Rows are taken as independent"),
+        (regimes(1, time=np.arange(4000), cluster=np.arange(4000) % 99), "or of one cluster"),
+        (rl.summarize(series(), regime="r"), "Rows close in time (t) may depend"),
+    ],
+)
+def test_the_printout_gives_the_answer_and_the_assumption(summary, words):
+    assert words in repr(summary)
+
+
+def test_the_printout_says_what_was_dropped_and_which_models_were_mixed():
+    values = np.random.default_rng(0).normal(size=(100, 2))
+    first = rl.summarize(values, regime=[1] * 100, about={"model": "v1"})
+    with pytest.warns(rl.RegimelensWarning):
+        second = rl.summarize(
+            values, regime=[2] * 98 + [None] * 2, about={"model": "v2"}, missing="drop"
+        )
+    assert "different models: 'v1', 'v2'.\nDropped 2 rows." in repr(first.merge(second))

@@ -1,0 +1,80 @@
+"""What is said of a period, of a reference, and of a check."""
+
+from types import SimpleNamespace
+from typing import get_args
+
+import numpy as np
+import pytest
+
+import regimelens as rl
+import regimelens._analysis.judgements as facts
+from regimelens._words import judgement_text, reference_doubts
+from tests.summary.cases import one, regimes
+
+REASONS = [
+    (facts.InReference(), "Part of the reference."),
+    (facts.NoRows(), "There are no rows"),
+    (facts.FewRows(3, 2000), "only 3 rows, where 2,000 are usual"),
+    (facts.WithinLimits(1.1, 1.5), "1.50 times in a typical feature, or 1.10 times in all"),
+    (facts.LimitsTooWide(), "a change of 20 times could hide"),
+    (facts.UnprovenMove("x", 3), "the importance of `x` was 3.0 times what was expected"),
+    (facts.Departed(False, ["x", "y"], 0.5, 1, "May"), "`x` matters 50% less than expected since"),
+    (facts.Departed(False, ["x"], 0, 1, "May"), "`x` has not mattered at all since May."),
+    (facts.Departed(True, ["x"], 3, 3, "May"), "3.0 times as much as expected. Beyond that, `x`"),
+    (facts.AllZero(), "Every SHAP value is zero"),
+    (facts.AllGone(), "whether they were renamed"),
+    (facts.Lost(["x", "y"], partly=True), "`x`, `y` drove the model in the reference, and are no"),
+    (facts.NewlyActive(["x"]), "`x` hardly mattered in the reference, and now matters."),
+    (facts.Dominant(["x"], 0.9), "90% of the importance is in `x`"),
+]
+
+
+@pytest.mark.parametrize(("reason", "words"), REASONS)
+def test_each_reason_has_its_words(reason, words):
+    assert words in str(judgement_text(facts.Judgement("alarm", reason)))
+
+
+def test_no_reason_is_left_out():
+    assert {type(reason) for reason, _ in REASONS} == set(get_args(facts.Reason))
+
+
+def test_what_was_not_tested_what_is_new_and_a_doubt_follow_the_reason():
+    news = facts.News(came=["c"], went=["d"], models=("v1", "v2"))
+    judgement = facts.Judgement(
+        "ok", facts.InReference(), absent=["a"], unwatched=["b"], news=news, doubted=True
+    )
+    assert str(judgement_text(judgement)) == (
+        "Part of the reference. Not tested (absent): `a`. Not tested (too little of it in the "
+        "reference): `b`. New in this period: `c`. Gone in this period: `d`. The model changed "
+        "from v1 to v2. The reference is short or not steady, so this says less than it might."
+    )
+
+
+def test_each_doubt_names_its_periods():
+    doubts = [facts.ShortReference(20), facts.StepsInReference(["May"]), facts.OddPeriods(["June"])]
+    short, steps, odd = reference_doubts(SimpleNamespace(doubts=doubts))
+    assert "is short, at 20 periods" in short
+    assert "holds a change itself, at May" in steps
+    assert "would have raised an alarm: June" in odd
+
+
+def test_a_gate_never_words_as_passed_what_it_spared_or_could_not_test():
+    assert repr(regimes(1).check(0)).endswith("Passed against 0.")
+    spared = repr(regimes(one(0, 3)).check(0, on="size"))
+    assert spared.endswith("No failure against 0. Without on=, 1 more finding would fail.")
+    untested = repr(regimes(1, rows=2).check(0))
+    assert untested.startswith("not tested  1")
+    assert "pass" not in untested.lower()
+    bounded = repr(regimes(4).check(0, max_magnitude_ratio=2))
+    assert bounded.startswith("FAIL  1: ")
+    assert "magnitude_ratio is 4" in bounded
+
+
+def test_a_nightly_check_tells_of_older_alarms_and_of_what_the_reference_lacks(tmp_path):
+    values = np.random.default_rng(0).normal(size=(70 * 200, 3))
+    values[62 * 200 : 63 * 200] *= 10
+    days, history = rl.summarize(values, regime=np.arange(70).repeat(200)), rl.History(tmp_path)
+    history.add(days)
+    assert "1 other alarm. The first:\n  62: Most features" in repr(history.check(60, added=days))
+    assert "it takes 8 more periods" in repr(history.check(78))
+    assert repr(history.check(60, no_rows=True)).startswith("no data\n  The input has no rows")
