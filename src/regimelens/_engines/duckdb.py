@@ -20,7 +20,7 @@ from .._base import (
     stoppable,
 )
 from .._plan import TEMPORAL, Kind, Vector
-from .._stats import Floats
+from .._stats import FIRST_ROWS, Floats
 from .dialects import dialect
 from .duckdb_map import mapped
 from .libraries import LABEL_COLUMNS, Library, typed_labels
@@ -253,6 +253,11 @@ class DuckDBTable(Table):
             values = [f"#{position + 1}" for position in numbers]
         picked += self.engine.as_numbers(values)
         return as_frame(relation.project(", ".join(picked)))
+
+    def _first_numbers(self, positions: Sequence[int]) -> Floats:
+        cells = ", ".join(f"CAST(#{position + 1} AS DOUBLE)" for position in positions)
+        lists = _fetch(self.native.project(f"[{cells}]").limit(FIRST_ROWS)).to_series()
+        return lists.list.to_array(len(positions)).to_numpy().reshape(-1, len(positions))
 
     def _column(self, position: int, alias: str) -> str:
         # Hardly a function takes this type, and a cast would round a day's end into the next.

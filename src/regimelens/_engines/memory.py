@@ -14,7 +14,7 @@ import polars as pl
 
 from .._base import RegimelensError
 from .._plan import Kind, Selection, Vector
-from .._stats import FIRST_ROWS, Floats, Glance
+from .._stats import FIRST_ROWS, Floats
 from .._sums import About
 from . import series
 from .libraries import ArrowLibrary, Library, PandasLibrary, PolarsLibrary
@@ -104,11 +104,8 @@ class MemoryTable(Table):
         named = zip(computed, lazy.names[self.native.width :], strict=True)
         return found._replace(positions=[self.attach(*each) for each in named])
 
-    def glance(self, numbers: Sequence[int] | Vector) -> Glance | None:
-        if isinstance(numbers, Vector):
-            return super().glance(numbers)
-        columns = [np.asarray(column[:FIRST_ROWS], float) for column in self.arrays(numbers)]
-        return Glance.of(np.transpose(columns))
+    def _first_numbers(self, positions: Sequence[int]) -> Floats:
+        return np.transpose([np.asarray(x[:FIRST_ROWS], float) for x in self.arrays(positions)])
 
     def _first_texts(self, positions: Sequence[int]) -> Iterable[pl.Series]:
         columns = (getattr(x, "iloc", x)[:SAMPLE_ROWS] for x in map(self._column, positions))

@@ -13,6 +13,7 @@ import polars as pl
 
 from .._base import RegimelensError, TooManyGroupsError, interruptible, stoppable
 from .._plan import Kind, Selection, Vector
+from .._stats import FIRST_ROWS, Floats
 from . import vectors
 from .grouping import MOST_FUSED, group_by
 from .libraries import Library, PolarsLibrary
@@ -196,6 +197,10 @@ class LazyTable(Table):
         if numbered:
             frame = frame.with_row_index("position").cast({"position": pl.UInt64})
         return as_frame(frame)
+
+    def _first_numbers(self, positions: Sequence[int]) -> Floats:
+        head = self.native.select(pl.nth(list(positions)).cast(pl.Float64)).head(FIRST_ROWS)
+        return self.engine.collect(as_frame(head)).to_numpy()
 
     def library(self, label: int | None = None) -> Library:
         return PolarsLibrary(None if label is None else self.dtypes[label], lazy=True)

@@ -101,14 +101,22 @@ class Table(Schema, ABC):
         return int(self.engine.collect(lengths)["length"].sum())
 
     def glance(self, numbers: Sequence[int] | Vector) -> Glance | None:
-        count = numbers.width if isinstance(numbers, Vector) else len(numbers)
-        cells = {f"cell{place}": self.engine.term("number", place) for place in range(count)}
-        head = self.load({}, numbers).head(FIRST_ROWS)
         try:
-            rows = self.engine.collect(self.engine.derive(head, cells).select(*cells))
+            if isinstance(numbers, Vector):
+                return Glance.of(self._first_loaded(numbers, numbers.width))
+            return Glance.of(self._first_numbers(numbers))
         except RereadError:
             return None
-        return Glance.of(rows.to_numpy())
+
+    def _first_numbers(self, positions: Sequence[int]) -> Floats:
+        """The first rows of some columns. An engine may know a quicker way for thousands."""
+        return self._first_loaded(positions, len(positions))
+
+    def _first_loaded(self, numbers: Sequence[int] | Vector, count: int) -> Floats:
+        cells = self.engine.term("list", *(self.engine.term("number", j) for j in range(count)))
+        head = self.engine.derive(self.load({}, numbers).head(FIRST_ROWS), {"cells": cells})
+        lists = self.engine.collect(head.select("cells"))["cells"]
+        return lists.list.to_array(count).to_numpy().reshape(-1, count)
 
     def matching(self, positions: Sequence[int], pattern: str) -> list[int]:
         columns = zip(positions, self._first_texts(positions), strict=True)

@@ -40,7 +40,7 @@ class Glance(NamedTuple):
         return cls(
             distinct=distinct,
             nonzero=np.count_nonzero(rows, axis=0),
-            fractions=np.count_nonzero(rows % 1, axis=0),
+            fractions=np.count_nonzero(rows != np.floor(rows), axis=0),
             least=rows.min(axis=0, initial=np.inf),
             greatest=rows.max(axis=0, initial=-np.inf),
             agreement=np.sum(own * others, axis=0) / spread,
@@ -50,4 +50,10 @@ class Glance(NamedTuple):
 def _ranks(rows: Floats) -> Floats:
     """For each cell, how many of its column are less."""
     columns = np.ascontiguousarray(rows.T)
-    return np.array([np.searchsorted(np.sort(x), x) for x in columns], dtype=float).T
+    order = np.argsort(columns, axis=1)
+    rises = np.diff(np.take_along_axis(columns, order, axis=1), axis=1, prepend=-np.inf) > 0
+    # Equal cells all take the place of the first of them.
+    places = np.maximum.accumulate(rises * np.arange(len(rows), dtype=float), axis=1)
+    ranks = np.empty_like(places)
+    np.put_along_axis(ranks, order, places, axis=1)
+    return ranks.T
