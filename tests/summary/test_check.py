@@ -123,3 +123,16 @@ def test_the_commands_give_what_python_gives(history, run):
             == check.to_dict()
         )
         assert run(line, code=check.exit_code).stdout == f"{check!r}\n"
+
+
+def test_rows_that_were_never_added_are_not_passed_on_an_older_period(history):
+    for new in (days([100], first=61), days([100], first=60)):
+        with pytest.raises(rl.RegimelensError, match="Add them first"):
+            history.check(60, added=new)
+
+
+def test_latest_is_refused_if_no_key_is_known_to_be_the_period():
+    weeks = rows({"week 1": 1, "week 2": 5}).with_columns(t=pl.int_range(3000))
+    both = pl.concat(weeks.with_columns(area=pl.lit(area)) for area in ("north", "south"))
+    with pytest.raises(rl.RegimelensError, match=r"which key .* is the period"):
+        rl.summarize(both, regime=["area", "r"], time="t").check("north / week 1", latest=True)

@@ -123,3 +123,16 @@ def test_drift_and_marks_keep_to_one_area():
     (steps,), (line,) = (figure.select_traces({"name": name}) for name in ("step", "line"))
     assert steps.x == (2, 5)
     assert line.x == (0, 1, 2, None, 3, 4, 5, None)
+
+
+def test_a_year_and_its_month_are_one_series():
+    day = pl.col("day").dt.offset_by("-1mo")
+    rows = ROWS.with_columns(day=day, year=day.dt.year(), month=day.dt.month())
+    steps = [("2023 / 12", "2024 / 1"), ("2024 / 1", "2024 / 2")]
+    assert pairs(summarize(rows, "year", "month")) == steps
+
+
+def test_of_a_vintage_and_a_month_the_month_is_the_period():
+    rows = ROWS.with_columns(vintage=pl.col("area").replace_strict({"EU": 2019, "US": 2020}))
+    renamed = [tuple(x.replace("EU", "2019").replace("US", "2020") for x in p) for p in IN_ONE_AREA]
+    assert pairs(summarize(rows, "vintage", "month")) == renamed

@@ -301,3 +301,14 @@ def test_a_large_lasting_change_is_never_ok_however_wide_its_limits():
     assert after["text"].str.contains("`c`").all()
     assert "untested" in after["status"]
     assert set(monitor(steady, 28)[28:]["status"]) == {"ok"}
+
+
+@pytest.mark.filterwarnings("ignore::regimelens.RegimelensWarning")
+@pytest.mark.parametrize(("factor", "status"), [(0, "alarm"), (100, "alarm"), (12, "untested")])
+def test_a_gross_change_in_a_leading_feature_is_not_ok_even_for_a_day(factor, status):
+    # Within a short reference, a slow swing makes this feature's limits hopelessly wide.
+    swinging = days(60).with_columns(pl.col("c") * (0.25 * (pl.col("n") / 4).sin()).exp())
+    after = monitor(times(swinging, "c", factor, 30), 28)[30:]
+    assert set(after["status"]) <= {status, "alarm"}
+    if status == "alarm":
+        assert set(after.select("feature", "since").rows()) == {("c", label(30))}

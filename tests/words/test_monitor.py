@@ -17,7 +17,7 @@ REASONS = [
     (facts.FewRows(3, 2000), "only 3 rows, where 2,000 are usual"),
     (facts.WithinLimits(1.1, 1.5), "1.50 times in a typical feature, or 1.10 times in all"),
     (facts.LimitsTooWide(), "a change of 20 times could hide"),
-    (facts.UnprovenMove("x", 3), "the importance of `x` was 3.0 times what was expected"),
+    (facts.UnprovenMove("x", 3, 4), "the importance of `x` was 3.0 times what was expected"),
     (facts.Departed(False, ["x", "y"], 0.5, 1, "May"), "`x` matters 50% less than expected since"),
     (facts.Departed(False, ["x"], 0, 1, "May"), "`x` has not mattered at all since May."),
     (facts.Departed(True, ["x"], 3, 3, "May"), "3.0 times as much as expected. Beyond that, `x`"),

@@ -120,6 +120,10 @@ class Contents:
             return batches[-1]
         return next((batch for batch in batches if new.equals(batch)), None)
 
+    def was_replaced(self, name: str, new: Batch) -> bool:
+        """Whether a period had these sums before others took their place."""
+        return any(map(new.equals, self.superseded.get(name, [])))
+
     def newest(self, beside: Collection[str] = ()) -> str:
         """The last period that is well filled, so that a stray date does not take its place.
 
@@ -308,6 +312,11 @@ def deciding(stored: Contents, new: Contents | None) -> list[str]:
     """
     given = {} if new is None else new.batches
     held = {name: batch for name, (own,) in given.items() if (batch := stored.holding(name, own))}
+    if absent := [x for x in given if x not in held and not stored.was_replaced(x, given[x][0])]:
+        raise RegimelensError(
+            f"The history does not hold these rows of {listing(absent, 4)}, so they cannot be "
+            "judged. Add them first."
+        )
     last = max((batch.run for batch in held.values()), default=0)
     if recent := [name for name, batch in held.items() if batch.run == last and not batch.is_past]:
         return recent

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._base import RegimelensError, listing, option
 from .._stats import Kind
+from .._sums import period_key
 from .analysis import Analysis
 from .comparisons import Comparison
 from .review import Review
@@ -133,6 +134,11 @@ def only_latest(review: Review, whole: Analysis) -> Review:
         raise RegimelensError(
             f"Nothing says which of {listing(whole.names, 4)} is the latest. Name the "
             f"{option('time')}, label the regimes by date, or leave {latest} out to judge them all."
+        )
+    if len(whole.record.keys) > 1 and period_key(whole.record) is None and not whole.has_periods:
+        raise RegimelensError(
+            f"Nothing says which key of {listing(whole.names, 3)} is the period. Cut the periods "
+            f"from the {option('time')}, label them by date, or leave {latest} out to judge all."
         )
     last = {whole.names[run[-1]] for run in whole.series}
     if not (pairs := [(a, b) for a, b in review.pairs if review.analysis.names[b] in last]):

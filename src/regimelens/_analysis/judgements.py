@@ -42,10 +42,11 @@ class LimitsTooWide:
 
 @dataclass(frozen=True)
 class UnprovenMove:
-    """A large and lasting move of a feature whose limits are too wide to judge it."""
+    """A large move, in the last few periods, of a feature whose limits are too wide for it."""
 
     feature: str
     ratio: float
+    periods: int
 
 
 @dataclass(frozen=True)
@@ -56,14 +57,14 @@ class Departed:
         together: Whether most features moved together. `features` then moved beyond that.
         features: Those that moved, the clearest first.
         ratio: The importance over what was expected.
-        typical: The same for the median feature.
+        typical: The same for the median feature, if the alarm rests on that.
         since: The label of the period in which it began.
     """
 
     together: bool
     features: Sequence[str]
     ratio: float
-    typical: float
+    typical: float | None
     since: str
 
 

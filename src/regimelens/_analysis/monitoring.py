@@ -20,7 +20,9 @@ from .._stats import (
     Floats,
     Ints,
     Levels,
+    Move,
     Observed,
+    beyond_doubt,
     departure,
     newly_active,
     run_start,
@@ -248,6 +250,8 @@ class Monitor:
         if (rows := int(self._rows[regime])) < self._fewest_rows:
             usual = int(np.median(self._rows[fit.regimes[: fit.reference]]))
             return Judgement("no data", FewRows(rows, usual))
+        if gross := beyond_doubt(fit.observed, fit.levels, fit.reference, line, HOPELESS):
+            return self._gross(gross, fit, line)._replace(**untested)
         if dominant := self._dominant(line, self._unwatched):
             return Judgement("untested", dominant, **untested)
         reach = self._reach[line - fit.reference]
@@ -255,7 +259,7 @@ class Monitor:
         if not (reach.max() <= HOPELESS and at_once <= np.log(HOPELESS)):
             return Judgement("untested", LimitsTooWide(), **untested)
         if far := unproven(fit.observed, fit.levels, fit.reference, line, reach[1]):
-            move = UnprovenMove(self.analysis.features[far[0]], far[1])
+            move = UnprovenMove(self.analysis.features[far.feature], far.ratio, far.lines)
             return Judgement("untested", move, **untested)
         return Judgement("ok", WithinLimits(*reach), **untested)
 
@@ -329,6 +333,12 @@ class Monitor:
         reason = Departed(together, names, found.ratio, found.typical, label)
         feature = None if together else names[0]
         return Judgement("alarm", reason, found.kind, feature, found.ratio, since)
+
+    def _gross(self, move: Move, fit: Fit, line: int) -> Judgement:
+        since = self.timeline.places[fit.regimes[line + 1 - move.lines]]
+        name, label = self.analysis.features[move.feature], str(self.timeline.labels[since])
+        reason = Departed(False, [name], move.ratio, None, label)
+        return Judgement("alarm", reason, "feature", name, move.ratio, since)
 
     def until(self, place: int) -> Self:
         """The monitor as it stood when that place was the newest."""

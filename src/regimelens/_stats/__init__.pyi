@@ -6,6 +6,8 @@ from .agreement import band as band
 from .alarms import DOMINANT_SHARE as DOMINANT_SHARE
 from .alarms import LASTING as LASTING
 from .alarms import Departure as Departure
+from .alarms import Move as Move
+from .alarms import beyond_doubt as beyond_doubt
 from .alarms import departure as departure
 from .alarms import newly_active as newly_active
 from .alarms import run_start as run_start

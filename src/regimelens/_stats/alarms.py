@@ -22,6 +22,9 @@ _ACTIVE_RATIO = 10
 DOMINANT_SHARE = 0.5
 # For so many periods a feature must stay outside all that the reference holds to be pointed out.
 LASTING = 4
+# From this share a feature is pointed out for a single period, if it moved by a factor that is
+# nearer to twentyfold than to none.
+_LEADING_SHARE, _FAR_AT_ONCE = 0.05, 20**0.5
 # A doubt about the reference is repeated every night, so it must be rare.
 _REFERENCE_ALPHA = 0.005
 
@@ -96,30 +99,75 @@ class _Ratios(NamedTuple):
         return cls(each, float(typical), float(actual.sum() / expected.sum()))
 
 
+class Move(NamedTuple):
+    """A feature, its importance over what was expected, and over how many of the last lines."""
+
+    feature: int
+    ratio: float
+    lines: int
+
+
 def unproven(
     observed: Observed, levels: Levels, reference: int, line: int, reach: float
-) -> tuple[int, float] | None:
-    """A feature that has doubled, halved or moved by a typical one's `reach`, and its ratio.
+) -> Move | None:
+    """A feature that moved far, within limits of its own that are wider still.
 
-    Its own limits are wider. It is no alarm, but no ground for calm either.
+    It is no alarm, but no ground for calm either. Far is a lasting doubling, halving or move by a
+    typical feature's `reach`; or for a leading feature, `_FAR_AT_ONCE` in a single period.
     """
-    if line - reference + 1 < LASTING:
+    if line - reference + 1 >= LASTING:
+        lasting = _outside(observed, levels, reference, slice(line - LASTING + 1, line + 1))
+        if move := _farthest(levels, lasting, min(reach, 2), LASTING):
+            return move
+    at_once = _outside(observed, levels, reference, slice(line, line + 1))
+    if np.isnan(at_once).all():
         return None
-    lines = slice(line - LASTING + 1, line + 1)
+    leading = _is_leading(observed, levels, line)
+    return _farthest(levels, np.where(leading, at_once, np.nan), _FAR_AT_ONCE, 1)
+
+
+@np.errstate(all="ignore")
+def beyond_doubt(
+    observed: Observed, levels: Levels, reference: int, line: int, factor: float
+) -> Move | None:
+    """A leading feature that lies `factor` beyond its least or greatest period of the reference.
+
+    That needs no limits, which one odd period of the reference can make wider than any change.
+    """
+    usual, now = (observed.importance[at, levels.watched] for at in (slice(reference), line))
+    low, high = np.fmin.reduce(usual) / factor, np.fmax.reduce(usual) * factor
+    found = (low > 0) & ((now <= low) | (now >= high))
+    if not found.any() or not (found := found & _is_leading(observed, levels, line)).any():
+        return None
+    best = int(np.argmax(np.where(found, np.abs(now - levels.expected[line]), -1)))
+    own = observed.importance[: line + 1, levels.watched[best]]
+    since = run_start((own <= low[best]) | (own >= high[best]))
+    ratio = _Ratios.of(observed, levels, slice(since, line + 1)).each[best]
+    return Move(int(levels.watched[best]), float(ratio), line + 1 - since)
+
+
+def _is_leading(observed: Observed, levels: Levels, line: int) -> Bools:
+    """Whether each watched feature has a large share on a line, or was expected to."""
+    both = np.nan_to_num([observed.importance[line, levels.watched], levels.expected[line]])
+    return np.asarray((both >= _LEADING_SHARE * both.sum(axis=1, keepdims=True)).any(axis=0))
+
+
+@np.errstate(all="ignore")
+def _outside(observed: Observed, levels: Levels, reference: int, lines: slice) -> Floats:
+    """The ratios of the features that stay outside all that the reference holds; else NaN."""
     usual, lately = levels.series[:reference, 1:], levels.series[lines, 1:]
     above = (lately > np.fmax.reduce(usual)).all(axis=0)
     outside = above | (lately < np.fmin.reduce(usual)).all(axis=0)
     if not outside.any():
+        return np.full(len(outside), np.nan)
+    return np.where(outside, _Ratios.of(observed, levels, lines).each, np.nan)
+
+
+def _farthest(levels: Levels, ratios: Floats, least: float, lines: int) -> Move | None:
+    far = np.nan_to_num(np.abs(np.log(ratios.clip(NEGLIGIBLE))))
+    if far[best := int(far.argmax())] <= np.log(least):
         return None
-    with np.errstate(all="ignore"):
-        ratios = _Ratios.of(observed, levels, lines).each
-    far = np.where(outside, np.abs(np.log(ratios.clip(NEGLIGIBLE))), 0)
-    best = int(far.argmax())
-    return (
-        (int(levels.watched[best]), float(ratios[best]))
-        if far[best] > np.log(min(reach, 2))
-        else None
-    )
+    return Move(int(levels.watched[best]), float(ratios[best]), lines)
 
 
 def run_start(holds: Bools) -> int:

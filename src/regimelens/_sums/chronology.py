@@ -70,7 +70,8 @@ def period_key(record: Record) -> int | None:
 def series(record: Record) -> list[list[int]]:
     """The runs of regimes that follow each other: with a period and other keys, one a segment."""
     period = period_key(record) if len(record.keys) > 1 else None
-    if period is None:
+    # Keys such as a year and its month together name periods that follow each other.
+    if period is None or (record.keys[period].kind != "period" and are_periods(record)):
         return [list(range(len(record.regimes)))]
     runs: dict[Regime, list[int]] = {}
     for position, regime in enumerate(record.regimes):
@@ -87,8 +88,12 @@ def _stated_order(record: Record) -> list[int] | None:
 
 
 def _named_times(record: Record) -> tuple[int, Sequence[Any]] | tuple[None, None]:
-    """The first key whose values all name times, and something to sort each regime by."""
-    for place, values in enumerate(zip(*record.regimes, strict=True)):
+    """The key whose values all name times, and something to sort each regime by.
+
+    Of several such keys, as a vintage and a month, it is the one with the most values.
+    """
+    columns = enumerate(zip(*record.regimes, strict=True))
+    for place, values in sorted(columns, key=lambda column: -len(set(column[1]))):
         distinct = list(dict.fromkeys(values))
         if (times := _times_of(distinct, timed=record.starts is not None)) is not None:
             time_of = dict(zip(distinct, times, strict=True))

@@ -27,7 +27,6 @@ from .._analysis import (
     WithinLimits,
 )
 from .._base import counted, some, times
-from .._stats import LASTING
 from .findings import how_much, is_fall, left_out
 from .parts import FeatureName, Phrase, RegimeLabel, Sentence, feature_list, joined, say
 
@@ -62,9 +61,10 @@ def _reason(reason: Reason) -> Phrase:
         case NoRows():
             return "There are no rows, so nothing was tested."
         case FewRows(rows, usual):
+            verb = "is" if rows == 1 else "are"
             return (
-                f"Could not be tested: there are only {counted(rows, 'row')}, where {usual:,} are "
-                "usual."
+                f"Could not be tested: there {verb} only {counted(rows, 'row')}, where "
+                f"{usual:,} are usual."
             )
         case WithinLimits(hidden_in_all, hidden):
             return (
@@ -77,12 +77,13 @@ def _reason(reason: Reason) -> Phrase:
                 f"Could not be tested: against this reference, a change of {HOPELESS} times could "
                 "hide."
             )
-        case UnprovenMove(feature, ratio):
+        case UnprovenMove(feature, ratio, periods):
+            when = "this period" if periods == 1 else f"the last {periods} periods"
             return say(
-                "Could not be tested: in the last {} periods the importance of {} was {} times "
+                "Could not be tested: in {} the importance of {} was {} times "
                 "what was expected, but the reference tells too little of how it varies to rule "
                 "out chance. Look at it, and lengthen the reference.",
-                *(str(LASTING), FeatureName(feature), times(ratio)),
+                *(when, FeatureName(feature), times(ratio)),
             )
         case Departed():
             return _departed(reason)
@@ -115,13 +116,15 @@ def _departed(found: Departed) -> Sentence:
     much = f"{how_much(found.ratio)} {'than' if is_fall(found.ratio) else 'as'} expected"
     since = RegimeLabel(found.since)
     if found.together:
-        moved = "grew" if found.typical > 1 else "shrank"
+        moved = "grew" if (found.typical or 0) > 1 else "shrank"
         first = say("Most features {} together: since {} they matter {}.", moved, since, much)
         if not found.features:
             return first
         return say("{} Beyond that, {} moved.", first, _names(found.features))
     name, others = FeatureName(found.features[0]), found.features[1:]
-    if found.ratio:
+    if found.ratio and found.typical is None:
+        first = say("{} matters {} since {}.", name, much, since)
+    elif found.ratio and found.typical is not None:
         first = say(
             "{} matters {} since {}, against {} times for the median feature.",
             *(name, much, since, times(found.typical)),

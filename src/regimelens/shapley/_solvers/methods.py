@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ..._base import RegimelensError, listing
+from ..._base import RegimelensError, listing, option
 
 if TYPE_CHECKING:
     from .game import Game, Method
@@ -28,7 +28,8 @@ def choose_method(asked: str, game: "Game") -> str:
         raise RegimelensError(f"method is {asked!r}. Use one of {listing(METHOD_NAMES)}.")
     if asked != "auto":
         if obstacle := method_named(asked).obstacle(game):
-            raise RegimelensError(f"method={asked!r} does not apply: {obstacle}. Use 'exact'.")
+            given = option("method", asked)
+            raise RegimelensError(f"{given} does not apply: {obstacle}. Use 'exact'.")
         return asked
     # The caller expects the speed of a tree model, and would get that of enumeration.
     if game.model.pathless() and game.background is None and not game.has_groups:
