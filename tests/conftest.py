@@ -23,6 +23,13 @@ settings.load_profile("quick")
 IN_PROCESS = ["pandas", "polars", "lazy", "pyarrow", "duckdb"]
 # One worker runs all the Spark tests, so that one JVM starts.
 ON_SPARK = pytest.param("spark", marks=pytest.mark.xdist_group("spark"))
+# Java's defaults suit long jobs on many cores. These make the tests' short queries quicker.
+FOR_SHORT_QUERIES = [
+    "-XX:TieredStopAtLevel=1",
+    "-XX:ReservedCodeCacheSize=512m",
+    "-XX:+UseSerialGC",
+    "-Xms1g",
+]
 
 
 def start_spark(master):
@@ -35,7 +42,7 @@ def start_spark(master):
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": "2g",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m",
+        "spark.driver.extraJavaOptions": " ".join(FOR_SHORT_QUERIES),
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "2",

@@ -62,7 +62,6 @@ VARIANTS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*(dart|gblinear)")
 @pytest.mark.parametrize(("library", "ending"), FORMATS)
 def test_a_booster_keeps_its_fingerprint_in_its_own_files(library, ending, tmp_path):
     cases = [(tree_model(library, **each).fit(FRAME, Y), FRAME) for each in VARIANTS[library]]

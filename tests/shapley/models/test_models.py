@@ -199,7 +199,6 @@ def test_an_early_stopped_booster_explains_what_it_predicts(library):
         assert_allclose(totals(rl.explain(model.booster_, X)), model.predict(X))
 
 
-@pytest.mark.filterwarnings("ignore:.*`booster=gblinear` is deprecated")
 @pytest.mark.parametrize(
     ("library", "options", "scale"),
     [
