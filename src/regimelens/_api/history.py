@@ -47,7 +47,8 @@ FILE_NAME = "history.parquet"
 _METADATA_KEY = "regimelens_history"
 _PATIENCE = 600
 # The checksum is that of the file's bytes with zeros in its own place.
-_CHECKSUM = re.compile(rb'(?<="regimelens_sha256": ")[0-9a-f]{64}')
+# A pattern that begins with plain text is found far sooner than one that looks behind.
+_CHECKSUM = re.compile(rb'("regimelens_sha256": ")([0-9a-f]{64})')
 _NO_CHECKSUM = "0" * 64
 
 
@@ -268,8 +269,7 @@ class History:
             notes[key] = {name: [batch.known() for batch in own] for name, own in each.items()}
         table = PolarsLibrary().frame(storage.to_table(record), record.labels)
         table.write_parquet(unsigned := BytesIO(), metadata={_METADATA_KEY: json.dumps(notes)})
-        checksum = sha256(unsigned.getbuffer()).hexdigest().encode()
-        data = _CHECKSUM.sub(checksum, unsigned.getvalue())
+        data = _with_checksum(unsigned.getvalue(), sha256(unsigned.getbuffer()).hexdigest())
         with written_whole(self._file) as draft, draft.open("wb") as file:
             file.write(data)
             # Or a power cut could leave the new name on a file whose bytes never reached the disk.
@@ -278,10 +278,14 @@ class History:
         self._parsed = {sha256(data).digest(): Contents(record, batches, superseded)}
 
 
+def _with_checksum(data: bytes, checksum: str) -> bytes:
+    return _CHECKSUM.sub(lambda found: found[1] + checksum.encode(), data)
+
+
 def _parsed(data: bytes) -> Contents:
     checksum = _CHECKSUM.search(data)
-    unsigned = _CHECKSUM.sub(_NO_CHECKSUM.encode(), data)
-    if checksum and checksum[0].decode() != sha256(unsigned).hexdigest():
+    unsigned = _with_checksum(data, _NO_CHECKSUM)
+    if checksum and checksum[2].decode() != sha256(unsigned).hexdigest():
         raise _damaged("its checksum does not match")
     notes = json.loads(pl.read_parquet_metadata(data)[_METADATA_KEY])
     if (version := notes["version"]) not in range(1, HISTORY_VERSION + 1):

@@ -77,7 +77,7 @@ SCHEMA = {
     **dict.fromkeys((*_ABOUT, *_KEYS), pl.String),
 }
 _OPTIONAL = {"regime_start", "part_sum", "part_start", *_ABOUT, *_KEYS}
-_PART = ["format_version", "part_sum", "part_start"]
+_PART = ["part_start", "part_sum", "format_version"]
 _WHOLE_PART = [
     "weighted",
     "signed",
@@ -212,8 +212,15 @@ def read_parts(lines: pl.DataFrame, read_labels: ReadLabels) -> list[Record]:
         )
     return [
         _read_part(_MIGRATIONS[part["format_version"][0]](part), read_labels)
-        for part in lines.sort("part_start", "part_sum", maintain_order=True).partition_by(_PART)
+        for part in _split(lines, _PART)
     ]
+
+
+def _split(lines: pl.DataFrame, by: list[str]) -> list[pl.DataFrame]:
+    """The lines of each value of these columns, in their order. A single group is not copied."""
+    if lines.select(by).n_unique() == 1:
+        return [lines]
+    return lines.sort(by, maintain_order=True).partition_by(by)
 
 
 def _from_version_1(lines: pl.DataFrame) -> pl.DataFrame:
@@ -263,7 +270,7 @@ def _read_part(lines: pl.DataFrame, read_labels: ReadLabels) -> Record:
     features = places.sort("feature_order", "feature")["feature"].to_list()
     margins = [
         _read_margin(own, features, regimes["regime_rows"].to_numpy())
-        for own in lines.sort("margin").partition_by("margin")
+        for own in _split(lines, ["margin"])
     ]
     for what, found in {"regimes": labels, "features": features, "margins": margins}.items():
         if len(found) != whole[f"n_{what}"]:
