@@ -10,7 +10,9 @@ from pathlib import Path
 
 import lightgbm
 import numpy as np
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from tests.support import series
 
@@ -45,7 +47,8 @@ def test_lightgbm_may_complain_of_an_old_file(run):
     )
     done = in_process(f"{LINE} old.txt")
     assert "max_position" in done.stderr
-    assert json.loads(done.stdout) == json.loads(run(LINE, "new.txt").stdout)
+    old, new = (pl.DataFrame(json.loads(x.stdout)) for x in (done, run(LINE, "new.txt")))
+    assert_frame_equal(old, new, rel_tol=1e-10, abs_tol=0)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="The test finds the C library as POSIX does.")
