@@ -156,7 +156,7 @@ def findings_of(summary, baseline=None, consecutive=False):
 
 
 def monitor_of(summary, reference):
-    return Monitor.of(analysis_of(summary), reference, 365, 1.1, 0.95)
+    return Monitor.of(analysis_of(summary), reference, None, 1.1, 0.95)
 
 
 def causes(diagnosis, feature):

@@ -26,8 +26,9 @@ from .._sums import (
     repeated,
 )
 
-# The blocks that a short period keeps. It is judged among other periods, or pooled with them.
-_BLOCKS = {"1d": FEWEST_BLOCKS, "1w": 32, "1mo": 64}
+# The blocks that a period of up to so many days keeps. It is judged among other periods, or pooled
+# with them.
+_BLOCKS = {1: FEWEST_BLOCKS, 7: 32, 31: 64}
 # So many of the newest periods say how many rows are usual.
 _USUAL = 28
 # Periods that follow more empty ones than this, and than they are themselves, may be misdated.
@@ -174,7 +175,7 @@ def as_periods(record: Record) -> Contents:
     zone = next((key.zone for key in record.keys if key.zone), None)
     most = BLOCKS
     if calendar := calendar_of(record.labels):
-        most = _BLOCKS.get(calendar[0].every, BLOCKS)
+        most = next((kept for days, kept in _BLOCKS.items() if calendar[0].days <= days), BLOCKS)
         record = record.renamed([(period.label,) for period in calendar])
     record = replace(record, starts=starts)
     batches = {name: [batch._replace(zone=zone)] for name, batch in _as_batches(record).items()}

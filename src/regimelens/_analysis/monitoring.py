@@ -87,9 +87,12 @@ class Monitor:
 
     @classmethod
     def of(
-        cls, analysis: Analysis, reference: Any, horizon: int, min_ratio: float, confidence: float
+        cls, analysis: Analysis, reference: Any, horizon: Any, min_ratio: float, confidence: float
     ) -> Self:
         """Check the options."""
+        timeline = Timeline.of(analysis, reference)
+        if horizon is None:
+            horizon = timeline.periods_a_year
         if isinstance(horizon, bool) or not isinstance(horizon, Integral) or horizon < 1:
             raise RegimelensError(f"horizon is a number of periods, 1 or more, not {horizon!r}.")
         check_limit(int(horizon), MAX_HORIZON, "periods of horizon", "Choose a shorter one.")
@@ -99,8 +102,7 @@ class Monitor:
                 "This extract holds only each row's top values, and a test needs them all. "
                 "Export every feature."
             )
-        timeline = Timeline.of(analysis, reference)
-        return cls(analysis, timeline, horizon, min_ratio, fraction(confidence, "confidence"))
+        return cls(analysis, timeline, int(horizon), min_ratio, fraction(confidence, "confidence"))
 
     @cached_property
     def _observed(self) -> Observed:

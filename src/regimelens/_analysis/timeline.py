@@ -22,8 +22,6 @@ from .._sums import (
 )
 from .analysis import Analysis
 
-_DAYS = {"1d": 1, "1w": 7, "1mo": 365.25 / 12, "1q": 365.25 / 4, "1y": 365.25}
-
 
 @dataclass(frozen=True)
 class Timeline:
@@ -94,12 +92,17 @@ class Timeline:
         """The place of each regime that is on the timeline."""
         return {regime: place for place, regime in enumerate(self.regimes) if regime is not None}
 
+    @property
+    def periods_a_year(self) -> int:
+        """How many periods make a year. Those of unknown length are taken for days."""
+        return max(round(365.25 / self.calendar[0].days), 1) if self.calendar else 365
+
     def cycles(self, places: Sequence[int], reference: int) -> Cycles:
         """The cycles to allow for at some places, of which the first `reference` are fitted."""
         if self.calendar is None:
             return Cycles(np.ones((len(places), 1)))
         days = np.array([(self.calendar[place].first - EPOCH).days for place in places])
-        return Cycles.of(days, _DAYS[self.calendar[0].every], reference)
+        return Cycles.of(days, self.calendar[0].days, reference)
 
 
 def _is_pair(reference: Any) -> bool:

@@ -123,7 +123,7 @@ class History:
         strict: bool = False,
         allow_untested: bool = False,
         periods: Any = None,
-        horizon: int = 365,
+        horizon: int | None = None,
         min_ratio: float = 1.1,
         confidence: float = 0.95,
     ) -> Check:
@@ -140,7 +140,8 @@ class History:
             strict: Fail on anything but "ok", and so also while the reference is filling.
             allow_untested: Pass what could not be judged.
             periods: `periods(...)`, to judge longer periods than those that are stored.
-            horizon: The number of periods over which the chance of a false alarm is counted.
+            horizon: The number of periods over which the chance of a false alarm is counted. The
+                default is one year of them.
             min_ratio: The least factor, either way, that is worth an alarm.
             confidence: The chance of no false alarm at all within the horizon.
 

@@ -234,7 +234,7 @@ class Summary:
         self,
         reference: Any,
         *,
-        horizon: int = 365,
+        horizon: int | None = None,
         min_ratio: float = 1.1,
         confidence: float = 0.95,
     ) -> Any:
@@ -248,7 +248,8 @@ class Summary:
 
         Args:
             reference: The ordinary periods: (first label, last label), or a count from the first.
-            horizon: The number of periods over which the chance of a false alarm is counted.
+            horizon: The number of periods over which the chance of a false alarm is counted. The
+                default is one year of them.
             min_ratio: The least factor, either way, that is worth an alarm.
             confidence: The chance of no false alarm at all within the horizon.
 

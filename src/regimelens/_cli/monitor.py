@@ -21,7 +21,7 @@ def monitor(
     remove: Sequence[str],
     strict: bool,
     allow_untested: bool,
-    horizon: int,
+    horizon: int | None,
     min_ratio: float,
     confidence: float,
     page: str | None,

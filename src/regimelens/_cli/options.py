@@ -126,8 +126,7 @@ monitor = _all_of(
     click.option(
         "--horizon",
         type=click.IntRange(1),
-        default=365,
-        help="The periods over which the chance of a false alarm is counted (365).",
+        help="The periods over which the chance of a false alarm is counted (a year).",
     ),
     click.option(
         "--min-ratio",

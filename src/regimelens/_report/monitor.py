@@ -20,7 +20,7 @@ def monitor_of(analysis: Analysis, given: Any, confidence: float) -> Monitor:
             f"monitor is a reference, or a dict with some of {listing(_OPTIONS)} and the first of "
             f"those at least; got {given!r:.80}."
         )
-    defaults: dict[str, Any] = {"horizon": 365, "min_ratio": 1.1, "confidence": confidence}
+    defaults: dict[str, Any] = {"horizon": None, "min_ratio": 1.1, "confidence": confidence}
     return Monitor.of(analysis, **defaults | options)
 
 

@@ -36,6 +36,7 @@ from .change import Change as Change
 from .change import compare as compare
 from .chart import Chart as Chart
 from .chart import wildest as wildest
+from .cycles import Cycles as Cycles
 from .findings import Detection as Detection
 from .findings import Kind as Kind
 from .findings import find as find
@@ -46,7 +47,6 @@ from .intervals import importance_interval as importance_interval
 from .intervals import rank_set as rank_set
 from .intervals import share_interval as share_interval
 from .levels import FEWEST_PERIODS as FEWEST_PERIODS
-from .levels import Cycles as Cycles
 from .levels import Levels as Levels
 from .levels import Observed as Observed
 from .moments import OF_NO_ROWS as OF_NO_ROWS

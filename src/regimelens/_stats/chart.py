@@ -10,7 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from .levels import SPARSE, Cycles, Levels
+from .cycles import Cycles
+from .levels import SPARSE, Levels
 from .moments import Bools, Floats, Ints
 
 # Each window's part of alpha. The short ones get most, since they decide how soon a step shows.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .cycles import Cycles
 from .findings import negligible
 from .moments import Bools, Floats, Ints, Moments
 from .profile import LEAST_SUPPORT
@@ -15,8 +16,6 @@ from .profile import LEAST_SUPPORT
 FEWEST_PERIODS = 12
 # A feature is sparse if a typical period's mean has a larger relative variance than this.
 SPARSE = 0.25
-_YEAR = 365.25
-_HARMONICS = 4
 
 
 class Observed(NamedTuple):
@@ -39,39 +38,6 @@ class Observed(NamedTuple):
         """About how many non-zero values each importance rests on."""
         square = self.spread + self.importance**2
         return np.asarray(self.size[:, None] * self.importance**2 / np.where(square > 0, square, 1))
-
-
-class Cycles(NamedTuple):
-    """How the expected level follows the week and the year.
-
-    Attributes:
-        columns: Its regressors, a constant first.
-        frequencies: Those of its waves, in radians a period.
-        names: The cycles that they make up.
-    """
-
-    columns: Floats
-    frequencies: tuple[float, ...] = ()
-    names: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, days: Ints, length: float, reference: int) -> "Cycles":
-        """For periods of `length` days that begin on `days`: the cycles seen often enough."""
-        span, weekdays = days[reference - 1] - days[0] + length, days % 7
-        columns, frequencies, names = [np.ones(len(days))], [], []
-        if length == 1 and reference >= 28:
-            # A weekday that the reference lacks is expected to be like the average.
-            for day in np.unique(weekdays[:reference]):
-                columns.append((weekdays == day) - np.mean(weekdays[:reference] == day))
-            frequencies += [2 * np.pi * turns / 7 for turns in (1, 2, 3)]
-            names.append("weekly")
-        harmonics = min(_HARMONICS, reference // 8, int(_YEAR / length / 2.5))
-        if harmonics and span >= 2 * 364 and reference >= 0.6 * span / length:
-            for turns in range(1, harmonics + 1):
-                columns += [wave(2 * np.pi * turns * days / _YEAR) for wave in (np.sin, np.cos)]
-                frequencies.append(2 * np.pi * turns * length / _YEAR)
-            names.append("yearly")
-        return cls(np.column_stack(columns), tuple(frequencies), tuple(names))
 
 
 class Levels(NamedTuple):

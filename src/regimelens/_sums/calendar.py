@@ -59,6 +59,13 @@ class Period(NamedTuple):
         return calendar_label(self.every)(self.number)
 
     @property
+    def days(self) -> float:
+        """How long such periods are on average."""
+        if self.every in _MONTHS:
+            return _MONTHS[self.every] * 365.25 / 12
+        return 1 if self.every == "1d" else 7
+
+    @property
     def first(self) -> date:
         """Its first day."""
         if self.every in _MONTHS:

@@ -87,7 +87,7 @@ def detail(finding: Finding, unit: str = "") -> Sentence:
                 FeatureName(step.feature),
                 from_to(step.before, step.after, unit),
             )
-    raise NotImplementedError(f"{type(finding).__name__} has no sentence yet.")
+    raise TypeError(f"Every kind of finding needs a case here: add {type(finding).__name__}.")
 
 
 def left_out(findings: Sequence[PartlyPresent]) -> list[Sentence]:

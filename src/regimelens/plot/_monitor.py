@@ -23,7 +23,7 @@ def monitor(
     summary: Summary,
     reference: Any,
     *,
-    horizon: int = 365,
+    horizon: int | None = None,
     min_ratio: float = 1.1,
     confidence: float = 0.95,
     top: int = 3,
@@ -35,7 +35,8 @@ def monitor(
     Args:
         summary: A summary by period, such as that of a `History`.
         reference: The ordinary periods: (first label, last label), or a count from the first.
-        horizon: The number of periods over which the chance of a false alarm is counted.
+        horizon: The number of periods over which the chance of a false alarm is counted. The
+            default is one year of them.
         min_ratio: The least factor, either way, that is worth an alarm.
         confidence: The chance of no false alarm at all within the horizon.
         top: The most features to draw: those named in alarms, then those nearest to one.
