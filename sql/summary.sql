@@ -38,6 +38,7 @@ SELECT
     min(regime_start) OVER () AS part_start,
     {{ about }},
     {{ regime_keys }} AS regime_keys,
-    {{ key_lengths }} AS key_lengths{% for column in further_sums %}, {{ column }}{% endfor %}
+    {{ key_lengths }} AS key_lengths{% for column in further_sums %},
+    {{ column }}{% endfor %}
 
 FROM ordered_totals

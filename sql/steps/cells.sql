@@ -1,4 +1,4 @@
 -- There are too many features to aggregate side by side.
 shap_cells AS (
-    {{ unpivot(previous, carried, ["x"]) }}
+    {{ unpivot(previous, carried, cell_stems) }}
 )

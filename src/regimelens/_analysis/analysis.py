@@ -26,6 +26,7 @@ from .._stats import (
     Bools,
     Change,
     Floats,
+    Inputs,
     Profile,
     agreement,
     average_ranks,
@@ -143,6 +144,29 @@ class Analysis:
             for margin in self.record.margins
         ]
         return [Profile.of(blocks) for blocks in zip(*margins, strict=True)]
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        """What is known of each regime's inputs."""
+        return Inputs.of(self.record.moments.pooled(), self.present)
+
+    @cached_property
+    def has_inputs(self) -> bool:
+        """Whether any input was summed."""
+        return bool(self.record.moments.of("input_present").size) and bool(
+            np.isfinite(self.inputs.missing).any()
+        )
+
+    def inputs_table(self) -> pl.DataFrame:
+        """The table of `Summary.inputs`."""
+        if not self.has_inputs:
+            raise RegimelensError(
+                "This summary has no sums of the inputs. Summarise the inputs with "
+                f"{option('model')}, or keep each one, such as 'age', beside its 'shap_age'."
+            )
+        features, regimes = list(self.features), range(len(self.names))
+        parts = [(regime, features, *self.inputs.take(regime)[:-1]) for regime in regimes]
+        return tables.stack(tables.INPUTS, parts, len(features))
 
     @cached_property
     def names(self) -> list[str]:

@@ -32,6 +32,7 @@ FINDINGS = (
     *("regime_a", "regime_b", "kind", "feature", "before", "after"),
     *("change", "change_low", "change_high", "p_value", "text", "tested"),
 )
+INPUTS = ("regime", "feature", "missing", "unseen", "mean", "std", "min", "max")
 SPLIT = (
     *("regime_a", "regime_b", "feature", "change", "mix", "mix_low", "mix_high"),
     *("effect", "effect_low", "effect_high", "cause"),

@@ -59,6 +59,7 @@ def detect_breaks(
         require("ruptures", extra="ruptures", purpose="detect_breaks with n_breaks")
     always = periods(time, [(None, None)])
     arguments = Arguments(
+        inputs=False,
         features=features,
         regime=always,
         missing=missing,

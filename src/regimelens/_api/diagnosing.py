@@ -112,6 +112,7 @@ def diagnose(
         model=model,
         background=background,
         method=method,
+        inputs=False,
     )
     source = rows_to_diagnose(data, asked, baseline, prefix, suffix)
     plan = plan_for(source.arguments, FrameExecutor(source.table), "blocks")

@@ -25,6 +25,7 @@ def summarize(
     background: Any = None,
     method: str = "auto",
     sample: Sample = None,
+    inputs: bool = True,
 ) -> Summary:
     """Reduce SHAP values, or a model and its rows, to a `Summary`, in the engine that holds them.
 
@@ -54,6 +55,8 @@ def summarize(
         sample: With a model, explain at most this many seeded rows of each regime. "auto" takes
             as many as keep the sampling's error in every share under half a point. Sizes still
             count all rows, and the intervals include the sampling.
+        inputs: Whether to sum the inputs too, where they are at hand. The summary then holds each
+            one's least and greatest value.
 
     Examples:
         >>> import numpy as np, polars as pl, regimelens as rl
@@ -77,6 +80,7 @@ def summarize(
         background=background,
         method=method,
         sample=sample,
+        inputs=inputs,
     )
 
     def summary(arguments: Arguments) -> Summary:

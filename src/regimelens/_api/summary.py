@@ -73,6 +73,22 @@ class Summary:
         """
         return self._give(self._analysis.importance(confidence, simultaneous))
 
+    def inputs(self) -> Any:
+        """Each feature's input in each regime: `missing`, `unseen`, `mean`, `std`, `min` and `max`.
+
+        The first two are fractions of the rows. `unseen` is for labels that a model does not know,
+        and the other four are of the numbers that are not missing; `std` divides by n. All rows
+        count, also if only a `sample` was explained.
+        What is not known, or does not apply, is null.
+
+        Examples:
+            >>> import polars as pl, regimelens as rl
+            >>> rows = pl.DataFrame({"r": "a", "age": [20, 40, None], "shap_age": [-1.0, 1.0, 0.5]})
+            >>> rl.summarize(rows, regime="r").inputs().drop("regime").rows()
+            [('age', 0.3333333333333333, None, 30.0, 10.0, 20.0, 40.0)]
+        """
+        return self._give(self._analysis.inputs_table())
+
     def global_importance(self) -> Any:
         """Importance, share and rank of each feature, pooled over all rows."""
         return self._give(self._analysis.global_importance())

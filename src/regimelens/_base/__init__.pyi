@@ -28,6 +28,7 @@ from .interrupts import interruptible as interruptible
 from .interrupts import stoppable as stoppable
 from .limits import MAX_FEATURES as MAX_FEATURES
 from .limits import MAX_HORIZON as MAX_HORIZON
+from .limits import MAX_INPUT as MAX_INPUT
 from .limits import MAX_MAGNITUDE as MAX_MAGNITUDE
 from .limits import MAX_PAIR_CELLS as MAX_PAIR_CELLS
 from .limits import MAX_PAIRS as MAX_PAIRS

@@ -11,6 +11,8 @@ MAX_SUMS = 30_000_000
 MAX_HORIZON = 1_000_000
 # Times and sums of weights between this and its inverse can be divided and squared in float64.
 MAX_MAGNITUDE = 1e140
+# An input beyond this counts as infinite, and so as missing. Its weighted square could overflow.
+MAX_INPUT = 1e50
 
 
 class TooManyGroupsError(RegimelensError):

@@ -39,6 +39,7 @@ class ColumnFlags:
     prefix: str = ""
     suffix: str = ""
     no_time: bool = False
+    no_inputs: bool = False
     disjoint: bool = False
     vector: str | None = None
     bias: layouts.Bias = None
@@ -182,6 +183,7 @@ class ColumnFlags:
             "time": self.time if self._depend_in_time else False,
             "cluster": list(self.cluster) or None,
             "missing": self.missing,
+            "inputs": False if self.no_inputs else None,
             **self.numeric_roles,
             **self.passed_on,
             **values,
@@ -280,7 +282,8 @@ class ColumnFlags:
 
 def flag_name(name: str) -> str:
     """The flag that a command receives under this name."""
-    return "--class" if name == "output" else f"--{name.replace('_', '-')}"
+    renamed = {"output": "--class", "inputs": "--no-inputs"}
+    return renamed.get(name, f"--{name.replace('_', '-')}")
 
 
 def accepted_by(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:

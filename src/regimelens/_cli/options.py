@@ -59,6 +59,7 @@ rows = _all_of(
     _text("--outside", "drop|LABEL", "What to do with rows in no period.", default="raise"),
     _text("--time-zone", "ZONE", "The zone in which periods are read."),
     _text("--weight", "COL", "Row weights."),
+    _flag("--no-inputs", "Do not sum the inputs, although they are at hand."),
     _text("--group", "NAME=A,B", "Add these features within each row.", multiple=True),
     _text("--long", "FEATURE VALUE", "The table has one line per row and feature.", nargs=2),
     _text("--row", "COL", "With --long: the column that identifies a row."),

@@ -4,7 +4,7 @@ The SHAP values stay where they are, for a kernel to sum in place. Only the few 
 a role go to Polars, to which Arrow memory is lent without a copy.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from datetime import tzinfo
 from typing import Any, Self
 
@@ -37,6 +37,7 @@ class MemoryTable(Table):
         self._codes: dict[int, tuple[pl.Series, list[Any]]] = {}
         self._kinds: dict[int, Kind] = {}
         self._index: Any = None
+        self._explained_data: Any = None
 
     @classmethod
     def of_pandas(cls, frame: Any) -> Self:
@@ -63,6 +64,7 @@ class MemoryTable(Table):
         if explained:
             table._index = getattr(data, "index", None)
             table.explained = () if data.feature_names is None else data.feature_names
+            table._explained_data = getattr(data, "data", None)
             table.about = About.of_explanation(data).known()
         return table
 
@@ -91,6 +93,28 @@ class MemoryTable(Table):
         self._libraries[position] = library
         self.extras |= {position}
         return position
+
+    def explained_inputs(self) -> Mapping[str, int]:
+        data = nw.from_native(self._explained_data, pass_through=True)
+        if isinstance(data, nw.DataFrame) and len(data) == len(self.native):
+            columns = [column.to_native() for column in data.iter_columns()]
+            return dict(zip(map(str, data.columns), self._beside(columns), strict=True))
+        if self.shape is None or not isinstance(data, np.ndarray) or data.shape != self.shape[:2]:
+            return {}
+        names = self.explained or [f"x{j}" for j in range(data.shape[1])]
+        return dict(zip(map(str, names), self._beside(list(data.T)), strict=False))
+
+    def array_inputs(self) -> Sequence[int]:
+        """Take the columns of a model's dense array as further columns, and give their places."""
+        is_dense = isinstance(self.native, np.ndarray) and self.native.ndim == 2
+        return self._beside(list(np.asarray(self.native).T)) if is_dense else []
+
+    def _beside(self, columns: Sequence[Any]) -> range:
+        positions = range(len(self._columns), len(self._columns) + len(columns))
+        self.names += ["input"] * len(columns)
+        self._columns += columns
+        self.extras |= {*positions}
+        return positions
 
     def evaluate(self, expression: Any) -> Selection:
         if not isinstance(self.native, pl.DataFrame):
@@ -149,6 +173,12 @@ class MemoryTable(Table):
         if (coded := self._coded(position)) is None:
             return super().labels(position, keys)
         return [None if code is None else coded[1][code] for code in keys]
+
+    def keys_of(self, position: int, labels: Collection[Hashable]) -> list[Any]:
+        if (coded := self._coded(position)) is None:
+            return super().keys_of(position, labels)
+        wanted = {*labels, *map(str, labels)}
+        return [code for code, x in enumerate(coded[1]) if x in wanted or str(x) in wanted]
 
     def load(
         self,
@@ -216,7 +246,8 @@ class MemoryTable(Table):
 
     def library(self, label: int | None = None) -> Library:
         if label is None:
-            beside = (type(self._libraries[position])() for position in sorted(self.extras))
+            given = sorted(self.extras.intersection(self._libraries))
+            beside = (type(self._libraries[position])() for position in given)
             return self._library or next(beside, PandasLibrary())
         self._column(label)
         own = self._libraries[label]

@@ -63,6 +63,9 @@ class Sql:
         cases = (f"WHEN {self} {sign} {end} THEN {end}" for sign, end in ends if end is not None)
         return Sql(f"(CASE {' '.join(cases)} ELSE {self} END)")
 
+    def fill_null(self, number: float) -> Term:
+        return Sql(f"coalesce({self}, {number})")
+
     def is_finite(self) -> Term:
         # NaN sorts above infinity on both engines.
         return Sql(f"(abs({self}) < CAST('inf' AS DOUBLE))")

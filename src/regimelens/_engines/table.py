@@ -1,7 +1,7 @@
 """A caller's frame: a schema that can also give its rows to a scan."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from datetime import timezone
 from typing import Any, NamedTuple
 
@@ -95,6 +95,10 @@ class Table(Schema, ABC):
             raise RegimelensError("Labels with nanoseconds cannot be told apart. Round them first.")
         # Within one named zone, Python takes the hour that repeats in autumn for a single hour.
         return [at.astimezone(timezone(at.utcoffset())) if at and at.tzinfo else at for at in keys]
+
+    def keys_of(self, position: int, labels: Collection[Hashable]) -> list[Any]:
+        """What stands for some labels in a key column of text or categories: `labels` inverted."""
+        return [str(label) for label in labels]
 
     def vector_length(self, position: int) -> int:
         lengths = self.load({}, Vector(position, 0)).select("length").drop_nulls().head(1)

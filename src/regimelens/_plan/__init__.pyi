@@ -4,6 +4,9 @@ from .affixes import BASE_VALUE as BASE_VALUE
 from .affixes import affixed as affixed
 from .affixes import spellings as spellings
 from .affixes import with_found_affix as with_found_affix
+from .beside import Input as Input
+from .beside import input_at as input_at
+from .beside import inputs_beside as inputs_beside
 from .binning import Binning as Binning
 from .binning import Bins as Bins
 from .binning import Levels as Levels

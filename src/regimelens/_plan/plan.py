@@ -9,6 +9,7 @@ from .._base import RegimelensError, listing, option, warn
 from .._stats import Shape, breadth_of
 from .._sums import (
     ABSOLUTE,
+    OF_INPUTS,
     WITH_SPREAD,
     About,
     Basis,
@@ -18,6 +19,7 @@ from .._sums import (
     regular_zone,
     zone_name,
 )
+from .beside import Input, inputs_beside
 from .binning import Binning
 from .groups import Groups
 from .layouts import Columns, Long, TopK
@@ -57,6 +59,7 @@ class Arguments:
     background: Any = None
     method: str = "auto"
     sample: Sample = None
+    inputs: bool = True
 
 
 class RegimeKey(NamedTuple):
@@ -99,6 +102,7 @@ class Plan:
         buckets: Blocks of clusters or of rows, if there are to be any.
         values: Where the SHAP values are; None to count rows only.
         quantities: What is summed of each block.
+        inputs: Those that stand beside the SHAP values. A model's are found once it is read.
         binning: The inputs and their bins, if any quantity is summed by bin.
         missing: What becomes of a row with something missing.
         about: How the values were made.
@@ -114,6 +118,7 @@ class Plan:
     buckets: Blocking | None = None
     values: Values | None = None
     quantities: Sequence[Quantity] = ()
+    inputs: Sequence[Input] = ()
     binning: Binning | None = None
     missing: Missing = "raise"
     about: About = field(default_factory=About)
@@ -125,6 +130,11 @@ class Plan:
     def weight(self) -> Column | None:
         """The row weights."""
         return self.roles.get("weight")
+
+    @property
+    def sums_inputs(self) -> bool:
+        """Whether any quantity is a sum of the inputs."""
+        return any(each.of_input for each in self.quantities)
 
     def breadth(self, features: int) -> int:
         """What one block counts for towards the limit on sums."""
@@ -169,6 +179,10 @@ def make_plan(
     given = arguments
     if given.missing not in ("raise", "drop", "zero"):
         raise RegimelensError(f"missing must be 'raise', 'drop' or 'zero', not {given.missing!r}.")
+    if not isinstance(given.inputs, bool):
+        raise RegimelensError(
+            f"inputs is True or False, not {given.inputs!r:.60}. They are found by their names."
+        )
     keys = _keys(given, schema)
     roles = _numeric_roles(given, schema)
     time = next((key.column for key in keys if key.periods), None)
@@ -203,6 +217,11 @@ def make_plan(
             buckets = Blocking("integer_clusters" if counts else "text_clusters", clusters)
         elif not slices:
             buckets = _independent_rows(values)
+    inputs, quantities = [], _quantities(values, need, roles)
+    if need == "blocks" and given.inputs:
+        inputs = inputs_beside(schema, values) if isinstance(values, WideValues) else []
+        if inputs or isinstance(values, ModelValues):
+            quantities += OF_INPUTS
     about = {**schema.about, **({} if given.output is None else {"output": given.output})}
     return Plan(
         keys=keys,
@@ -214,7 +233,8 @@ def make_plan(
         missing=given.missing,
         about=About.of(about, given.about),
         origin=origin_column(schema, values) if isinstance(values, WideValues) else None,
-        quantities=_quantities(values, need, roles),
+        quantities=quantities,
+        inputs=inputs,
         unseen_dates=seeks_time and not time and schema.may_be_stream,
     )
 

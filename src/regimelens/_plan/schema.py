@@ -97,6 +97,10 @@ class Schema:
             f"{role}. Put them in a column and pass its name."
         )
 
+    def explained_inputs(self) -> Mapping[str, int]:
+        """Take the data of an explanation as further columns, and give their positions by name."""
+        return {}
+
     def evaluate(self, expression: Any) -> Selection:
         """Find the columns that an expression selects, or add those that it computes."""
         raise RegimelensError(

@@ -1,6 +1,7 @@
 """The source of SHAP values that stand in the table: wide, long, or beside their binned inputs."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
@@ -24,6 +25,7 @@ from .._stats import ROW_BUCKETS
 from .._sums import OF_A_DIAGNOSIS, WITH_SPREAD, Record
 from .cells import to_cells
 from .grouping import by_margin, grouping_of, key_names, with_blocks, with_flags
+from .input_sums import by_feature, input_columns, with_inputs
 from .kernel import ArrayValues
 from .query import QueryValues
 from .roles import load_rows
@@ -55,14 +57,25 @@ class StoredValues(Source):
         if not isinstance(wide, WideValues):
             frame, cells = to_cells(plan, table, outline)
             return cls(plan, table, frame, outline, cells)
-        fused = all(each in WITH_SPREAD for each in plan.quantities if each.shape != "block")
+
+        def load(numbers: Sequence[int] | Vector = ()) -> Frame:
+            rows = load_rows(plan, table, numbers, input_columns(plan.inputs) or None)
+            return with_inputs(plan, table, rows)
+
+        fused = all(each in WITH_SPREAD for each in grouping_of(plan, table.engine).quantities)
         if fused and isinstance(table, MemoryTable) and not isinstance(wide.numbers, Vector):
-            arrays = ArrayValues(table.arrays(wide.numbers), wide, zero)
-            return cls(plan, table, outline, outline, arrays)
-        frame = load_rows(plan, table, wide.numbers)
-        return cls(plan, table, frame, outline, QueryValues(table, wide, zero))
+            arrays = ArrayValues(table.arrays(wide.numbers), wide, zero, summed_inputs=plan.inputs)
+            return cls(plan, table, load() if plan.inputs else outline, outline, arrays)
+        values = QueryValues(table, wide, zero, summed_inputs=plan.inputs)
+        return cls(plan, table, load(wide.numbers), outline, values)
 
     def sums(self) -> Sums:
+        sums, wide = self._scanned(), self.plan.values
+        if not isinstance(wide, WideValues):
+            return sums
+        return by_feature(sums, self.plan.inputs, len(wide.features))
+
+    def _scanned(self) -> Sums:
         plan, values, engine = self.plan, self.values, self.table.engine
         grouping = grouping_of(plan, engine)
         breadth = 0

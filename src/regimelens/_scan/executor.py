@@ -42,7 +42,7 @@ def reviewed_scan(arguments: Arguments, executor: Executor, need: Need) -> tuple
     plan = plan_for(arguments, executor, need)
     record = scan(plan, executor)
     if need != "rows":
-        with_spread = replace(plan, quantities=WITH_SPREAD)
+        with_spread = replace(plan, quantities=WITH_SPREAD, inputs=())
         check_scanned_features(plan, executor.schema, record, lambda: scan(with_spread, executor))
     if plan.unseen_dates:
         executor.check_unseen_dates(plan)

@@ -7,19 +7,20 @@ from typing import Self
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from .._base import RegimelensError, progress
+from .._base import RegimelensError, check_size, progress
 from .._engines import Frame, Table
 from .._plan import ModelValues, Plan
 from .._stats import ROW_BUCKETS, Floats
 from .._sums import WITH_SPREAD, Record
 from .blocks import survey
 from .grouping import by_margin, grouping_of, with_blocks, with_flags
+from .input_sums import beside, by_feature, input_columns, with_inputs
 from .model import TableExplainer
-from .query import sum_terms
+from .query import sum_inputs, sum_terms
 from .results import to_record
 from .roles import load_rows
 from .sampling import PILOT_ROWS, rows_for_shares, sampled, scaled_up
-from .sums import Grouping, Source, Sums, aggregate
+from .sums import Grouping, Source, Sums
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class ExplainedRows(Source):
     Attributes:
         frame: The rows with their blocks and the model's inputs.
         outline: The same without the inputs.
+        summable: The same with the inputs as they are summed.
     """
 
     plan: Plan
@@ -36,17 +38,19 @@ class ExplainedRows(Source):
     model: TableExplainer
     frame: Frame
     outline: Frame
+    summable: Frame
 
     @classmethod
     def of(cls, plan: Plan, values: ModelValues, table: Table) -> Self:
         """Prepare the model, and settle the blocks."""
         model = TableExplainer.of(values, table)
-        frames = [
-            with_flags(plan, load_rows(plan, table, more=more)) for more in (model.columns, {})
-        ]
+        if plan.sums_inputs:
+            plan = replace(plan, inputs=model.inputs())
+        columns = model.columns, {}, input_columns(plan.inputs)
+        frames = [with_flags(plan, load_rows(plan, table, more=more)) for more in columns]
         breadth = plan.breadth(len(model.explainer.players))
-        frame, outline = with_blocks(plan, table.engine, frames, frames[1], breadth)
-        return cls(plan, values, model, frame, outline)
+        frame, outline, inputs = with_blocks(plan, table.engine, frames, frames[1], breadth)
+        return cls(plan, values, model, frame, outline, with_inputs(plan, table, inputs))
 
     def sums(self) -> Sums:
         plan, table, sample = self.plan, self.model.table, self.values.sample
@@ -54,9 +58,10 @@ class ExplainedRows(Source):
         grouping = grouping_of(plan, engine)
 
         # The model is the costly part, so the rows are counted and checked before it runs.
-        rows = by_margin(plan, engine, self.outline)
-        whole = Sums(aggregate(engine, rows, grouping, plan.breadth(len(players))))
-        to_record(plan, table, whole)
+        whole = sum_inputs(engine, by_margin(plan, engine, self.summable), grouping, plan.inputs)
+        check_size(sums=len(whole.groups) * plan.breadth(len(players)))
+        to_record(plan, table, Sums(whole.groups))
+        grouping = grouping._replace(of_inputs=())
         sizes = dict(survey(engine, self.outline, n_rows=nw.len()).rows())
 
         most = sizes
@@ -69,6 +74,7 @@ class ExplainedRows(Source):
         found = self._sampled(sizes, most, grouping, pilot=False)
         if any(most[key] < size for key, size in sizes.items()):
             found = scaled_up(found, whole, grouping)
+        found = by_feature(beside(found, whole, grouping), plan.inputs, len(players))
         return replace(found, features=players)
 
     def _sampled(

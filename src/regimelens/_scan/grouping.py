@@ -49,7 +49,9 @@ def grouping_of(plan: Plan, engine: Engine) -> Grouping:
     for quantity in per_block(plan):
         tallies[quantity.column] = Tally(quantity.reduction, f"term_{quantity.name}")
     by = [*key_names(plan), *flag_names(plan), *["block", "margin"][: len(plan.margins)]]
-    return Grouping(by, tallies, [each for each in plan.quantities if each.shape != "block"])
+    of_values = [each for each in plan.quantities if each.shape != "block" and not each.of_input]
+    of_inputs = [each for each in plan.quantities if plan.inputs and each.of_input and each.of]
+    return Grouping(by, tallies, of_values, of_inputs)
 
 
 def per_block(plan: Plan) -> list[Quantity]:

@@ -8,7 +8,7 @@ of `WITH_SPREAD` alone.
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -17,9 +17,11 @@ import polars as pl
 from scipy import sparse
 
 from .._engines import Frame, PolarsEngine
-from .._plan import WideValues
+from .._plan import Input, WideValues
 from .._stats import Floats, mean_of
 from .._sums import ABSOLUTE, CENTRED, SIGNED, WITH_SPREAD
+from .input_sums import beside
+from .query import sum_inputs
 from .sums import Grouping, Sums, Values, aggregate, compose, from_squares
 
 COMPILED_FROM = 20_000_000
@@ -36,6 +38,7 @@ class ArrayValues(Values):
     columns: Any
     wide: WideValues
     zero: bool
+    summed_inputs: Sequence[Input] = field(default=(), kw_only=True)
 
     def mark_complete(self, frame: Frame) -> Frame:
         complete = np.ones(len(self.columns[0]), dtype=bool)
@@ -52,6 +55,12 @@ class ArrayValues(Values):
         ]
 
     def reduce(self, frame: Frame, grouping: Grouping) -> Sums:
+        sums = self._of_values(frame, grouping._replace(of_inputs=()))
+        if not self.summed_inputs or sums.groups.is_empty():
+            return sums
+        return beside(sums, sum_inputs(_ENGINE, frame, grouping, self.summed_inputs), grouping)
+
+    def _of_values(self, frame: Frame, grouping: Grouping) -> Sums:
         rows = _ENGINE.collect(frame.select(*grouping.columns)).lazy()
         groups = aggregate(_ENGINE, nw.from_native(rows), grouping, len(self.wide.features))
         if groups.is_empty():
@@ -71,7 +80,7 @@ class ArrayValues(Values):
 
         names = [quantity.name for quantity in WITH_SPREAD]
         sums = Sums(groups, dict(zip(names, work.run(), strict=False)))
-        if quick := from_squares(sums, grouping):
+        if quick := from_squares(sums, grouping, grouping.centred):
             return quick
         squares = work.run(centres=mean_of(sums.matrices[SIGNED.name], sums.weight))[2]
         return Sums(groups, sums.matrices | {CENTRED.name: squares})

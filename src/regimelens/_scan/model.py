@@ -11,7 +11,7 @@ import polars as pl
 
 from .._base import MAX_FEATURES, RegimelensError, check_limit
 from .._engines import BatchFunction, Frame, MemoryTable, Table, open_table
-from .._plan import ModelValues
+from .._plan import Input, ModelValues, input_at
 from .._stats import Floats
 from .._sums import DRAWN, GIVEN, About
 from ..shapley._internal import Explainer, input_names, native, prepare, read_rows
@@ -32,6 +32,7 @@ class TableExplainer:
         held: Those inputs in the caller's own library, if they are in memory. The model then gets
             them from there, with the types that it was fitted on.
         drawn: Whether the background was drawn from the table.
+        trial: The first rows of inputs that are not in memory.
     """
 
     explainer: Explainer
@@ -39,6 +40,7 @@ class TableExplainer:
     positions: Sequence[int]
     held: Any
     drawn: bool
+    trial: Any = None
 
     @classmethod
     def of(cls, values: ModelValues, table: Table) -> Self:
@@ -51,6 +53,7 @@ class TableExplainer:
         held = table.inputs(positions) if isinstance(table, MemoryTable) else None
         count = len(positions) or max(getattr(held, "shape", ())[1:], default=0)
         check_limit(count, MAX_FEATURES, "inputs", "Check that rows and columns are not swapped.")
+        trial = None
         if held is not None:
             explainer = prepare(values.model, held, background=background, **options)
             explainer.check_labels(held)
@@ -70,7 +73,7 @@ class TableExplainer:
         if held is None and not explainer.is_costly:
             # An engine would wrap a refusal of these columns in its own error, and raise it later.
             explainer.values(trial)
-        return cls(explainer, table, positions, held, drawn)
+        return cls(explainer, table, positions, held, drawn, trial)
 
     def limit_rows(self) -> None:
         """Refuse a lazy frame whose rows are too costly to explain, which no batch could tell."""
@@ -96,6 +99,21 @@ class TableExplainer:
         elif explainer.background_id is not None:
             facts["background"] = GIVEN
         return About.of(facts)
+
+    def inputs(self) -> list[Input]:
+        """The input of each feature that is named like one, as all are that are no group."""
+        explainer, table, positions = self.explainer, self.table, self.positions
+        if not positions and isinstance(table, MemoryTable):
+            positions = table.array_inputs()
+        labels = explainer.known_labels(self.trial if self.held is None else self.held)
+        places = {name: place for place, name in enumerate(explainer.columns[: len(positions)])}
+        found = []
+        for feature, name in enumerate(explainer.players):
+            if name in places and (own := input_at(table, feature, positions[places[name]])):
+                if places[name] in labels:
+                    own = own._replace(is_label=True, known=labels[places[name]])
+                found.append(own)
+        return found
 
     @property
     def columns(self) -> dict[str, int]:

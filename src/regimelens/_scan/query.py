@@ -1,16 +1,17 @@
 """Sums of SHAP values by a group-by in the engine that holds them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
 import polars as pl
 
 from .._engines import Engine, Frame, Reduction, Table, Tally, Term, reduced_names
-from .._plan import WideValues
+from .._plan import Input, WideValues
 from .._stats import OF_NO_ROWS, Floats, breadth_of
-from .._sums import SIGNED, Quantity, Row
+from .._sums import INPUT_PRESENT, SIGNED, Quantity, Row
+from .input_sums import input_terms
 from .sums import Grouping, Sums, Values, aggregate, compose, from_squares, total
 
 Read = Callable[[str], Term]
@@ -26,6 +27,7 @@ class QueryValues(Values):
     table: Table
     wide: WideValues
     zero: bool
+    summed_inputs: Sequence[Input] = field(default=(), kw_only=True)
 
     def mark_complete(self, frame: Frame) -> Frame:
         engine = self.table.engine
@@ -55,61 +57,81 @@ class QueryValues(Values):
             # DuckDB takes minutes to plan a few thousand CASE expressions inside aggregates.
             frame, values = _as_columns(engine, frame, "filled", values)
         rereadable = bool(grouping.centred) and self.table.rereadable
-        return sum_terms(engine, frame, grouping, values, rereadable=rereadable)
+        inputs = input_terms(engine, self.summed_inputs)
+        return sum_terms(engine, frame, grouping, values, inputs, rereadable=rereadable)
 
 
 def sum_terms(
     engine: Engine,
     frame: Frame,
     grouping: Grouping,
-    values: list[Term],
+    values: Sequence[Term],
+    inputs: Sequence[Term] = (),
     *,
     rereadable: bool = False,
 ) -> Sums:
     """Sum each term by group. Only a nearly constant one takes a second scan, for its spread."""
-    stable: Spread = "offsets" if grouping.weighted else "variance"
-    if not grouping.centred or not (grouping.weighted or rereadable):
-        return _sum(engine, frame, grouping, values, stable)
-    quick = from_squares(_sum(engine, frame, grouping, values, "squares"), grouping)
-    return quick or _sum(engine, frame, grouping, values, stable)
+    stable: dict[Quantity, Spread] = dict.fromkeys(
+        grouping.centred, "offsets" if grouping.weighted else "variance"
+    )
+    # An input is often nearly constant, so its squares are worth trying only to avoid a window.
+    squared = [x for x in stable if grouping.weighted or (rereadable and not x.of_input)]
+    if squared:
+        spreads = stable | dict.fromkeys(squared, "squares")
+        sums = _sum(engine, frame, grouping, values, inputs, spreads)
+        if quick := from_squares(sums, grouping, squared):
+            return quick
+    return _sum(engine, frame, grouping, values, inputs, stable)
+
+
+def sum_inputs(engine: Engine, frame: Frame, grouping: Grouping, inputs: Sequence[Input]) -> Sums:
+    """The tallies and the sums of any inputs, without those of the SHAP values."""
+    terms = input_terms(engine, inputs)
+    return sum_terms(engine, frame, grouping._replace(quantities=()), terms, terms)
 
 
 def _sum(
-    engine: Engine, frame: Frame, grouping: Grouping, values: list[Term], spread: Spread
+    engine: Engine,
+    frame: Frame,
+    grouping: Grouping,
+    values: Sequence[Term],
+    inputs: Sequence[Term],
+    spreads: Mapping[Quantity, Spread],
 ) -> Sums:
-    count, quantities = len(values), grouping.quantities
+    count, quantities = len(values), [*grouping.quantities, *grouping.of_inputs]
     if any(quantity.shape == "pair" for quantity in quantities):
         frame, values = _as_columns(engine, frame, "paired", values)
     elif count > engine.widest:
-        return _sum_stacked(engine, frame, grouping, values, spread)
+        return _sum_stacked(engine, frame, grouping, values, inputs, spreads)
 
     reductions: dict[str, Reduction] = {}
     parts: dict[str, list[str]] = {}
     for quantity in quantities:
-        own = values
-        if quantity.merge == "centred" and spread == "offsets":
-            frame, own = _offsets(engine, frame, grouping, quantity, values)
+        own, spread = inputs if quantity.of_input else values, spreads.get(quantity)
+        if spread == "offsets":
+            frame, own = _offsets(engine, frame, grouping, quantity, own)
         made = _reductions(quantity, own, spread, weighted=grouping.weighted)
         reductions |= made
-        parts[quantity.name] = [column for name in made for column in reduced_names(name, count)]
+        parts[quantity.name] = [x for name in made for x in reduced_names(name, len(own))]
     result = aggregate(engine, frame, grouping, breadth_of(quantities, count), reductions)
     matrices = {each.name: as_matrix(result.select(parts[each.name]), each) for each in quantities}
-    if spread == "variance":
-        for quantity in grouping.centred:
-            matrices[quantity.name] *= result["n_rows"].to_numpy()[:, None]
+    rows = result["n_rows"].to_numpy()[:, None]
+    for quantity, spread in spreads.items():
+        if spread == "variance":
+            matrices[quantity.name] *= matrices[quantity.among] if quantity.among else rows
     return Sums(result.select(*grouping.by, *grouping.tallies), matrices)
 
 
 def as_matrix(columns: pl.DataFrame, quantity: Quantity) -> Floats:
-    """A quantity's reduced columns. SQL gives null where no row has a role that it reads."""
+    """A quantity's reduced columns. SQL gives null where no row has what it reads."""
     columns = columns.cast(pl.Float64)
-    if quantity.roles:
+    if quantity.roles or quantity.of_input:
         columns = columns.fill_null(OF_NO_ROWS[quantity.merge])
     return columns.to_numpy(order="c", writable=True)
 
 
 def _reductions(
-    quantity: Quantity, values: list[Term], spread: Spread, *, weighted: bool
+    quantity: Quantity, values: Sequence[Term], spread: Spread | None, *, weighted: bool
 ) -> dict[str, Reduction]:
     """One reduction over the features, or for pairs one for each first feature."""
 
@@ -117,13 +139,13 @@ def _reductions(
         return read("weight") if weighted else None
 
     def of_feature(value: Term, read: Read) -> Term:
-        return quantity.term(Row(read, value), weight(read))
+        return quantity.term(Row(read, value, input=value), weight(read))
 
     def of_pair(first: int, second: Term, read: Read) -> Term:
         return quantity.term(Row(read, read(f"paired{first}"), second), weight(read))
 
     def unweighted(value: Term, read: Read) -> Term:
-        return quantity.term(Row(read, value))
+        return quantity.term(Row(read, value, input=value))
 
     def square(value: Term, read: Read) -> Term:
         squared = (value if spread == "offsets" else unweighted(value, read)) ** 2
@@ -143,31 +165,41 @@ def _reductions(
 
 
 def _offsets(
-    engine: Engine, frame: Frame, grouping: Grouping, quantity: Quantity, values: list[Term]
+    engine: Engine, frame: Frame, grouping: Grouping, quantity: Quantity, values: Sequence[Term]
 ) -> tuple[Frame, list[Term]]:
     """Each row's distance from its group's mean. A group without weight needs no mean."""
     read = partial(engine.term, "column")
     weight, offsets = read("weight"), []
-    whole = weight.sum().over(*grouping.by)
     for value in values:
-        term = quantity.term(Row(read, value))
-        mean = (term * weight).sum().over(*grouping.by) / whole
+        row = Row(read, value, input=value)
+        term = quantity.term(row)
+        whole = (INPUT_PRESENT.term(row, weight) if quantity.among else weight).sum()
+        mean = (term * weight).sum().over(*grouping.by) / whole.over(*grouping.by)
         offsets.append(term - engine.term("finite_or_zero", mean))
     return _as_columns(engine, frame, f"{quantity.name}_offset", offsets)
 
 
 def _sum_stacked(
-    engine: Engine, frame: Frame, grouping: Grouping, values: list[Term], spread: Spread
+    engine: Engine,
+    frame: Frame,
+    grouping: Grouping,
+    values: Sequence[Term],
+    inputs: Sequence[Term],
+    spreads: Mapping[Quantity, Spread],
 ) -> Sums:
     """Put the features below each other, and group by their number too."""
     count = len(values)
     lists = {"slot": engine.term("list", *range(count)), "amount": engine.term("list", *values)}
+    if inputs:
+        # The lists must be equally long, so the last input is repeated, and cut off again below.
+        lists["stacked"] = engine.term("list", *inputs, *[inputs[-1]] * (count - len(inputs)))
     by_slot = grouping._replace(by=[*grouping.by, "slot"])
-    amount = [engine.term("column", "amount")]
-    long = _sum(engine, engine.unnest(frame, lists), by_slot, amount, spread)
+    amount, stacked = ([engine.term("column", name)] for name in ("amount", "stacked"))
+    long = _sum(engine, engine.unnest(frame, lists), by_slot, amount, stacked, spreads)
     lines = long.groups.with_row_index("line").sort(by_slot.by)
     order = lines["line"].to_numpy()
     matrices = {name: sums[order].reshape(-1, count) for name, sums in long.matrices.items()}
+    matrices |= {each.name: matrices[each.name][:, : len(inputs)] for each in grouping.of_inputs}
     return Sums(lines.gather_every(count).drop("line", "slot"), matrices)
 
 

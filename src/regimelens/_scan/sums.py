@@ -23,11 +23,13 @@ class Grouping(NamedTuple):
         tallies: Reductions of columns that are not SHAP values. They include `n_rows`,
             `total_weight` if there is a column `weight`, and the quantities per block.
         quantities: What is summed of the SHAP values.
+        of_inputs: What is summed of the inputs.
     """
 
     by: Sequence[str]
     tallies: Mapping[str, Tally]
     quantities: Sequence[Quantity] = ()
+    of_inputs: Sequence[Quantity] = ()
 
     @property
     def weighted(self) -> bool:
@@ -37,7 +39,7 @@ class Grouping(NamedTuple):
     @property
     def centred(self) -> list[Quantity]:
         """The sums of squares about a mean."""
-        return [quantity for quantity in self.quantities if quantity.merge == "centred"]
+        return [each for each in (*self.quantities, *self.of_inputs) if each.merge == "centred"]
 
     @property
     def columns(self) -> list[str]:
@@ -130,22 +132,23 @@ def compose(
 
 
 @np.errstate(all="ignore")
-def from_squares(sums: Sums, grouping: Grouping) -> Sums | None:
+def from_squares(sums: Sums, grouping: Grouping, squared: Sequence[Quantity]) -> Sums | None:
     """Centre Σwx² by subtraction; None if that would cost some regime more than three digits."""
-    if sums.groups.is_empty() or not grouping.centred:
+    if sums.groups.is_empty() or not squared:
         return sums
     regime = number_groups(sums.groups, [name for name in grouping.by if name != "block"])
     order = np.argsort(regime)
     starts = np.unique(regime[order], return_index=True)[1]
     matrices = dict(sums.matrices)
-    for quantity in grouping.centred:
+    for quantity in squared:
         plain, squares = matrices[quantity.mean], matrices[quantity.name]
+        weights = matrices[quantity.among] if quantity.among else sums.weight
         rows, weight, whole, whole_squares = (
             np.add.reduceat(each[order], starts)
-            for each in (sums.groups["n_rows"].to_numpy(), sums.weight, plain, squares)
+            for each in (sums.groups["n_rows"].to_numpy(), weights, plain, squares)
         )
         spread = whole_squares - whole * mean_of(whole, weight)
         if np.any((spread < 1e-3 * whole_squares)[rows > 1]):
             return None
-        matrices[quantity.name] = np.maximum(squares - plain * mean_of(plain, sums.weight), 0)
+        matrices[quantity.name] = np.maximum(squares - plain * mean_of(plain, weights), 0)
     return replace(sums, matrices=matrices)

@@ -42,6 +42,7 @@ from .findings import Kind as Kind
 from .findings import find as find
 from .glance import FIRST_ROWS as FIRST_ROWS
 from .glance import Glance as Glance
+from .inputs import Inputs as Inputs
 from .intervals import around as around
 from .intervals import importance_interval as importance_interval
 from .intervals import rank_set as rank_set

@@ -36,6 +36,8 @@ class Summed:
         merge: How the sums of two sets of rows give that of both. "centred" is a sum of squares
             about a mean.
         mean: For "centred", the name of the plain sum that gives that mean.
+        among: For "centred", the name of the sum that gives the weight of its rows, if those are
+            not all rows.
         default: What stands in for rows that were summed without it. NaN is "not known".
     """
 
@@ -43,6 +45,7 @@ class Summed:
     shape: Shape = "feature"
     merge: Merge = "add"
     mean: str = ""
+    among: str = ""
     default: float = field(default=np.nan, compare=False)
 
 
@@ -217,10 +220,14 @@ class Moments:
         for kind, squares in whole.sums.items():
             if kind.merge == "centred":
                 # The spread between the parts' means joins the spread within them.
-                means = mean_of(whole.of(kind.mean), whole.weight)[np.cumsum(opens) - 1]
-                offsets = mean_of(lines.of(kind.mean), lines.weight) - means
-                squares += np.add.reduceat(lines.weight[:, None] * offsets**2, starts)
+                weight = lines._weight_of(kind)
+                means = mean_of(whole.of(kind.mean), whole._weight_of(kind))[np.cumsum(opens) - 1]
+                offsets = mean_of(lines.of(kind.mean), weight) - means
+                squares += np.add.reduceat(weight * offsets**2, starts)
         return whole
+
+    def _weight_of(self, kind: Summed) -> Floats:
+        return self.of(kind.among) if kind.among else self.weight[:, None]
 
     def by_regime(self) -> list[Self]:
         """Split lines that are sorted by regime."""
@@ -236,5 +243,6 @@ def breadth_of(kinds: Collection[Summed], features: int, bins: Sequence[int] = (
 
 
 def mean_of(sums: Floats, weight: Floats) -> Floats:
-    """Divide each line's sums by its weight. A line without weight has sums and means of 0."""
-    return sums / np.where(weight > 0, weight, 1.0)[:, None]
+    """Divide sums by the weight of their line, or each by its own. Without weight, both are 0."""
+    divisor = np.where(weight > 0, weight, 1.0)
+    return sums / (divisor[:, None] if divisor.ndim == 1 else divisor)

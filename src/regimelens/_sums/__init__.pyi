@@ -43,7 +43,12 @@ from .overlap import repeated as repeated
 from .quantities import ABSOLUTE as ABSOLUTE
 from .quantities import CENTRED as CENTRED
 from .quantities import CUT_BOUND as CUT_BOUND
+from .quantities import INPUT_PRESENT as INPUT_PRESENT
+from .quantities import INPUT_SUM as INPUT_SUM
+from .quantities import INPUT_UNSEEN as INPUT_UNSEEN
 from .quantities import OF_A_DIAGNOSIS as OF_A_DIAGNOSIS
+from .quantities import OF_INPUTS as OF_INPUTS
+from .quantities import OF_NUMBERS as OF_NUMBERS
 from .quantities import SIGNED as SIGNED
 from .quantities import UNREPORTED as UNREPORTED
 from .quantities import WITH_SPREAD as WITH_SPREAD

@@ -9,7 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 from .._stats import Summed
 
-# An expression of whichever engine sums the rows. It has + - * / **, `abs()` and `clip(low, high)`.
+# An expression of whichever engine sums the rows. It has + - * / **, `abs()`, `clip(low, high)`
+# and `fill_null(number)`.
 Term = Any
 
 
@@ -21,7 +22,8 @@ class Row(NamedTuple):
             over.
         value: The feature's SHAP value. A sum per block has none.
         other: For a pair of features, the second one's.
-        input: For a bin, the feature's own input less a constant; 0 if it is no number.
+        input: The feature's own input, or null if it is missing. A label is 1 if the model does not
+            know it, and else 0. For a bin, it is the input less a constant, and never null.
     """
 
     role: Callable[[str], Term]
@@ -39,12 +41,14 @@ class Quantity(Summed):
         of: What each row gives. None if that is 1, or if a source works the sum out itself.
         weighted: Whether that is multiplied by the row's weight. A least or greatest never is.
         roles: The numeric roles that `of` reads. Without one of them, it is not summed.
+        of_input: Whether it is a sum of each feature's input, rather than of its SHAP value.
     """
 
     column: str
     of: Callable[[Row], Term] | None
     weighted: bool = True
     roles: tuple[str, ...] = ()
+    of_input: bool = False
 
     def __post_init__(self) -> None:
         if self.merge == "centred" and (self.shape != "feature" or self.roles or not self.mean):
@@ -53,7 +57,7 @@ class Quantity(Summed):
     @property
     def summed(self) -> Summed:
         """What a record keeps of it. Without the expression, a summary can be pickled."""
-        return Summed(self.name, self.shape, self.merge, self.mean, self.default)
+        return Summed(self.name, self.shape, self.merge, self.mean, self.among, self.default)
 
     @property
     def reduction(self) -> Literal["sum", "min", "max"]:
@@ -91,6 +95,34 @@ UNREPORTED = Quantity("unreported", default=0.0, column="n_reported", of=None)
 CUT_BOUND = Quantity("cut_bound", default=0.0, column="sum_slack", of=None)
 
 
+def _of_input(name: str, of: Callable[[Row], Term] | None, **rule: Any) -> Quantity:
+    return Quantity(f"input_{name}", column=f"input_{name}", of=of, of_input=True, **rule)
+
+
+# Multiplying by 0 keeps a null and nothing else, in a way that every engine spells alike.
+INPUT_PRESENT = _of_input("present", lambda row: row.input * 0 + 1)
+INPUT_MISSING = _of_input("missing", lambda row: (row.input * 0).fill_null(1))
+INPUT_SUM = _of_input("sum", lambda row: row.input)
+INPUT_UNSEEN = _of_input("unseen", None)
+
+#: The sums that only an input of numbers has.
+OF_NUMBERS = (
+    INPUT_SUM,
+    _of_input(
+        "centred_squares",
+        lambda row: row.input,
+        merge="centred",
+        mean=INPUT_SUM.name,
+        among=INPUT_PRESENT.name,
+    ),
+    _of_input("least", lambda row: row.input, merge="least"),
+    _of_input("greatest", lambda row: row.input, merge="greatest"),
+)
+
+#: What a summary sums of the inputs that are at hand. The sum of a label becomes `INPUT_UNSEEN`.
+OF_INPUTS = (INPUT_PRESENT, INPUT_MISSING, *OF_NUMBERS, INPUT_UNSEEN)
+
+
 def _by_bin(name: str, of: Callable[[Row], Term] | None, *, weighted: bool = True) -> Quantity:
     return Quantity(f"bin_{name}", "bin", column=f"bin_{name}", of=of, weighted=weighted)
 
@@ -114,4 +146,4 @@ def of_a_summary(roles: Collection[str]) -> list[Quantity]:
 
 def storable() -> list[Quantity]:
     """The quantities that a stored table may have a column for."""
-    return [*OF_A_SUMMARY, UNREPORTED, CUT_BOUND]
+    return [*OF_A_SUMMARY, UNREPORTED, CUT_BOUND, *OF_INPUTS]

@@ -11,7 +11,7 @@ import numpy as np
 from .._base import RegimelensError, checkpoint, fork_safe
 from .._stats import Floats
 from ._models.fingerprint import fingerprint
-from ._models.labels import Search, require_known_labels
+from ._models.labels import Search, known_labels, require_known_labels
 from ._models.model import Model
 from ._models.readers import read_model
 from ._rows.background_id import background_id
@@ -125,6 +125,11 @@ class Explainer:
         """
         inputs = read_rows(self.select(rows), "X", least=0)
         require_known_labels(self._request.model, inputs, "the rows", search)
+
+    @fork_safe
+    def known_labels(self, rows: Any) -> dict[int, list[Hashable] | None]:
+        """The inputs that are labels, by position, and those that the model knows if it says."""
+        return known_labels(self._request.model, read_rows(self.select(rows), "X", least=0))
 
     def limit(self, rows: int, *, background: int | None = None) -> None:
         """Refuse this many rows, against this many or the present background, if too costly."""

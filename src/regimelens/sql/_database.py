@@ -60,6 +60,7 @@ def summarize(
     about: Mapping[str, Any] | None = None,
     where: str | None = None,
     query: str | None = None,
+    inputs: bool = True,
 ) -> Summary:
     """Reduce a table to a `Summary` inside its database. Only the right to SELECT is needed.
 
@@ -82,6 +83,7 @@ def summarize(
         about: How the values were made, as for `regimelens.summarize`.
         where: A condition in SQL that rows must meet.
         query: A SELECT to read instead of `table`.
+        inputs: Whether to sum the inputs too, where they stand beside their SHAP columns.
 
     Examples:
         >>> import duckdb, regimelens as rl
@@ -101,6 +103,7 @@ def summarize(
         missing=missing,
         groups=groups,
         about=about,
+        inputs=inputs,
     )
     record, _ = execute_on(
         connection, arguments, "blocks", dialect=dialect, table=table, query=query, where=where

@@ -44,7 +44,7 @@ OPTIONS = {
     "sample_sizes": ("regime", "features", "missing", "small_sample_threshold"),
     "stability": _SHARED,
     "changes": (*_SHARED, "baseline"),
-    "summary": (*_SHARED, "time", "cluster", "about"),
+    "summary": (*_SHARED, "time", "cluster", "about", "inputs"),
     "linear_shap": ("coef", "background", "keep"),
 }
 
@@ -72,6 +72,7 @@ def render(
     query: str | None = None,
     ref: str | Sequence[str] | None = None,
     source: str | Sequence[str] | None = None,
+    inputs: bool = True,
 ) -> str:
     """Write one SELECT, fit for a view or a dbt model. No database is needed.
 
@@ -100,6 +101,7 @@ def render(
         query: A SELECT to read instead of `table`, passed on likewise.
         ref: A dbt model to read instead of `table`.
         source: A dbt source to read instead of `table`, as "source.table".
+        inputs: For "summary", whether to sum the inputs that `types` lists beside the SHAP columns.
 
     Examples:
         >>> import duckdb, regimelens as rl
@@ -120,6 +122,7 @@ def render(
     }
     shared |= {"time": time, "cluster": cluster, "about": about}
     given = shared | {
+        "inputs": None if inputs is True else inputs,
         "missing": None if missing == "raise" else missing,
         "small_sample_threshold": None if small_sample_threshold == 10 else small_sample_threshold,
         **{"coef": coef, "background": background, "keep": keep, "baseline": baseline},
@@ -136,7 +139,7 @@ def render(
         raise RegimelensError(
             f"small_sample_threshold must be a whole number, not {small_sample_threshold!r}."
         )
-    arguments = Arguments(missing=missing, **shared)
+    arguments = Arguments(missing=missing, inputs=inputs, **shared)
     named = named_columns(arguments)
     needs: dict[str, Need] = {"summary": "blocks", "sample_sizes": "rows"}
     need = needs.get(template, "means")

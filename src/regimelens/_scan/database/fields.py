@@ -8,6 +8,7 @@ from ..._stats import OF_NO_ROWS
 from ..._sums import (
     ABSOLUTE,
     FORMAT_VERSION,
+    INPUT_PRESENT,
     OF_A_ROW,
     SIGNED,
     WITH_SPREAD,
@@ -17,6 +18,7 @@ from ..._sums import (
     keys_as_json,
     stored_about,
 )
+from .input_fields import stored_input
 from .quoting import Quoting
 from .rows import BIAS_LIST, role_alias
 
@@ -29,16 +31,16 @@ def quantities(plan: Plan, *, blocked: bool) -> list[Quantity]:
 
 def _term(quantity: Quantity, plan: Plan | None = None) -> str:
     """What a row adds: with its weight, if there is a plan and that has weights."""
-    row = Row(lambda role: Sql(role_alias(role)), Sql("x#"))
+    row = Row(lambda role: Sql(role_alias(role)), Sql("x#"), input=Sql("v#"))
     term = quantity.term(row, Sql("w") if plan and plan.weight else None)
     return "1" if term is None else str(term)
 
 
 def _reduced(quantity: Quantity, plan: Plan) -> str:
     reduced = f"{quantity.reduction}({_term(quantity, plan)})"
-    if not quantity.roles:
+    if not (quantity.roles or quantity.of_input):
         return reduced
-    # No row may have the role, and a null in the stored table is a sum that is not known.
+    # No row may have what it reads, and a null in the stored table is a sum that is not known.
     return f"coalesce({reduced}, CAST('{OF_NO_ROWS[quantity.merge]}' AS DOUBLE))"
 
 
@@ -70,7 +72,7 @@ def sums(
             aggregates[quantity.column] = _squares(quantity, plan, centred=centred)
         elif quick and quantity is SIGNED:
             aggregates[quantity.column] = "avg(x#) * count(*)"
-        elif quantity.shape == "feature":
+        elif quantity.shape == "feature" and not (quantity.of_input and quantity.of is None):
             aggregates[quantity.column] = _reduced(quantity, plan)
     if blocked:
         aggregates["n_present"] = f"CAST(count({'*' if quick else 'x#'}) AS DOUBLE)"
@@ -79,6 +81,8 @@ def sums(
 
 def _squares(quantity: Quantity, plan: Plan, *, centred: bool) -> str:
     if not centred:
+        if quantity.among:
+            return f"coalesce(var_pop({_term(quantity)}) * count({_term(quantity)}), 0)"
         return f"var_pop({_term(quantity)}) * count(*)"
     offset = f"{quantity.name}#"
     square = f"w * {offset} * {offset}" if plan.weight else f"{offset} * {offset}"
@@ -89,12 +93,14 @@ def _squares(quantity: Quantity, plan: Plan, *, centred: bool) -> str:
 def offsets(plan: Plan) -> str:
     """Each row's distances from its group's means, for the sums of squares."""
     window = "OVER (PARTITION BY {partition})"
-    return ",\n".join(
-        f"{_term(each)} - sum(w * {_term(each)}) {window} / nullif(sum(w) {window}, 0) "
-        f"AS {each.name}#"
-        for each in quantities(plan, blocked=True)
-        if each.merge == "centred"
-    )
+
+    def offset(quantity: Quantity) -> str:
+        term = _term(quantity)
+        weight = f"w * {_term(INPUT_PRESENT)}" if quantity.among else "w"
+        mean = f"sum(w * {term}) {window} / nullif(sum({weight}) {window}, 0)"
+        return f"{term} - {mean} AS {quantity.name}#"
+
+    return ",\n".join(offset(x) for x in quantities(plan, blocked=True) if x.merge == "centred")
 
 
 def weight_fields(plan: Plan, *, blocked: bool) -> dict[str, object]:
@@ -158,7 +164,11 @@ def stored_fields(plan: Plan, quoting: Quoting, spelling: Dialect) -> dict[str, 
         "about": ",\n".join(about),
         "regime_keys": quoting.literal(keys_as_json([each.key for each in plan.keys])),
         "key_lengths": "'[' || most_split || ']'" if len(plan.keys) > 1 else null,
-        "further_sums": [each.column for each in plan.quantities if each not in WITH_SPREAD],
+        "further_sums": [
+            stored_input(each, plan, spelling) if each.of_input else each.column
+            for each in plan.quantities
+            if each not in WITH_SPREAD
+        ],
     }
 
 

@@ -13,6 +13,7 @@ from ..._stats import TIE, blocks
 from ..._sums import WITH_SPREAD
 from ..blocks import by_value
 from . import fields
+from .input_fields import input_expressions
 from .quoting import Quoting
 from .rows import RowExpressions, numeric_roles
 from .source import Source
@@ -152,6 +153,7 @@ class Chain:
         positions = [x.position for x in used + [c for m in plan.margins for c in m.columns] if x]
         if isinstance(plan.values, WideValues) and isinstance(plan.values.numbers, list):
             positions += plan.values.numbers
+        positions += [each.column.position for each in plan.inputs]
         own.refuse_twins(self.schema.names[position] for position in positions)
 
         within = _needed(dropped=True, margin=self.blocked, block_id=self.blocked)
@@ -174,6 +176,8 @@ class Chain:
             **fields.weight_fields(plan, blocked=self.blocked),
             **self._block_fields(),
             **groups,
+            "model_inputs": input_expressions(plan, self.width, self._column, spelling),
+            "cell_stems": _needed(x=True, v=plan.inputs),
             "table": self.source.relation(),
             "each": each,
             "matches": partial(spelling.spell, "matches"),
@@ -194,6 +198,9 @@ class Chain:
             "drops_missing": plan.missing == "drop",
             "tie": TIE,
         }
+
+    def _column(self, position: int) -> str:
+        return f"src.{self.source.quoting.identifier(self.schema.names[position])}"
 
     def _block_fields(self) -> dict[str, Any]:
         plan, spelling, unit, block = self.plan, self._spelling, "unit", "0"

@@ -15,7 +15,7 @@ from .._rows.labels import FIRST_ROWS, Cells, column_at, offered_labels
 from .._rows.matrix import Categories, codes_of
 from .._rows.tables import Rows, is_sparse
 from .estimators import last_step
-from .readers import is_booster, learnt_categories
+from .readers import is_booster, learnt_categories, reader_of
 
 # Searches a column of the whole table, given its position and the model's labels. It gives
 # a cell that has one of those labels if there is any, and otherwise any cell that is not null.
@@ -40,6 +40,25 @@ def require_known_labels(model: Any, rows: Rows, what: str, search: Search | Non
             offered += offered_labels(column)
         if offered and not _holds_known_label(column, coding, by_spelling):
             raise _refusal(f"Column {name!r} of {what}", offered, coding)
+
+
+def known_labels(model: Any, rows: Rows) -> dict[int, list[Hashable] | None]:
+    """By position, the inputs that the model takes as labels, and any that it is known to know.
+
+    Where these rows hold codes for the labels, so does the list.
+    """
+    if is_sparse(rows):
+        return {}
+    owner = getattr(model, "__self__", model)
+    found: dict[int, list[Hashable] | None] = {
+        position: list(codes) for position, codes in reader_of(owner).codes(owner).items()
+    }
+    for position, coding in learnt_categories(owner, rows).items():
+        column, found[position] = column_at(rows, position), coding.labels
+        holds_numbers = isinstance(column, nw.Series) and column.dtype.is_numeric()
+        if coding.labels and coding.numbers_are_codes and holds_numbers:
+            found[position] = list(range(len(coding.labels)))
+    return found
 
 
 def _holds_known_label(column: Cells, coding: Categories, by_spelling: bool) -> bool:

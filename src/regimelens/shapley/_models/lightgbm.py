@@ -104,6 +104,17 @@ def _categories(model: Any, rows: Rows) -> dict[int, Categories]:
     return _place_labels(native(rows), booster.pandas_categorical, coded)
 
 
+def _codes(model: Any) -> dict[int, list[int]]:
+    """A number is listed by its range in brackets, and a category by its codes, −1 for the rest."""
+    text = _booster_of(model).model_to_string(num_iteration=1)
+    listed = text.partition("\nfeature_infos=")[2].partition("\n")[0].split()
+    return {
+        position: [int(code) for code in own.split(":") if code != "-1"]
+        for position, own in enumerate(listed)
+        if own != "none" and not own.startswith("[")
+    }
+
+
 def _place_labels(
     rows: Any, labels: list[list[Hashable]] | None, coded: list[int]
 ) -> dict[int, Categories]:
@@ -196,5 +207,6 @@ READER = Reader(
     read=_read,
     adapter=lambda model: labels_via_pandas,
     categories=_categories,
+    codes=_codes,
     files=FileFormat(name="LightGBM's text", matches=_is_model_file, load=_load),
 )

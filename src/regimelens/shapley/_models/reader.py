@@ -48,6 +48,7 @@ class Reader:
         predicts_scores: Whether `predict` gives scores although the model has classes.
         adapter: Gives the function that puts rows in a form that the model's methods take.
         categories: Given some rows too, the labels that the model learnt, by input position.
+        codes: The codes that the model knows of each input that it was told is a category.
         files: The library's own file format, if it has one.
     """
 
@@ -60,4 +61,5 @@ class Reader:
     predicts_scores: Callable[[Any], bool] = lambda model: False
     adapter: Callable[[Any], Adapter] = lambda model: lambda rows: rows
     categories: Callable[[Any, Rows], dict[int, Categories]] = lambda model, rows: {}
+    codes: Callable[[Any], dict[int, list[int]]] = lambda model: {}
     files: FileFormat | None = None
