@@ -146,6 +146,11 @@ class Analysis:
         return [Profile.of(blocks) for blocks in zip(*margins, strict=True)]
 
     @cached_property
+    def unit(self) -> str:
+        """That of the SHAP values, if their scale names one."""
+        return "log-odds" if self.record.about.scale == "log-odds" else ""
+
+    @cached_property
     def inputs(self) -> Inputs:
         """What is known of each regime's inputs."""
         return Inputs.of(self.record.moments.pooled(), self.present)

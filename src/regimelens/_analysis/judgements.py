@@ -1,12 +1,15 @@
 """What a monitor can say of a period, and of its reference."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from .faults import Breakage
 from .findings import PartlyPresent
 
 Status = Literal["reference", "ok", "alarm", "untested", "no data"]
+# From the one that is told first.
+AlarmKind = Literal["input", "rows", "size", "feature", "direction", "prediction", "spread"]
 
 
 @dataclass(frozen=True)
@@ -50,22 +53,61 @@ class UnprovenMove:
 
 
 @dataclass(frozen=True)
+class InputShift:
+    """An input that is not broken moved: its mean, and whether that lies outside its old range."""
+
+    before: float
+    after: float
+    is_outside: bool
+
+
+@dataclass(frozen=True)
 class Departed:
     """Importance left its limits.
 
     Attributes:
-        together: Whether most features moved together. `features` then moved beyond that.
-        features: Those that moved, the clearest first.
+        feature: The one that moved; None if most features moved together.
         ratio: The importance over what was expected.
         typical: The same for the median feature, if the alarm rests on that.
-        since: The label of the period in which it began.
     """
 
-    together: bool
-    features: Sequence[str]
+    feature: str | None
     ratio: float
     typical: float | None
-    since: str
+
+
+@dataclass(frozen=True)
+class Turned:
+    """A feature's mean SHAP value left its limits."""
+
+    feature: str
+    expected: float
+    seen: float
+
+
+@dataclass(frozen=True)
+class PredictionMoved:
+    """The mean prediction left its limits. `steps` are the largest parts of the change."""
+
+    change: float
+    steps: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class SpreadMoved:
+    """The standard deviation of a feature's SHAP values, or of most features' in proportion."""
+
+    feature: str | None
+    expected: float
+    seen: float
+
+
+@dataclass(frozen=True)
+class Collapsed:
+    """There are far fewer rows in a period than were expected."""
+
+    rows: int
+    expected: int
 
 
 @dataclass(frozen=True)
@@ -88,9 +130,9 @@ class Lost:
 
 @dataclass(frozen=True)
 class NewlyActive:
-    """Features that hardly mattered in the reference, and do now."""
+    """A feature that hardly mattered in the reference, and does now."""
 
-    features: Sequence[str]
+    feature: str
 
 
 @dataclass(frozen=True)
@@ -108,7 +150,12 @@ Reason = (
     | WithinLimits
     | LimitsTooWide
     | UnprovenMove
+    | Breakage
     | Departed
+    | Turned
+    | PredictionMoved
+    | SpreadMoved
+    | Collapsed
     | AllZero
     | AllGone
     | Lost
@@ -129,31 +176,66 @@ class News(NamedTuple):
         return any(self)
 
 
+class Since(NamedTuple):
+    """A place on the timeline, and its label as text."""
+
+    place: int
+    label: str
+
+
+class Alarm(NamedTuple):
+    """One cause for alarm in one period.
+
+    Attributes:
+        kind: What sort of cause.
+        reason: The facts.
+        since: When it began.
+        feature: The feature, if it is about one.
+        ratio: The importance, spread or number of rows over what was expected since then.
+        shift: How the feature's input moved, if that is known and it did.
+        moved: About how far it moves a prediction, by which causes of one kind are ranked.
+        followers: The alarms that began with this one, and are told beneath it.
+    """
+
+    kind: AlarmKind
+    reason: Reason
+    since: Since
+    feature: str | None = None
+    ratio: float | None = None
+    shift: InputShift | None = None
+    moved: float = 0.0
+    followers: Sequence["Alarm"] = ()
+
+    @property
+    def cause(self) -> tuple[str, str | None]:
+        """What stays the same through an episode. A feature's kinds of change are one cause."""
+        is_change = self.feature is not None and self.kind != "input"
+        return "change" if is_change else self.kind, self.feature
+
+
 class Judgement(NamedTuple):
     """What is said of one period.
 
     Attributes:
         status: The verdict.
-        reason: Why.
-        kind: Of an alarm, "size" or "feature".
-        feature: The feature of an alarm.
-        ratio: Its importance over what was expected.
-        since: The place on the timeline at which it began.
+        reason: Why; of an alarm, that of the first.
+        alarms: Each cause for alarm, from the one that is told first.
         absent: Features that were not tested, because the period lacks them.
         unwatched: Features that were not tested, because the reference has too little of them.
+        unchecked_inputs: Features whose input only one of the period and the reference has sums of.
         news: What came, went or was replaced.
+        other_model: Since when the model has been another than in some of the reference.
         doubted: Whether it is `ok` against a reference that is in doubt.
     """
 
     status: Status
     reason: Reason
-    kind: str | None = None
-    feature: str | None = None
-    ratio: float | None = None
-    since: int | None = None
+    alarms: Sequence[Alarm] = ()
     absent: Sequence[str] = ()
     unwatched: Sequence[str] = ()
+    unchecked_inputs: Sequence[str] = ()
     news: News = News()
+    other_model: Since | None = None
     doubted: bool = False
 
 

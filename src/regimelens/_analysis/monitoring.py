@@ -2,77 +2,42 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, groupby, takewhile
+from itertools import compress, groupby
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from .._base import MAX_HORIZON, RegimelensError, check_limit, counted, option
-from .._stats import (
-    DOMINANT_SHARE,
-    FEWEST_PERIODS,
-    Bools,
-    Chart,
-    Cycles,
-    Departure,
-    Floats,
-    Ints,
-    Levels,
-    Move,
-    Observed,
-    beyond_doubt,
-    departure,
-    newly_active,
-    run_start,
-    steps_in_reference,
-    unproven,
-    wildest,
-)
+from .._base import MAX_HORIZON, RegimelensError, check_limit
+from .._engines import LABEL_COLUMNS
+from .._stats import Floats, Observed, steps_in_reference, unproven
 from .._sums import About
+from .alarms import Alarms
 from .analysis import Analysis
 from .comparisons import partly_present
+from .episodes import Episode, episodes_of
 from .findings import HOPELESS
+from .fit import SHORT_REFERENCE, Fit
 from .judgements import (
-    AllGone,
+    Alarm,
     AllZero,
-    Departed,
-    Dominant,
     Doubt,
     FewRows,
     InReference,
     Judgement,
     LimitsTooWide,
-    Lost,
-    NewlyActive,
     News,
     NoRows,
     OddPeriods,
-    Reason,
     ShortReference,
+    Since,
     StepsInReference,
     UnprovenMove,
     WithinLimits,
 )
 from .options import check_min_ratio, fraction
 from .timeline import Timeline
-
-# With fewer periods than this, the limits are several times as wide as they could be.
-_SHORT = 50
-# Up to so many wild periods are left out of a reference. If it has more, they are how it varies.
-_MOST_WILD = 5
-
-
-class Fit(NamedTuple):
-    """The chart, whose lines are these `regimes`. The first `reference` of them were fitted."""
-
-    regimes: list[int]
-    reference: int
-    observed: Observed
-    cycles: Cycles
-    levels: Levels
-    chart: Chart
 
 
 @dataclass(frozen=True)
@@ -121,38 +86,14 @@ class Monitor:
         timeline = self.timeline
         if timeline.reference >= len(timeline.labels):
             return None
-        places = [
-            place
-            for place, regime in enumerate(timeline.regimes)
-            if regime is not None and not self._is_zero(regime)
-        ]
-        reference = sum(place < timeline.reference for place in places)
-        if reference < FEWEST_PERIODS:
-            raise RegimelensError(
-                f"The reference is too short: it has {counted(reference, 'period')} with values, "
-                f"and it takes {FEWEST_PERIODS} to tell how periods vary, better {_SHORT} or more. "
-                f"Widen {option('reference')}, or use shorter periods."
-            )
-        fewest = max(FEWEST_PERIODS, reference - _MOST_WILD)
-        while True:
-            regimes = [x for place in places if (x := timeline.regimes[place]) is not None]
-            observed = Observed(*(values[regimes] for values in self._observed))
-            cycles = timeline.cycles(places, reference)
-            levels = Levels.of(observed, cycles, reference)
-            if not len(levels.watched):
-                raise RegimelensError(
-                    "The reference is too short: no feature has values in enough of its periods. "
-                    f"Widen {option('reference')}, or use longer periods."
-                )
-            if reference == fewest or (wild := wildest(levels, reference, self.min_ratio)) is None:
-                break
-            del places[wild]
-            reference -= 1
-        alpha = 1 - self.confidence
-        chart = Chart.of(
-            levels, cycles, reference, horizon=self.horizon, alpha=alpha, min_ratio=self.min_ratio
+        return Fit.of(
+            self.analysis,
+            self._observed,
+            timeline,
+            horizon=self.horizon,
+            alpha=1 - self.confidence,
+            min_ratio=self.min_ratio,
         )
-        return Fit(regimes, reference, observed, cycles, levels, chart)
 
     @cached_property
     def doubts(self) -> list[Doubt]:
@@ -161,7 +102,7 @@ class Monitor:
             return []
         names = [self.analysis.names[regime] for regime in fit.regimes]
         found: list[Doubt] = []
-        if fit.reference < _SHORT:
+        if fit.reference < SHORT_REFERENCE:
             found.append(ShortReference(fit.reference))
         if large := steps_in_reference(fit.levels, fit.chart, self.min_ratio):
             found.append(StepsInReference([names[at] for at in large]))
@@ -174,7 +115,7 @@ class Monitor:
     @cached_property
     def judgements(self) -> list[Judgement]:
         """One for each place on the timeline."""
-        result, previous, zero_since = [], None, None
+        result, previous, zero_since, model_since = [], None, None, None
         for place, regime in enumerate(self.timeline.regimes):
             if regime is None:
                 result.append(Judgement("no data", NoRows()))
@@ -186,13 +127,30 @@ class Monitor:
             if place < self.timeline.reference:
                 judgement = Judgement("reference", InReference())
             elif zero_since is not None:
-                judgement = Judgement("alarm", AllZero(), "size", None, 0.0, zero_since)
+                alarm = Alarm("size", AllZero(), self._since(zero_since), ratio=0.0)
+                judgement = Judgement("alarm", alarm.reason, [alarm])
             else:
                 judgement = self._judge(regime)
             doubted = judgement.status == "ok" and bool(self.doubts)
-            result.append(judgement._replace(news=self._news(previous, regime), doubted=doubted))
+            news = self._news(previous, regime)
+            if news.models:
+                model_since = self._since(place)
+            other = None if news.models or not self._has_other_model(regime) else model_since
+            result.append(judgement._replace(news=news, other_model=other, doubted=doubted))
             previous = regime
         return result
+
+    def _since(self, place: int) -> Since:
+        return Since(place, str(self.timeline.labels[place]))
+
+    @cached_property
+    def _origins_of_reference(self) -> set[About]:
+        within = self.timeline.regimes[: self.timeline.reference]
+        return {self.analysis.record.origins[regime] for regime in within if regime is not None}
+
+    def _has_other_model(self, regime: int) -> bool:
+        own = self.analysis.record.origins[regime]
+        return any(_is_new(origin, own) for origin in self._origins_of_reference)
 
     def _news(self, previous: int | None, regime: int) -> News:
         origins, models = self.analysis.record.origins, None
@@ -217,130 +175,48 @@ class Monitor:
         return {regime: line for line, regime in enumerate(self.fit.regimes if self.fit else ())}
 
     @cached_property
-    def _unwatched(self) -> Bools:
+    def _alarms(self) -> Alarms:
         assert self.fit is not None
-        return ~np.isin(np.arange(len(self.analysis.record.features)), self.fit.levels.watched)
-
-    @cached_property
-    def _shares(self) -> Floats:
-        """Lines × features. A feature that is partly present counts as it does where it is."""
-        assert self.fit is not None
-        record, importance = self.analysis.record, np.nan_to_num(self.fit.observed.importance)
-        for line, regime in enumerate(self.fit.regimes):
-            for name, part in record.partly(regime).items():
-                if name in record.features:
-                    importance[line, record.features.index(name)] = part.importance
-        return np.asarray(importance / importance.sum(axis=1, keepdims=True))
+        return Alarms(self.fit, self.analysis.record, self.timeline, self.min_ratio)
 
     def _judge(self, regime: int) -> Judgement:
-        fit, line = self.fit, self._lines[regime]
-        assert fit is not None
-        watched, importance = fit.levels.watched, fit.observed.importance[line]
-        missing = self._named(watched[np.isnan(importance[watched])])
-        unwatched = np.flatnonzero((importance > 0) & self._unwatched)
-        partly = self.analysis.record.partly(regime)
-        untested: dict[str, Any] = {
-            "absent": [name for name in missing if name not in partly],
-            "unwatched": self._named(unwatched),
-        }
-        if found := departure(fit.observed, fit.levels, fit.chart, line, self.min_ratio):
-            return self._alarm(found, fit)._replace(**untested)
-        if len(missing) == len(watched):
-            return Judgement("alarm", AllGone(), "feature", missing[0])
-        if uncharted := self._lost(fit, line) or self._active(fit, line) or self._new(fit, line):
-            return uncharted
-        if (rows := int(self._rows[regime])) < self._fewest_rows:
-            usual = int(np.median(self._rows[fit.regimes[: fit.reference]]))
+        fit, line = self._alarms.fit, self._lines[regime]
+        rows = int(fit.volume.rows[line])
+        untested, thin = self._untested(fit, line), rows < self._fewest_rows
+        if alarms := self._alarms.on(line, thin=thin):
+            return Judgement("alarm", alarms[0].reason, alarms, **untested)
+        if thin:
+            usual = int(np.median(fit.volume.rows[: fit.reference]))
             return Judgement("no data", FewRows(rows, usual))
-        if gross := beyond_doubt(fit.observed, fit.levels, fit.reference, line, HOPELESS):
-            return self._gross(gross, fit, line)._replace(**untested)
-        if dominant := self._dominant(line, self._unwatched):
+        if dominant := self._alarms.dominant(line, self._alarms.unwatched):
             return Judgement("untested", dominant, **untested)
-        reach = self._reach[line - fit.reference]
-        at_once = fit.chart.windows[0].reach[line - fit.reference, 0]
-        if not (reach.max() <= HOPELESS and at_once <= np.log(HOPELESS)):
+        reach = fit.reach[line - fit.reference]
+        if not reach.max() <= HOPELESS:
             return Judgement("untested", LimitsTooWide(), **untested)
         if far := unproven(fit.observed, fit.levels, fit.reference, line, reach[1]):
             move = UnprovenMove(self.analysis.features[far.feature], far.ratio, far.lines)
             return Judgement("untested", move, **untested)
         return Judgement("ok", WithinLimits(*reach), **untested)
 
-    @cached_property
-    def _rows(self) -> Ints:
-        moments = self.analysis.record.moments
-        return np.bincount(moments.regime, moments.rows).astype(int)
+    def _untested(self, fit: Fit, line: int) -> dict[str, Any]:
+        """The fields of a judgement that say what it does not cover."""
+        watched, importance = fit.levels.watched, fit.observed.importance[line]
+        partly = self.analysis.record.partly(fit.regimes[line])
+        absent = self._named(watched[np.isnan(importance[watched])])
+        summed = ~np.isnan(fit.inputs.missing[line]) | ~np.isnan(fit.watch.usual.missing)
+        unchecked = summed & ~fit.watch.tested[line] & (importance > 0)
+        return {
+            "absent": [name for name in absent if name not in partly],
+            "unwatched": self._named(np.flatnonzero((importance > 0) & self._alarms.unwatched)),
+            "unchecked_inputs": self._named(np.flatnonzero(unchecked)),
+        }
 
     @cached_property
     def _fewest_rows(self) -> float:
         """Fewer rows than this are far fewer than on a usual period, and even on a quiet one."""
         assert self.fit is not None
-        quiet, usual = np.quantile(self._rows[self.fit.regimes[: self.fit.reference]], [0.05, 0.5])
+        quiet, usual = np.quantile(self.fit.volume.rows[: self.fit.reference], [0.05, 0.5])
         return float(min(quiet / 2, usual / 5))
-
-    def _uncharted(self, fit: Fit, reason: Reason, feature: str, since: int) -> Judgement:
-        """An alarm without a ratio, since a line."""
-        place = self.timeline.places[fit.regimes[since]]
-        return Judgement("alarm", reason, "feature", feature, None, place)
-
-    def _lost(self, fit: Fit, line: int) -> Judgement | None:
-        """Watched features that are missing."""
-        watched, importance = fit.levels.watched, fit.observed.importance
-        lost = np.isnan(importance[line, watched])
-        if not lost.any():
-            return None
-        usual = np.nanmean(importance[: fit.reference, watched[lost]], axis=0)
-        features = watched[lost][np.argsort(-usual, kind="stable")]
-        names, partly = self._named(features), self.analysis.record.partly(fit.regimes[line])
-        reason = Lost(names, partly=any(name in partly for name in names))
-        since = run_start(np.isnan(importance[: line + 1, features[0]]))
-        return self._uncharted(fit, reason, names[0], since)
-
-    def _active(self, fit: Fit, line: int) -> Judgement | None:
-        """Features that hardly mattered in the reference, and do now."""
-        if not (active := newly_active(fit.observed, fit.levels.idle, fit.reference, line)):
-            return None
-        names = self._named(active)
-        return self._uncharted(fit, NewlyActive(names), names[0], next(iter(active.values())))
-
-    def _new(self, fit: Fit, line: int) -> Judgement | None:
-        """Features that the reference lacks, for as long as they hold most of the importance."""
-        new = self._unwatched.copy()
-        new[fit.levels.idle] = False
-        if not (dominant := self._dominant(line, new)):
-            return None
-        since = run_start(self._shares[: line + 1, new].sum(axis=1) > DOMINANT_SHARE)
-        return self._uncharted(fit, dominant, dominant.features[0], since)
-
-    def _dominant(self, line: int, among: Bools) -> Dominant | None:
-        """Some features, the largest first, and their share, if that is most of the importance."""
-        shares = self._shares[line] * among
-        if shares.sum() <= DOMINANT_SHARE:
-            return None
-        order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-        return Dominant(self._named(order), float(shares.sum()))
-
-    @cached_property
-    def _reach(self) -> Floats:
-        """The lasting ratios that would show: of all features together, and of a typical one."""
-        assert self.fit is not None
-        least = np.fmin.reduce([window.reach for window in self.fit.chart.windows])
-        alone = self.fit.levels.alone(least, slice(self.fit.reference, None))
-        alone[np.isnan(alone).all(axis=1)] = np.inf
-        both = np.column_stack([least[:, 0], np.nanmedian(alone, axis=1)])
-        return np.asarray(np.exp(both.clip(max=50)))
-
-    def _alarm(self, found: Departure, fit: Fit) -> Judgement:
-        since, names = self.timeline.places[fit.regimes[found.since]], self._named(found.features)
-        together, label = found.kind == "size", str(self.timeline.labels[since])
-        reason = Departed(together, names, found.ratio, found.typical, label)
-        feature = None if together else names[0]
-        return Judgement("alarm", reason, found.kind, feature, found.ratio, since)
-
-    def _gross(self, move: Move, fit: Fit, line: int) -> Judgement:
-        since = self.timeline.places[fit.regimes[line + 1 - move.lines]]
-        name, label = self.analysis.features[move.feature], str(self.timeline.labels[since])
-        reason = Departed(False, [name], move.ratio, None, label)
-        return Judgement("alarm", reason, "feature", name, move.ratio, since)
 
     def until(self, place: int) -> Self:
         """The monitor as it stood when that place was the newest."""
@@ -351,30 +227,28 @@ class Monitor:
         timeline = Timeline(whole.labels[:end], whole.regimes[:end], whole.reference, calendar)
         return replace(self, timeline=timeline)
 
+    @cached_property
+    def episodes(self) -> list[Episode]:
+        """Each cause for alarm, for as long as it lasted: the open ones first."""
+        return episodes_of(self.judgements)
+
     def stretches(self) -> list[list[int]]:
-        """Alarms, gaps and news, from the newest back, as runs of places that say the same."""
+        """Gaps and news, from the newest back, as runs of places that say the same."""
 
         def topic(place: int) -> tuple[Any, ...]:
             each = self.judgements[place]
-            return each.status, each.kind, each.feature, place if each.news else None
+            return each.status, place if each.news else None
 
         runs = [list(run) for _, run in groupby(range(len(self.judgements)), topic)]
         firsts = (self.judgements[run[0]] for run in runs)
-        told = [bool(x.news) or x.status not in ("ok", "reference") for x in firsts]
+        told = [bool(x.news) or x.status in ("untested", "no data") for x in firsts]
         return list(compress(runs, told))[::-1]
-
-    def open_alarms(self) -> set[int]:
-        """The places of the alarms that no quiet period has followed."""
-        statuses = [each.status for each in self.judgements]
-        unclosed = takewhile(
-            lambda place: statuses[place] not in ("ok", "reference"), range(len(statuses))[::-1]
-        )
-        return {place for place in unclosed if statuses[place] == "alarm"}
 
     def named(self, table: pl.DataFrame) -> pl.DataFrame:
         """Replace the places in a table of its periods by the labels as text."""
         names = pl.Series(values=[*map(str, self.timeline.labels)])
-        return table.with_columns(names.gather(table[x]).alias(x) for x in ("regime", "since"))
+        places = (name for name in LABEL_COLUMNS if name in table)
+        return table.with_columns(names.gather(table[name]).alias(name) for name in places)
 
 
 def _is_new(before: About, after: About) -> bool:

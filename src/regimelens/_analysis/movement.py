@@ -62,7 +62,7 @@ class RangeMoved:
 
 
 @dataclass(frozen=True)
-class Stuck:
+class MostlyOneValue:
     """One value has taken the place of measurements. It is None if an earlier fact names it."""
 
     value: float | None
@@ -82,8 +82,8 @@ class OtherDegrees:
     to_fahrenheit: bool
 
 
-Fault = Stuck | Rescaled | OtherDegrees
-Move = MissingMoved | LevelMoved | MedianMoved | MeanMoved | RangeMoved | Fault
+Sign = MostlyOneValue | Rescaled | OtherDegrees
+Move = MissingMoved | LevelMoved | MedianMoved | MeanMoved | RangeMoved | Sign
 
 
 class Movement(NamedTuple):
@@ -101,7 +101,7 @@ def movement(binned: BinnedAnalysis, pair: Pair, feature: int) -> Movement:
     noise = np.sqrt(np.abs(middle * (1 - middle)) * (1 / sizes[0] + 1 / sizes[1]))
     clear = np.abs(after - before) >= np.maximum(_CLEAR * noise, _LEAST_STEP)
     moves: list[Move] = [MissingMoved(before[-1], after[-1])] if clear[-1] else []
-    fault: Fault | None = None
+    fault: Sign | None = None
     if isinstance(binned.bins[feature], Levels):
         moves += _levels(levels_of(binned.bins[feature]), before, after, clear)
     elif _shifted(before[:-1], after[:-1], sizes):
@@ -114,7 +114,7 @@ def movement(binned: BinnedAnalysis, pair: Pair, feature: int) -> Movement:
     top = int(np.argmax(after[:-1]))
     crowded = clear[top] and after[top] >= _ALL_BUT_A_FEW and before[top] < 0.9
     if not fault and crowded and _is_one_value(binned, pair[1], feature, top):
-        moves.append(fault := Stuck(None))
+        moves.append(fault := MostlyOneValue(None))
     far_more_missing = bool(clear[-1] and after[-1] > 2 * before[-1])
     return Movement(moves, far_more_missing or fault is not None)
 
@@ -158,14 +158,14 @@ def _quantiles(before: Floats, after: Floats) -> Move | None:
     return RangeMoved((before[0], before[-1]), (after[0], after[-1]))
 
 
-def _stuck(before: Floats, after: Floats) -> Stuck | None:
+def _stuck(before: Floats, after: Floats) -> MostlyOneValue | None:
     if len(set(after)) == 1 and len(set(before)) > len(before) / 2:
-        return Stuck(after[0])
+        return MostlyOneValue(after[0])
     return None
 
 
 @np.errstate(all="ignore")
-def _other_units(before: Floats, after: Floats) -> Fault | None:
+def _other_units(before: Floats, after: Floats) -> Sign | None:
     """Find a conversion that takes every decile near its place."""
 
     def fits(converted: Floats, leeway: float = 0.15) -> bool:

@@ -11,6 +11,7 @@ from .._engines import Library
 from .._words import (
     MONITOR,
     RECENT,
+    alarms_table,
     deciding_text,
     findings_table,
     gate_text,
@@ -104,11 +105,19 @@ def check_of_night(tonight: Tonight, library: Library) -> Check:
         **_verdict(tonight.exit_code),
         "added": list(tonight.added),
         "alarms_in_added": [lines[at] for at in tonight.alarms_in_added] if monitor else [],
+        "open_alarms": _open_alarms(tonight),
         "recent": [lines[at] for at in tonight.recent(RECENT)] if monitor else [],
         "warnings": reference_doubts(monitor) if monitor else [],
     }
     table = pl.DataFrame([*lines, deciding] if tonight.no_rows else lines, _MONITOR_TABLE)
     return Check(outcome, table, tonight_text(tonight), library, tonight)
+
+
+def _open_alarms(tonight: Tonight) -> list[dict[str, Any]]:
+    if tonight.monitor is None:
+        return []
+    monitor = tonight.monitor.until(tonight.place)
+    return monitor.named(alarms_table(monitor)).filter(pl.col("until").is_null()).to_dicts()
 
 
 def tonight_of(check: Check) -> Tonight:

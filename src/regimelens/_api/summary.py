@@ -23,7 +23,15 @@ from .._base import RegimelensError, listing, printable, require_polars, uses_po
 from .._engines import Library, named_library, open_result
 from .._scan import from_table, label_position
 from .._sums import Record, forwards, merging, repeated, storage
-from .._words import findings_table, joined, left_out, monitor_table, printout, reference_doubts
+from .._words import (
+    alarms_table,
+    findings_table,
+    joined,
+    left_out,
+    monitor_table,
+    printout,
+    reference_doubts,
+)
 from .check import Check, check_of_gate
 
 
@@ -258,9 +266,12 @@ class Summary:
 
         `status` is "reference", "ok", "alarm", "no data" (too few rows) or "untested" (rows that
         cannot be judged), and never depends on later periods.
-        An alarm's `kind` is "size" (most features moved together) or "feature", and its `ratio` is
-        the importance over what the reference leads one to expect, `since` that period. A
-        reference that is short, or holds a change, gives a warning.
+        An alarm's `kind` is "input" (one looks broken), "rows" (their number collapsed), "size"
+        (most importances moved together), "feature" (one did), "direction" (a feature's mean SHAP
+        value), "prediction" (the mean prediction) or "spread". Its `ratio` is the importance,
+        spread or rows over what the reference leads one to expect, `since` that period. Of several
+        causes the columns give the first, and `alarms` gives them all. A reference that is short,
+        or holds a change, gives a warning.
 
         Args:
             reference: The ordinary periods: (first label, last label), or a count from the first.
@@ -278,12 +289,40 @@ class Summary:
             [(96, 'ok', None, None), (97, 'alarm', 'x1', 97)]
         """
         monitor = Monitor.of(self._analysis, reference, horizon, min_ratio, confidence)
+        return self._of_monitor(monitor, monitor_table(monitor))
+
+    def alarms(
+        self,
+        reference: Any,
+        *,
+        horizon: int | None = None,
+        min_ratio: float = 1.1,
+        confidence: float = 0.95,
+    ) -> Any:
+        """One line for each cause for alarm and each episode of it, the open ones first.
+
+        An episode runs `since` its first period `until` its last, which is null while it lasts. A
+        period that could not be tested ends none. The arguments and kinds are those of `monitor`.
+
+        Examples:
+            >>> import numpy as np, regimelens as rl
+            >>> values = np.random.default_rng(0).normal(size=(130 * 200, 5))
+            >>> values[95 * 200 : 105 * 200, 1] *= 3
+            >>> values[100 * 200 :, 2] *= 2
+            >>> days = rl.summarize(values, regime=np.arange(130).repeat(200), backend="polars")
+            >>> days.alarms(90).select("feature", "since", "until").rows()
+            [('x2', 100, None), ('x1', 95, 104)]
+        """
+        monitor = Monitor.of(self._analysis, reference, horizon, min_ratio, confidence)
+        return self._of_monitor(monitor, alarms_table(monitor))
+
+    def _of_monitor(self, monitor: Monitor, table: pl.DataFrame) -> Any:
         for doubt in reference_doubts(monitor):
             warn(doubt)
         # A period without rows has a label that no categorical type of the input knows.
         gaps = None in monitor.timeline.regimes
         library = replace(self._library, label_type=None) if gaps else self._library
-        return library.frame(monitor_table(monitor), monitor.timeline.labels)
+        return library.frame(table, monitor.timeline.labels)
 
     def regroup(self, regimes: Any) -> Self:
         """Pool regimes into larger ones, such as days into months, as if the rows had been.

@@ -195,7 +195,8 @@ class DuckDBLibrary(Library):
         if column.name in LABEL_COLUMNS:
             sql_type = self.label_type or type_in_sql(typed_labels(labels).dtype)
             texts = [_text(label) for label in labels]
-            cells, carrier = [texts[position] for position in column], "VARCHAR"
+            cells = [None if position is None else texts[position] for position in column]
+            carrier = "VARCHAR"
         else:
             sql_type = carrier = type_in_sql(column.dtype)
             cells = column.to_list()

@@ -11,7 +11,7 @@ import polars as pl
 from .._base import require, warn
 from .._stats import Floats
 
-LABEL_COLUMNS = ("regime", "regime_a", "regime_b", "since")
+LABEL_COLUMNS = ("regime", "regime_a", "regime_b", "since", "until")
 
 
 @dataclass(frozen=True)

@@ -111,8 +111,8 @@ class Figures:
         """The monitor's chart, with the features of its alarms or else the nearest to one."""
         if not (monitor := self.review.monitor) or not monitor.fit:
             return []
-        named = {each.feature for each in monitor.judgements} - {None}
-        return [Picture.of(chart(monitor, min(len(named), 3) or 1))]
+        named = {each.alarm.feature for each in monitor.episodes} - {None}
+        return [Picture.of(chart(monitor, min(len(named), 4) or 1))]
 
     def changes(self) -> list[Picture]:
         """The one picture of what happened."""

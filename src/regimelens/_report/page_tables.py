@@ -27,6 +27,7 @@ from .._words import (
     OUTCOMES,
     Event,
     change_and_reasons,
+    episode_event,
     finding_event,
     findings_table,
     monitor_table,
@@ -162,14 +163,17 @@ class Tables:
         return Table("other_changes", "Other changes", notes, columns, named, order, "", 6)
 
     def alarms(self, monitor: Monitor) -> Table:
-        """A monitor's stretches. The download has a line for every period."""
-        found = monitor.stretches()
-        events = [periods_event(monitor, places) for places in found]
-        wheres, starts = [printable(x.where) for x in events], [places[0] for places in found]
+        """A monitor's episodes, gaps and news. The download has a line for every period."""
+        unit = self.review.unit
+        found = [(x.places, episode_event(monitor, x, unit)) for x in monitor.episodes]
+        found += [(places, periods_event(monitor, places, unit)) for places in monitor.stretches()]
+        found.sort(key=lambda each: -each[0][-1])
+        events, starts = [event for _, event in found], [places[0] for places, _ in found]
+        wheres = [printable(event.where) for event in events]
         said = self._said(events, "In the last of them")
         columns, order = [Column("Periods", "name", wheres, starts), *said], [*range(len(found))]
         title, notes = "Alarms, gaps and changes", ["The download has a line for every period."]
-        periods = monitor.named(monitor_table(monitor))
+        periods = monitor.named(monitor_table(monitor, unit))
         return Table("monitor", title, notes, columns, periods, order, "the newest")
 
     def features(self) -> Table:

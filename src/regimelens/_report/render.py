@@ -40,7 +40,7 @@ def render(
     if monitor:
         alone = not review.comparisons
         pictures = figures.alarms() or (figures.changes() if alone else [])
-        leads.append((monitor_lead(monitor, no_rows=no_rows), pictures))
+        leads.append((monitor_lead(monitor, review.unit, no_rows=no_rows), pictures))
     if review.comparisons or not monitor:
         leads.append((comparisons_lead(review), figures.changes()))
     shown, stored = len(review.analysis.names), len(review.whole.names)

@@ -6,7 +6,7 @@ import polars as pl
 
 from .._analysis import Analysis, Review
 from .._base import MAX_PAIRS, warn
-from .._words import findings_table, monitor_table
+from .._words import alarms_table, findings_table, monitor_table
 
 # Each is written as NAME.csv.
 TABLE_NAMES = (
@@ -37,7 +37,8 @@ def exported(review: Review) -> dict[str, pl.DataFrame]:
     }
     named = {name: analysis.named(table) for name, table in tables.items()}
     if review.monitor:
-        named["monitor"] = review.monitor.named(monitor_table(review.monitor))
+        for name, table_of in (("monitor", monitor_table), ("alarms", alarms_table)):
+            named[name] = review.monitor.named(table_of(review.monitor, review.unit))
     return named | _square(analysis) | (review.why.tables(review.comparisons) if review.why else {})
 
 

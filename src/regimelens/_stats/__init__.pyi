@@ -7,8 +7,9 @@ from .alarms import DOMINANT_SHARE as DOMINANT_SHARE
 from .alarms import LASTING as LASTING
 from .alarms import Departure as Departure
 from .alarms import Move as Move
+from .alarms import Ratios as Ratios
 from .alarms import beyond_doubt as beyond_doubt
-from .alarms import departure as departure
+from .alarms import departures as departures
 from .alarms import newly_active as newly_active
 from .alarms import run_start as run_start
 from .alarms import steps_in_reference as steps_in_reference
@@ -37,11 +38,15 @@ from .change import compare as compare
 from .chart import Chart as Chart
 from .chart import wildest as wildest
 from .cycles import Cycles as Cycles
+from .families import Family as Family
+from .families import growth_to_reach as growth_to_reach
 from .findings import Detection as Detection
 from .findings import Kind as Kind
 from .findings import find as find
 from .glance import FIRST_ROWS as FIRST_ROWS
 from .glance import Glance as Glance
+from .input_watch import InputWatch as InputWatch
+from .inputs import FaultKind as FaultKind
 from .inputs import Inputs as Inputs
 from .intervals import around as around
 from .intervals import importance_interval as importance_interval
@@ -50,6 +55,8 @@ from .intervals import share_interval as share_interval
 from .levels import FEWEST_PERIODS as FEWEST_PERIODS
 from .levels import Levels as Levels
 from .levels import Observed as Observed
+from .levels import fitted as fitted
+from .levels import matters as matters
 from .moments import OF_NO_ROWS as OF_NO_ROWS
 from .moments import Bools as Bools
 from .moments import Floats as Floats
@@ -73,3 +80,5 @@ from .split import BinnedRegime as BinnedRegime
 from .split import Estimate as Estimate
 from .split import Layout as Layout
 from .split import Split as Split
+from .tails import IN_A_ROW as IN_A_ROW
+from .volume import Volume as Volume

@@ -1,6 +1,6 @@
 """What to name when a chart passes its limit. One cause gives one alarm."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from .findings import NEGLIGIBLE
 from .levels import Levels, Observed
 from .moments import Bools, Floats, Ints
 from .profile import LEAST_SUPPORT
-
-Kind = Literal["size", "feature"]
 
 # The share from which a feature that never mattered is news.
 _ACTIVE_SHARE = 0.01
@@ -33,34 +31,32 @@ class Departure(NamedTuple):
     """What moved, and from which line on.
 
     Attributes:
-        kind: "size" if most features moved together.
-        features: Those that moved beyond the others, the farthest first.
-        ratio: The total importance, or the first feature's, over what was expected since then.
+        feature: The one that moved beyond the others; None if most features moved together.
+        ratio: The total importance, or the feature's, over what was expected since then.
         typical: The same for the median feature.
         since: The first line of the change.
     """
 
-    kind: Kind
-    features: Ints
+    feature: int | None
     ratio: float
     typical: float
     since: int
 
 
 @np.errstate(all="ignore")
-def departure(
+def departures(
     observed: Observed, levels: Levels, chart: Chart, line: int, min_ratio: float
-) -> Departure | None:
-    """The alarm of a line after the reference, if it has one.
+) -> list[Departure]:
+    """The changes of importance on a line after the reference: any in size, then the farthest.
 
     A feature that moves far drags the mean along, and so seems to move all the others against it.
     The median tells which of them it was.
     """
     scores, least = chart.scores[line - chart.reference], np.log(min_ratio)
     if not (scores > 1).any():
-        return None
+        return []
     lately = chart.lately(line, int(scores.argmax()))
-    ratios = _Ratios.of(observed, levels, slice(lately, line + 1))
+    ratios = Ratios.of(observed, levels, slice(lately, line + 1))
     beyond = np.nan_to_num(np.log(ratios.each.clip(NEGLIGIBLE) / max(ratios.typical, NEGLIGIBLE)))
     charted = np.nanmean(levels.series[lately : line + 1], axis=0)
     # About the scores that the features would have against the median.
@@ -72,15 +68,18 @@ def departure(
     together = scores[0] > 1 and common / charted[0] >= 0.5 and abs(common) >= least
     if not (together or len(features)) and np.abs(beyond).max() >= least / 2:
         features = np.argmax(np.abs(beyond) * (against + NEGLIGIBLE), keepdims=True)
-    series = 0 if together or not len(features) else int(features[0]) + 1
-    since = chart.onset(line, series, lately)
-    ratios = _Ratios.of(observed, levels, slice(since, line + 1))
-    ratio = float(ratios.each[series - 1]) if series else ratios.total
-    kind: Kind = "feature" if series else "size"
-    return Departure(kind, levels.watched[features], ratio, ratios.typical, since)
+    moved = [0] if together or not len(features) else []
+    found = []
+    for series in [*moved, *(features + 1).tolist()]:
+        since = chart.onset(line, series, chart.lately(line, series))
+        ratios = Ratios.of(observed, levels, slice(since, line + 1))
+        feature = int(levels.watched[series - 1]) if series else None
+        ratio = float(ratios.each[series - 1]) if series else ratios.total
+        found.append(Departure(feature, ratio, ratios.typical, since))
+    return found
 
 
-class _Ratios(NamedTuple):
+class Ratios(NamedTuple):
     """Importance over what was expected: of each watched feature, their median and their total."""
 
     each: Floats
@@ -88,7 +87,8 @@ class _Ratios(NamedTuple):
     total: float
 
     @classmethod
-    def of(cls, observed: Observed, levels: Levels, lines: slice) -> "_Ratios":
+    def of(cls, observed: Observed, levels: Levels, lines: slice) -> "Ratios":
+        """Over some lines."""
         seen = observed.importance[lines, levels.watched]
         actual = np.nansum(seen, axis=0)
         expected = np.sum(levels.expected[lines], axis=0, where=~np.isnan(seen))
@@ -142,7 +142,7 @@ def beyond_doubt(
     best = int(np.argmax(np.where(found, np.abs(now - levels.expected[line]), -1)))
     own = observed.importance[: line + 1, levels.watched[best]]
     since = run_start((own <= low[best]) | (own >= high[best]))
-    ratio = _Ratios.of(observed, levels, slice(since, line + 1)).each[best]
+    ratio = Ratios.of(observed, levels, slice(since, line + 1)).each[best]
     return Move(int(levels.watched[best]), float(ratio), line + 1 - since)
 
 
@@ -160,7 +160,7 @@ def _outside(observed: Observed, levels: Levels, reference: int, lines: slice) -
     outside = above | (lately < np.fmin.reduce(usual)).all(axis=0)
     if not outside.any():
         return np.full(len(outside), np.nan)
-    return np.where(outside, _Ratios.of(observed, levels, lines).each, np.nan)
+    return np.where(outside, Ratios.of(observed, levels, lines).each, np.nan)
 
 
 def _farthest(levels: Levels, ratios: Floats, least: float, lines: int) -> Move | None:
@@ -180,7 +180,7 @@ def newly_active(observed: Observed, idle: Ints, reference: int, line: int) -> d
 
     Each rests on more than a few rare values: of that line, or of the last few together.
     """
-    importance, spread, size = (values[: line + 1] for values in observed)
+    importance, spread, size, _, _ = (values[: line + 1] for values in observed)
     large = idle[importance[line, idle] >= _ACTIVE_SHARE * np.nansum(importance[line])]
     if not len(large):
         return {}

@@ -11,8 +11,10 @@ import numpy as np
 from scipy import special
 
 from .cycles import Cycles
+from .families import Family
 from .levels import SPARSE, Levels
 from .moments import Bools, Floats, Ints
+from .windows import Window, lasting_scores
 
 # Each window's part of alpha. The short ones get most, since they decide how soon a step shows.
 WINDOWS = {1: 0.25, 4: 0.4, 7: 0.2, 14: 0.1, 28: 0.05}
@@ -22,28 +24,10 @@ _MOST_PERSISTENT = 0.97
 _TAILS = np.array([4, 4.5, 5, 6, 7, 8, 10, 13, 17, 25, 40, 80, 300])
 # One wild period counts for no more than this in a longer window.
 _CLIP = 5.0
-# An alarm goes on while a period is this part as far out as the last that raised it.
-_STILL_OUT = 2 / 3
 # However heavy the tails or short the reference, so many standard deviations are an alarm.
 _SURELY_SIZE, _SURELY_FEATURE = 14.0, 20.0
 # Series that are constant in the reference are taken to vary by this much.
 _LEAST_SPREAD = 1e-3
-
-
-class Window(NamedTuple):
-    """The mean of the last few periods, for each period after the reference and each series.
-
-    Attributes:
-        length: The most periods that it covers.
-        score: The mean over its limit: beyond ±1 is significant.
-        shift: The mean departure, on the log scale.
-        reach: The departure that, held through a full window, would touch the limit.
-    """
-
-    length: int
-    score: Floats
-    shift: Floats
-    reach: Floats
 
 
 @dataclass(frozen=True)
@@ -66,15 +50,19 @@ class Chart:
     @np.errstate(all="ignore")
     def of(
         cls,
-        levels: Levels,
+        levels: Levels | Family,
         cycles: Cycles,
         reference: int,
         *,
         horizon: int,
         alpha: float,
         min_ratio: float,
+        repairs: Bools,
     ) -> Self:
-        """Fit the reference, and score each later period from it and those before."""
+        """Fit the reference, and score each later period from it and those before.
+
+        `repairs` are the periods before which no window may reach, since a cause ended there.
+        """
         series, least = levels.series, np.log(min_ratio)
         scale = _scale(levels, reference)
         marginal = _Marginal.of(series[:reference] / scale[:reference])
@@ -86,34 +74,46 @@ class Chart:
         sparse = np.median(levels.noise[:reference], axis=0) > SPARSE
         floor = np.sqrt(levels.noise) * sparse
 
+        # The farther a trend is carried beyond the reference, the less sure it is.
+        leverage = np.zeros((len(series) - reference, 1))
+        if cycles.trend is not None:
+            leverage = cycles.trend[reference:, None] ** 2 / np.var(cycles.trend[:reference])
+
         windows, later = [], series[reference:]
         for length, part in WINDOWS.items():
             # Windows that overlap stray together, so they are fewer chances than there are periods.
             chance = alphas * part / (2 * max(horizon / length**0.75, 1))
             limit = -special.stdtrit(memory.df(length), chance)
             shift, count = _trailing(later, length)
-            full = limit * memory.error(np.full((1, features + 1), length))
+            lengths = np.full((1, features + 1), length)
             if length == 1:
                 # An error of the scale matters little where the tail is heavy.
-                wide = np.maximum(full, marginal.quantile(chance) * np.sqrt(memory.inflation))
+                heavy = marginal.quantile(chance) * np.sqrt(memory.inflation)
+                wide = np.maximum(limit * memory.error(lengths, 0.0), heavy)
                 alone = np.maximum(
                     np.minimum(wide, _surely(series)) * scale, -special.ndtri(chance) * floor
                 )
-                reach = alone[reference:]
+                reach = alone[reference:] * np.sqrt(1 + leverage * memory.of_level)
                 score = later / reach
             else:
+                full = limit * memory.error(lengths, leverage)
                 reach = marginal.from_normal(full) * scale[reference:]
                 mean = _trailing(normal[reference:].clip(-_CLIP, _CLIP), length)[0]
-                score = mean / (limit * memory.error(count))
+                score = mean / (limit * memory.error(count, leverage))
             windows.append(Window(length, score, shift, np.maximum(reach, least)))
         outliers = np.abs(series[:reference]) > np.maximum(alone[:reference], least)
-        scores = _held(_strongest(windows, least), windows[0].shift, least)
+        scores = lasting_scores(windows, scale[reference:], repairs[reference:], least)
         return cls(normal, windows, scores, outliers.any(axis=1))
 
     @property
     def reference(self) -> int:
         """How many periods were fitted."""
         return len(self.normal) - len(self.scores)
+
+    @property
+    def reach(self) -> Floats:
+        """After the reference, the least departure of each series that would show if it lasted."""
+        return np.asarray(np.fmin.reduce([window.reach for window in self.windows]))
 
     def _backward(self, period: int, series: int) -> Floats:
         return np.nan_to_num(self.normal[self.reference : period + 1, series])[::-1]
@@ -123,6 +123,12 @@ class Chart:
         window = max(self.windows, key=lambda x: abs(x.score[period - self.reference, series]))
         sums = self._backward(period, series)[: window.length].cumsum()
         return period - int(np.argmax(sums**2 / np.arange(1, len(sums) + 1)))
+
+    def alarms(self, period: int) -> dict[int, int]:
+        """The series that are past their limit, the farthest first, and since which period."""
+        scores = self.scores[period - self.reference]
+        past = sorted(np.flatnonzero(scores > 1).tolist(), key=lambda series: -scores[series])
+        return {each: self.onset(period, each, self.lately(period, each)) for each in past}
 
     def onset(self, period: int, series: int, lately: int) -> int:
         """The period since which a series has been, on balance, over half as far out as lately."""
@@ -145,31 +151,6 @@ def _surely(series: Floats) -> Floats:
     return np.array([_SURELY_SIZE, *[_SURELY_FEATURE] * (series.shape[1] - 1)])
 
 
-def _strongest(windows: list[Window], least: float) -> Floats:
-    """Each series' largest score, of the windows whose shift is large enough and has not ended."""
-    scores = []
-    for window in windows:
-        lately = np.fmax(windows[0].shift / window.shift, windows[1].shift / window.shift)
-        lasts = (np.abs(window.shift) >= least) & (lately >= 1 / 3) & ~np.isnan(windows[0].shift)
-        scores.append(np.where(lasts, np.abs(window.score), 0))
-    return np.asarray(np.max(scores, axis=0))
-
-
-def _held(scores: Floats, shifts: Floats, least: float) -> Floats:
-    """Keep an alarm's score while each next period is nearly as far out.
-
-    Clipping leaves even a huge change close to a window's limit, where it would flicker. This adds
-    no first alarm, so the chance of a false one stays.
-    """
-    held, alarmed = scores.copy(), np.ones(scores.shape[1])
-    for period in range(1, len(scores)):
-        shift = shifts[period]
-        alarmed = np.where(scores[period - 1] > 1, shifts[period - 1], alarmed)
-        stays = (held[period - 1] > 1) & (shift / alarmed >= _STILL_OUT) & (np.abs(shift) >= least)
-        held[period] = np.where(stays & (scores[period] <= 1), held[period - 1], scores[period])
-    return held
-
-
 def _trailing(series: Floats, length: int) -> tuple[Floats, Ints]:
     """The mean of each line and those before it, and how many values that is."""
 
@@ -182,7 +163,7 @@ def _trailing(series: Floats, length: int) -> tuple[Floats, Ints]:
     return total(np.nan_to_num(series)) / count, count.astype(int)
 
 
-def _scale(levels: Levels, reference: int) -> Floats:
+def _scale(levels: Levels | Family, reference: int) -> Floats:
     """Each departure's standard deviation, which is larger in a period of unusually few rows."""
     extra = (levels.noise - np.median(levels.noise[:reference], axis=0)).clip(0)
     squares = levels.series[:reference] ** 2
@@ -247,12 +228,14 @@ class _Memory(NamedTuple):
         periods: How many periods it rests on.
         inflation: What fitting the level does to the variance of a single period.
         variance: Of the mean of 1, 2, ... periods less the reference's level.
+        of_level: The variance of that level alone.
     """
 
     phi: Floats
     periods: Floats
     inflation: Floats
     variance: Floats
+    of_level: Floats
 
     @classmethod
     def of(cls, normal: Floats, cycles: Cycles) -> "_Memory":
@@ -280,11 +263,13 @@ class _Memory(NamedTuple):
         variance = (model + level) * excess
         long_run = (1 + phi) / (1 - phi) * typical**2
         phi = np.minimum((long_run - 1) / (long_run + 1), _MOST_PERSISTENT)
-        return cls(phi, (periods - 1 - 2 * len(turns)).clip(3), variance[0] / observed, variance)
+        df = (periods - 1 - 2 * len(turns)).clip(3)
+        return cls(phi, df, variance[0] / observed, variance, spread * _of_mean(phi, periods))
 
-    def error(self, counts: Ints) -> Floats:
+    def error(self, counts: Ints, leverage: Floats | float) -> Floats:
         """The standard error of windows that hold these numbers of periods."""
-        return np.sqrt(np.take_along_axis(self.variance, counts.clip(1) - 1, axis=0))
+        variance = np.take_along_axis(self.variance, counts.clip(1) - 1, axis=0)
+        return np.sqrt(variance + leverage * self.of_level)
 
     def df(self, length: int) -> Floats:
         """How well that is known, by the delta method on the shocks' variance and on phi."""

@@ -1,10 +1,22 @@
 """What the sums say of the inputs in each period or regime."""
 
-from typing import NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
 from .moments import Bools, Floats, Moments
+
+# An input that has several of these is told of by the first.
+FaultKind = Literal["missing", "unseen", "text", "stuck", "alive", "range"]
+FAULTS: tuple[FaultKind, ...] = get_args(FaultKind)
+
+# Fewer of the rows than this, missing or unseen, are no fault.
+LEAST_FRACTION = 0.03
+ALL_BUT_A_FEW = 0.99
+# An input is stuck once it has been constant for so many times as long as it ever was.
+LONGEST_TIMES = 3
+# So many rows must be expected to differ from an end of the range before it matters that none does.
+_EXPECTED_OTHERS = 12
 
 
 class Inputs(NamedTuple):
@@ -17,7 +29,7 @@ class Inputs(NamedTuple):
         std: Their standard deviation.
         least: The least.
         greatest: The greatest.
-        count: About how many rows are not missing.
+        rows: The number of rows, missing or not.
     """
 
     missing: Floats
@@ -26,7 +38,7 @@ class Inputs(NamedTuple):
     std: Floats
     least: Floats
     greatest: Floats
-    count: Floats
+    rows: Floats
 
     @classmethod
     @np.errstate(all="ignore")
@@ -43,9 +55,45 @@ class Inputs(NamedTuple):
         # Rounding must not leave a constant with a spread, nor a mean beside its only value.
         std = np.where(least == greatest, 0, np.sqrt(summed("centred_squares") / weight))
         mean = np.clip(summed("sum") / weight, least, greatest)
-        count = sums.rows[:, None] * (1 - missing / whole)
-        return cls(missing / whole, summed("unseen") / whole, mean, std, least, greatest, count)
+        rows = np.where(whole > 0, sums.rows[:, None], np.nan)
+        return cls(missing / whole, summed("unseen") / whole, mean, std, least, greatest, rows)
 
-    def take(self, index: object) -> Self:
+    def take(self, index: Any) -> Self:
         """Some lines or features."""
-        return type(self)(*(each[index] for each in self))  # type: ignore[call-overload]
+        return type(self)(*(each[index] for each in self))
+
+    @property
+    def present(self) -> Floats:
+        """About how many rows are not missing."""
+        return self.rows * (1 - self.missing)
+
+    @property
+    def holds_labels(self) -> Bools:
+        """Whether there are values, and they are no numbers."""
+        return (self.missing < 1) & np.isnan(self.mean)
+
+    @np.errstate(all="ignore")
+    def pooled(self) -> Self:
+        """All the lines as one, each counted by its rows. What is not known is passed over."""
+
+        def average(values: Floats, rows: Floats) -> Floats:
+            weight = np.sum(rows, axis=0, where=~np.isnan(values * rows))
+            return np.asarray(np.nansum(values * rows, axis=0) / weight)
+
+        least, greatest = np.fmin.reduce(self.least), np.fmax.reduce(self.greatest)
+        mean = np.clip(average(self.mean, self.present), least, greatest)
+        std = np.sqrt(average(self.std**2 + (self.mean - mean) ** 2, self.present))
+        fractions = (average(each, self.rows) for each in (self.missing, self.unseen))
+        return self._make((*fractions, mean, std, least, greatest, np.nansum(self.rows, axis=0)))
+
+    @np.errstate(all="ignore")
+    def may_rest_at(self, value: Floats, rows: Floats) -> Bools:
+        """Whether so many rows could all have this value by chance, as with a rare flag's 0.
+
+        By Cauchy and Schwarz, the mean and spread give a least fraction of other values.
+        """
+        distance = (self.mean - value) ** 2
+        others = rows * distance / (distance + self.std**2)
+        return np.asarray(
+            ((value == self.least) | (value == self.greatest)) & (others < _EXPECTED_OTHERS)
+        )

@@ -19,19 +19,32 @@ SPARSE = 0.25
 
 
 class Observed(NamedTuple):
-    """Each period's mean |x|, the variance of |x| between its rows, and what its rows are worth."""
+    """What each period's SHAP values x were.
+
+    Attributes:
+        importance: The mean |x|.
+        spread: The variance of |x| between the rows.
+        size: What the rows are worth.
+        mean: The mean x.
+        std: The standard deviation of x.
+    """
 
     importance: Floats
     spread: Floats
     size: Floats
+    mean: Floats
+    std: Floats
 
     @classmethod
     def of(cls, whole: Moments, present: Bools) -> "Observed":
         """From sums with one line per period."""
         weight, importance = whole.weight[:, None], whole.importance
-        spread = whole.centred / weight + (whole.signed / weight) ** 2 - importance**2
-        importance, spread = (np.where(present, x, np.nan) for x in (importance, spread.clip(0)))
-        return cls(importance, spread, whole.weight**2 / whole.weight_squared)
+        mean, variance = whole.signed / weight, whole.centred / weight
+        spread = (variance + mean**2 - importance**2).clip(0)
+        importance, spread, mean, std = (
+            np.where(present, x, np.nan) for x in (importance, spread, mean, np.sqrt(variance))
+        )
+        return cls(importance, spread, whole.weight**2 / whole.weight_squared, mean, std)
 
     @property
     def support(self) -> Floats:
@@ -73,7 +86,7 @@ class Levels(NamedTuple):
         noise = per_row / mean**2 / size
 
         logs = _soft_log(importance / mean, noise)
-        departures = logs - _fitted(logs, cycles.columns, reference)
+        departures = logs - fitted(logs, cycles, reference)
         dense = np.median(noise[:reference], axis=0) <= SPARSE
         counted = ~np.isnan(departures) & (dense | ~dense.any())
         count = counted.sum(axis=1, keepdims=True)
@@ -118,11 +131,21 @@ def _soft_log(ratio: Floats, noise: Floats) -> Floats:
     return np.asarray(bent + np.log1p(noise / (1 + offset)) / 2)
 
 
-def _fitted(logs: Floats, columns: Floats, reference: int) -> Floats:
-    """Least squares on the reference, once for each pattern of absence."""
-    fitted = np.empty_like(logs)
-    patterns, which = np.unique(~np.isnan(logs[:reference].T), axis=0, return_inverse=True)
+def fitted(values: Floats, cycles: Cycles, reference: int) -> Floats:
+    """What the reference leads one to expect: least squares, once for each pattern of absence."""
+    columns = cycles.columns
+    if cycles.trend is not None:
+        columns = np.column_stack([columns, cycles.trend])
+    expected = np.empty_like(values)
+    patterns, which = np.unique(~np.isnan(values[:reference].T), axis=0, return_inverse=True)
     for number, known in enumerate(patterns):
-        own = logs[:reference][known][:, which == number]
-        fitted[:, which == number] = columns @ np.linalg.lstsq(columns[:reference][known], own)[0]
-    return fitted
+        own = values[:reference][known][:, which == number]
+        factors = np.linalg.lstsq(columns[:reference][known], own)[0]
+        expected[:, which == number] = columns @ factors
+    return expected
+
+
+def matters(importance: Floats) -> Bools:
+    """Which features hold 1% of a line's importance, or among very many half the average."""
+    least = min(0.01, 0.5 / importance.shape[-1]) * np.nansum(importance, axis=-1, keepdims=True)
+    return np.asarray((importance >= least) & (importance > 0))

@@ -12,6 +12,7 @@ from .diagnosis import change_and_reasons as change_and_reasons
 from .diagnosis import story as story
 from .events import OUTCOMES as OUTCOMES
 from .events import Event as Event
+from .events import episode_event as episode_event
 from .events import finding_event as finding_event
 from .events import periods_event as periods_event
 from .findings import describe as describe
@@ -38,5 +39,6 @@ from .parts import Phrase as Phrase
 from .parts import Sentence as Sentence
 from .parts import joined as joined
 from .tables import MONITOR as MONITOR
+from .tables import alarms_table as alarms_table
 from .tables import findings_table as findings_table
 from .tables import monitor_table as monitor_table

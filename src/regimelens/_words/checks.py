@@ -52,7 +52,8 @@ def deciding_text(tonight: Tonight) -> str:
     """The deciding period's sentence, with what the reference lacks and the periods passed over."""
     if tonight.no_rows or tonight.monitor is None:
         return "The input has no rows, so nothing was added or tested."
-    text = str(judgement_text(tonight.monitor.judgements[tonight.place]))
+    monitor = tonight.monitor
+    text = str(judgement_text(monitor.judgements[tonight.place], monitor.analysis.unit))
     if tonight.status == "reference":
         if (left := tonight.periods_to_gather) > 0:
             text += f" Nothing was tested: it takes {counted(left, 'more period')}."
@@ -77,5 +78,6 @@ def tonight_text(tonight: Tonight) -> list[str]:
         lines.append(f"Before: {', '.join(statuses)}")
     if missed := [place for place in tonight.alarms_in_added if place != tonight.place]:
         lines.append(f"The rows just added hold {counted(len(missed), 'other alarm')}. The first:")
-        lines.append(f"  {labels[missed[0]]}: {judgement_text(judgements[missed[0]])}")
+        first = judgement_text(judgements[missed[0]], monitor.analysis.unit)
+        lines.append(f"  {labels[missed[0]]}: {first}")
     return lines

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from .._analysis import Comparison, Diagnosed, Finding, Monitor, Review
+from .._analysis import Comparison, Diagnosed, Episode, Finding, Monitor, Review
 from .diagnosis import change_and_reasons, reasons
 from .findings import detail, title
-from .monitor import judgement_text
+from .monitor import alarm_text, judgement_text
 from .parts import Sentence
 
 Look = Literal["found", "nothing", "untested", "plain"]
@@ -58,8 +58,19 @@ def fault_event(fault: Diagnosed) -> Event:
     return Event("found", "To check", title(fault.comparison), change_and_reasons(fault.causes))
 
 
-def periods_event(monitor: Monitor, places: Sequence[int]) -> Event:
+def periods_event(monitor: Monitor, places: Sequence[int], unit: str = "") -> Event:
     """Neighbouring periods of which the same is said, in the words of the last."""
-    labels, last = monitor.timeline.labels, monitor.judgements[places[-1]]
-    where = " to ".join(dict.fromkeys(str(labels[places[end]]) for end in (0, -1)))
-    return Event(*_STATUSES[last.status], where, judgement_text(last))
+    last = monitor.judgements[places[-1]]
+    text = judgement_text(last, unit or monitor.analysis.unit)
+    return Event(*_STATUSES[last.status], _span(monitor, places[0], places[-1]), text)
+
+
+def episode_event(monitor: Monitor, episode: Episode, unit: str = "") -> Event:
+    """One cause for alarm, over the periods in which it was one."""
+    label = "Open alarm" if episode.is_open else "Alarm"
+    where = _span(monitor, episode.places[0], episode.places[-1])
+    return Event("found", label, where, alarm_text(episode.alarm, unit or monitor.analysis.unit))
+
+
+def _span(monitor: Monitor, first: int, last: int) -> str:
+    return " to ".join(dict.fromkeys(str(monitor.timeline.labels[at]) for at in (first, last)))

@@ -10,9 +10,9 @@ import numpy as np
 from .._analysis import Found, Monitor, Review, least_sensitive
 from .._base import counted, percent
 from .caveats import caveats_of
-from .events import OUTCOMES, Event, Look, fault_event, finding_event, periods_event
+from .events import OUTCOMES, Event, Look, episode_event, fault_event, finding_event, periods_event
 from .findings import title
-from .monitor import reference_doubts
+from .monitor import reference_doubts, remarks_on
 from .overview import headline
 from .parts import FeatureName, Phrase, Sentence, joined, list_of, say
 
@@ -127,27 +127,26 @@ def _leaders(review: Review) -> Sentence:
     return say("The largest shares of importance: {}.", list_of(leaders))
 
 
-def monitor_lead(monitor: Monitor, *, no_rows: bool = False) -> Lead:
-    """The newest period, and the alarms that no quiet period has closed.
+def monitor_lead(monitor: Monitor, unit: str = "", *, no_rows: bool = False) -> Lead:
+    """The newest period, and the alarms that have not ended.
 
     With `no_rows` the headline says so, lest an earlier period pass for tonight's.
     """
-    labels, status = monitor.timeline.labels, monitor.judgements[-1].status
-    newest, alarms = periods_event(monitor, [len(labels) - 1]), monitor.open_alarms()
-    open_runs = [places for places in monitor.stretches() if places[-1] in alarms][:_MOST_EVENTS]
-    events = [periods_event(monitor, places)._replace(label="Open alarm") for places in open_runs]
+    labels, newest = monitor.timeline.labels, monitor.judgements[-1]
+    status, lasting = newest.status, [each for each in monitor.episodes if each.is_open]
+    events = [episode_event(monitor, each, unit) for each in lasting[:_MOST_EVENTS]]
     if status != "alarm":
-        events.insert(0, newest)
+        events.insert(0, periods_event(monitor, [len(labels) - 1], unit))
     answer = _NO_ROWS if no_rows else _HEADLINES[status].format(labels[-1])
-    if alarms and (no_rows or status != "alarm"):
-        answer += f" The alarm of {labels[max(alarms)]} is still open."
-    remarks = []
-    if len(alarms) > 1:
-        remarks.append(f"Every period tested since {labels[min(alarms)]} has had an alarm.")
-    if later := monitor.judgements[monitor.timeline.reference :]:
-        tally = counted(sum(each.status == "alarm" for each in later), "alarm")
-        remarks.append(f"{tally} in the {counted(len(later), 'period')} after the reference.")
+    if lasting and (no_rows or status != "alarm"):
+        answer += f" The alarm of {labels[lasting[0].places[-1]]} is still open."
+    remarks: list[Phrase] = [*remarks_on(newest)] if status == "alarm" else []
+    if (rest := len(lasting) - _MOST_EVENTS) > 0:
+        remarks.append(f"The table below lists {counted(rest, 'more open alarm')}.")
+    if later := len(labels[monitor.timeline.reference :]):
+        tally = counted(len(monitor.episodes), "alarm")
+        remarks.append(f"{tally} in the {counted(later, 'period')} after the reference.")
     if status == "ok":
         remarks.append(_NO_PROOF)
-    look = "found" if alarms else "untested" if no_rows else newest.look
+    look = "found" if lasting else "untested" if no_rows else events[0].look
     return Lead(look, answer, events, joined(remarks), reference_doubts(monitor))

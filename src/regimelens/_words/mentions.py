@@ -9,9 +9,8 @@ import numpy as np
 from .._analysis import Comparison, Monitor, Review
 from .._base import counted, percent, some
 from .diagnosis import change_and_reasons
-from .events import OUTCOMES, Event, fault_event, finding_event, periods_event
+from .events import OUTCOMES, Event, episode_event, fault_event, finding_event, periods_event
 from .findings import title
-from .monitor import judgement_text
 from .parts import say
 
 _MOST_COMMON = 4
@@ -124,19 +123,19 @@ def _alarms(review: Review, monitor: Monitor | None) -> Iterator[Mention]:
         return
     features = set(review.analysis.features)
     positions = {name: position for position, name in enumerate(review.analysis.names)}
+    for episode in monitor.episodes:
+        event, alarm = episode_event(monitor, episode, review.unit), episode.alarm
+        labels = (str(monitor.timeline.labels[at]) for at in episode.places)
+        regimes = [positions[label] for label in labels if label in positions]
+        for name in dict.fromkeys([*event.text.features, *(x.feature for x in alarm.followers)]):
+            if name in features:
+                yield Mention(name, event, "alarm", regimes if name == alarm.feature else ())
+        if alarm.feature is None:
+            yield Mention(None, event, "alarm", regimes)
     for places in monitor.stretches():
-        event, last = periods_event(monitor, places), monitor.judgements[places[-1]]
-        counts_as: Literal["alarm"] | None = "alarm" if last.status == "alarm" else None
-        labels = (str(monitor.timeline.labels[at]) for at in places)
-        regimes = [positions[label] for label in labels if counts_as and label in positions]
-        # An alarm may name other features in its first periods than in its last.
-        texts = (judgement_text(monitor.judgements[at]) for at in places)
-        latest = {name: text for text in texts for name in text.features if name in features}
-        for name, text in latest.items():
-            marked = regimes if name == last.feature else ()
-            yield Mention(name, event._replace(text=text), counts_as, marked)
-        if last.kind == "size":
-            yield Mention(None, event, counts_as, regimes)
+        event = periods_event(monitor, places, review.unit)
+        if monitor.judgements[places[-1]].status != "alarm":
+            yield from (Mention(name, event) for name in event.text.features if name in features)
 
 
 def _reasons(review: Review, found: set[str]) -> Iterator[Mention]:

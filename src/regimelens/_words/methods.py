@@ -73,10 +73,11 @@ def terms(review: Review) -> dict[str, str]:
     }
     if monitor := review.monitor:
         found["Alarm"] = (
-            "A period lies outside the way in which the reference's periods vary, by "
-            f"{monitor.min_ratio:g} times or more either way. The chance of any false alarm in "
-            f"{counted(monitor.horizon, 'period')} is at most {level(1 - monitor.confidence)}. An "
-            "alarm is open until a period is tested and has none."
+            "An input looks broken, the rows collapsed, or the SHAP values lie outside the way in "
+            f"which the reference's periods vary, by {monitor.min_ratio:g} times or more either "
+            "way. The chance of any false alarm in "
+            f"{counted(monitor.horizon, 'period')} is about {level(1 - monitor.confidence)}. An "
+            "alarm is open until a period is tested and is without its cause."
         )
     if not review.comparisons:
         return found
@@ -121,9 +122,12 @@ def assumptions(review: Review) -> list[str]:
         cycles = ", ".join(monitor.fit.cycles.names if monitor.fit else ()) or "none"
         sentences.append(
             f"Cycles that the alarms allow for: {cycles}. Any other cycle, or variation slower "
-            "than the reference, looks like change. Whether a feature pushes predictions up or "
-            "down is not watched."
+            "than the reference, looks like change."
         )
+        if monitor.fit and monitor.fit.cycles.trend is not None:
+            sentences.append("The reference's trend is expected to go on.")
+        if not monitor.analysis.has_inputs:
+            sentences.append("The inputs were not summed, so most broken ones would not show.")
     if review.why:
         sentences.append(_OF_A_DIAGNOSIS)
     return sentences

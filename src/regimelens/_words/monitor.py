@@ -5,12 +5,16 @@ from typing import assert_never
 
 from .._analysis import (
     HOPELESS,
+    Alarm,
     AllGone,
     AllZero,
+    Breakage,
+    Collapsed,
     Departed,
     Dominant,
     Doubt,
     FewRows,
+    InputShift,
     InReference,
     Judgement,
     LimitsTooWide,
@@ -20,29 +24,100 @@ from .._analysis import (
     News,
     NoRows,
     OddPeriods,
+    PredictionMoved,
     Reason,
     ShortReference,
+    SpreadMoved,
     StepsInReference,
+    Turned,
     UnprovenMove,
     WithinLimits,
 )
-from .._base import counted, some, times
+from .._base import counted, distinct_values, figure, some, times
+from .faults import breakage_text
 from .findings import how_much, is_fall, left_out
-from .parts import FeatureName, Phrase, RegimeLabel, Sentence, feature_list, joined, say
+from .parts import (
+    FeatureName,
+    Number,
+    Phrase,
+    RegimeLabel,
+    Sentence,
+    feature_list,
+    joined,
+    list_of,
+    say,
+)
+
+_MOST_ALARMS = 3
+_OF_WHOLE = {
+    "rows": "the number of rows",
+    "size": "the importance of most features",
+    "prediction": "the average prediction",
+    "spread": "the spread of most features",
+}
 
 
-def judgement_text(judgement: Judgement) -> Sentence:
+def judgement_text(judgement: Judgement, unit: str = "") -> Sentence:
     """All that is said of one period."""
-    phrases = [_reason(judgement.reason)]
+    alarms = judgement.alarms
+    phrases: list[Phrase] = [alarm_text(alarm, unit) for alarm in alarms[:_MOST_ALARMS]]
+    if rest := alarms[_MOST_ALARMS:]:
+        named = (FeatureName(x.feature) if x.feature else _OF_WHOLE[x.kind] for x in rest)
+        phrases.append(say("There are alarms too for {}.", list_of(named, 6)))
+    if not alarms:
+        phrases.append(_reason(judgement.reason, "", unit))
+    return joined([*phrases, *remarks_on(judgement)])
+
+
+def remarks_on(judgement: Judgement) -> list[Phrase]:
+    """What a period's verdict does not cover, and what is new in it."""
+    phrases: list[Phrase] = []
     if judgement.absent:
         phrases.append(say("Not tested (absent): {}.", _names(judgement.absent)))
     if judgement.unwatched:
         names = _names(judgement.unwatched)
         phrases.append(say("Not tested (too little of it in the reference): {}.", names))
+    if judgement.unchecked_inputs:
+        names = _names(judgement.unchecked_inputs)
+        phrases.append(say("Inputs not checked (not summed here or in the reference): {}.", names))
     phrases += _news(judgement.news)
+    if judgement.other_model:
+        phrases.append(
+            say(
+                "The model changed in {}, and the reference has not moved past that.",
+                RegimeLabel(judgement.other_model.label),
+            )
+        )
     if judgement.doubted:
         phrases.append("The reference is short or not steady, so this says less than it might.")
+    return phrases
+
+
+def alarm_text(alarm: Alarm, unit: str = "") -> Sentence:
+    """One cause: what it is, how its input moved, and what followed from it."""
+    phrases = [_reason(alarm.reason, alarm.since.label, unit)]
+    if alarm.shift:
+        phrases.append(_shift(alarm.shift))
+    others = dict.fromkeys(x.feature for x in alarm.followers if x.feature != alarm.feature)
+    if features := [name for name in others if name is not None]:
+        phrases.append(say("{} moved with it.", _names(features)))
+    for follower in alarm.followers:
+        if isinstance(follower.reason, PredictionMoved):
+            moved = _rose_or_fell(follower.reason.change, unit)
+            phrases.append(say("In all, the average prediction {}.", moved))
     return joined(phrases)
+
+
+def _shift(shift: InputShift) -> Phrase:
+    before, after = distinct_values(shift.before, shift.after)
+    text = f"Its input averaged {after}, against {before} in the reference"
+    if shift.is_outside:
+        return f"{text}, whose range it has left without a jump, as with seasons or growth."
+    return f"{text}."
+
+
+def _rose_or_fell(change: float, unit: str) -> Sentence:
+    return say("{} by {}", "rose" if change > 0 else "fell", Number(figure(abs(change)), unit))
 
 
 def reference_doubts(monitor: Monitor) -> list[str]:
@@ -54,7 +129,8 @@ def _names(features: Sequence[str]) -> Sentence:
     return feature_list(features, 4)
 
 
-def _reason(reason: Reason) -> Phrase:
+def _reason(reason: Reason, began: str, unit: str) -> Phrase:
+    since = RegimeLabel(began)
     match reason:
         case InReference():
             return "Part of the reference."
@@ -86,7 +162,25 @@ def _reason(reason: Reason) -> Phrase:
                 *(when, FeatureName(feature), times(ratio)),
             )
         case Departed():
-            return _departed(reason)
+            return _departed(reason, since)
+        case Breakage():
+            return breakage_text(reason, unit, began)
+        case Turned(feature, expected, seen):
+            return say(
+                "{} has pushed predictions {} since {}: its mean SHAP value is {}, where {} was "
+                "expected.",
+                *(FeatureName(feature), "higher" if seen > expected else "lower", since),
+                *(Number(figure(seen, sign="+"), unit), figure(expected, sign="+")),
+            )
+        case PredictionMoved():
+            return _prediction(reason, since, unit)
+        case SpreadMoved():
+            return _spread(reason, since)
+        case Collapsed(rows, expected):
+            return say(
+                "The rows have collapsed since {}: {} a period, where {} were expected.",
+                *(since, f"{rows:,}", f"{expected:,}"),
+            )
         case AllZero():
             return "Every SHAP value is zero, so no feature moves the model."
         case AllGone():
@@ -99,9 +193,9 @@ def _reason(reason: Reason) -> Phrase:
             return say(
                 "{} drove the model in the reference, and {} {}.", _names(features), verb, where
             )
-        case NewlyActive(features):
-            verb = "matters" if len(features) == 1 else "matter"
-            return say("{} hardly mattered in the reference, and now {}.", _names(features), verb)
+        case NewlyActive(feature):
+            name = FeatureName(feature)
+            return say("{} hardly mattered in the reference, and now matters.", name)
         case Dominant(features, share):
             return say(
                 "{} of the importance is in {}, of which the reference has too little for a test.",
@@ -111,27 +205,43 @@ def _reason(reason: Reason) -> Phrase:
     assert_never(reason)
 
 
-def _departed(found: Departed) -> Sentence:
-    """What moved, how far and since when."""
-    much = f"{how_much(found.ratio)} {'than' if is_fall(found.ratio) else 'as'} expected"
-    since = RegimeLabel(found.since)
-    if found.together:
-        moved = "grew" if (found.typical or 0) > 1 else "shrank"
-        first = say("Most features {} together: since {} they matter {}.", moved, since, much)
-        if not found.features:
-            return first
-        return say("{} Beyond that, {} moved.", first, _names(found.features))
-    name, others = FeatureName(found.features[0]), found.features[1:]
-    if found.ratio and found.typical is None:
-        first = say("{} matters {} since {}.", name, much, since)
-    elif found.ratio and found.typical is not None:
-        first = say(
-            "{} matters {} since {}, against {} times for the median feature.",
-            *(name, much, since, times(found.typical)),
-        )
+def _against_expected(ratio: float) -> str:
+    return f"{how_much(ratio)} {'than' if is_fall(ratio) else 'as'} expected"
+
+
+def _prediction(found: PredictionMoved, since: RegimeLabel, unit: str) -> Sentence:
+    moved = _rose_or_fell(found.change, unit)
+    first = say("Since {} the average prediction {} against the reference", since, moved)
+    steps = [say("{} {}", FeatureName(x), figure(y, sign="+")) for x, y in found.steps.items()]
+    return say("{}, most through {}.", first, list_of(steps)) if steps else say("{}.", first)
+
+
+def _spread(found: SpreadMoved, since: RegimeLabel) -> Sentence:
+    whose = "most features" if found.feature is None else FeatureName(found.feature)
+    if not found.seen:
+        much = "no longer differs from row to row"
+    elif found.expected > 0:
+        much = f"differs from row to row {_against_expected(found.seen / found.expected)}"
     else:
-        first = say("{} has not mattered at all since {}.", name, since)
-    return say("{} {} moved too.", first, _names(others)) if others else first
+        much = "differs from row to row, which it did not in the reference"
+    return say("Since {} the effect of {} {}.", since, whose, much)
+
+
+def _departed(found: Departed, since: RegimeLabel) -> Sentence:
+    """What moved, how far and since when."""
+    much = _against_expected(found.ratio)
+    if found.feature is None:
+        moved = "grew" if (found.typical or 0) > 1 else "shrank"
+        return say("Most features {} together: since {} they matter {}.", moved, since, much)
+    name = FeatureName(found.feature)
+    if not found.ratio:
+        return say("{} has not mattered at all since {}.", name, since)
+    if found.typical is None:
+        return say("{} matters {} since {}.", name, much, since)
+    return say(
+        "{} matters {} since {}, against {} times for the median feature.",
+        *(name, much, since, times(found.typical)),
+    )
 
 
 def _news(news: News) -> list[Phrase]:

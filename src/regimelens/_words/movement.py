@@ -8,11 +8,11 @@ from .._analysis import (
     MeanMoved,
     MedianMoved,
     MissingMoved,
+    MostlyOneValue,
     Move,
     OtherDegrees,
     RangeMoved,
     Rescaled,
-    Stuck,
 )
 from .._base import distinct_values, input_value, whole_percent
 from .parts import LevelName, Phrase, Sentence, joined, say
@@ -39,7 +39,7 @@ def _clause(move: Move) -> Phrase:
         case RangeMoved():
             ends = map(input_value, (*move.before, *move.after))
             return say("the middle 80% of its values went from {} … {} to {} … {}", *ends)
-        case Stuck(value):
+        case MostlyOneValue(value):
             if value is None:
                 return "it now has one value in nearly all rows, as if stuck"
             return f"it is now {input_value(value, 6)} in most rows, as if stuck"

@@ -6,12 +6,18 @@ import polars as pl
 
 from .._analysis import FINDINGS, Comparison, Monitor, stack
 from .findings import describe
-from .monitor import judgement_text
+from .monitor import alarm_text, judgement_text
 
 MONITOR = pl.Schema(
     {
         **{"regime": pl.Int64(), "status": pl.String(), "kind": pl.String()},
         **{"feature": pl.String(), "ratio": pl.Float64(), "since": pl.Int64(), "text": pl.String()},
+    }
+)
+ALARMS = pl.Schema(
+    {
+        **{"kind": pl.String(), "feature": pl.String(), "segment": pl.String()},
+        **{"since": pl.Int64(), "until": pl.Int64(), "ratio": pl.Float64(), "text": pl.String()},
     }
 )
 
@@ -29,10 +35,21 @@ def findings_table(comparisons: Sequence[Comparison], unit: str = "") -> pl.Data
     return stack(FINDINGS, lines)
 
 
-def monitor_table(monitor: Monitor) -> pl.DataFrame:
+def monitor_table(monitor: Monitor, unit: str = "") -> pl.DataFrame:
     """The table of `Summary.monitor`, with periods as places on the timeline."""
-    lines = [
-        (place, x.status, x.kind, x.feature, x.ratio, x.since, str(judgement_text(x)))
-        for place, x in enumerate(monitor.judgements)
-    ]
+    lines, unit = [], unit or monitor.analysis.unit
+    for place, each in enumerate(monitor.judgements):
+        first = each.alarms[0] if each.alarms else None
+        cause = (first.kind, first.feature, first.ratio, first.since.place) if first else [None] * 4
+        lines.append((place, each.status, *cause, str(judgement_text(each, unit))))
     return pl.DataFrame(lines, MONITOR, orient="row")
+
+
+def alarms_table(monitor: Monitor, unit: str = "") -> pl.DataFrame:
+    """The table of `Summary.alarms`, likewise."""
+    lines, unit = [], unit or monitor.analysis.unit
+    for episode in monitor.episodes:
+        alarm = episode.alarm
+        span, text = (alarm.since.place, episode.until), str(alarm_text(alarm, unit))
+        lines.append((alarm.kind, alarm.feature, None, *span, alarm.ratio, text))
+    return pl.DataFrame(lines, ALARMS, orient="row")

@@ -1,6 +1,5 @@
 """The monitor's chart: each period against the limits."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from .._stats import Floats
 from .._words import judgement_text, reference_doubts
 from . import _theme as theme
 from ._labels import clipped, hover
-from ._selection import leading
+from ._monitor_panels import Course, Departures, monitor_panels
 
 _PANEL = 88
 _RATIOS = (1.1, 1.25, 1.5, 2, 3, 5, 10, 100)
@@ -56,22 +55,16 @@ def chart(monitor: Monitor, top: int = 3) -> go.Figure:
     """The figure of a monitor that has run."""
     if (fit := monitor.fit) is None:
         raise RegimelensError("No period follows the reference yet, so there is nothing to draw.")
-    features = [monitor.analysis.features[j] for j in fit.levels.watched]
-    named = Counter(each.feature for each in monitor.judgements)
-    latest = monitor.judgements[-1].feature
-    nearest = fit.chart.scores[:, 1:].max(axis=0, initial=0).clip(max=1) / 2
-    chosen = leading(nearest + [np.inf if x == latest else named[x] for x in features], top)
+    panels, shown = monitor_panels(monitor, fit, top)
     notes = [
         f"The shaded periods are the reference. Its limits leave a {level(1 - monitor.confidence)} "
         f"chance of any false alarm in {monitor.horizon:,} periods. In the lower panels, dotted "
-        "lines are the limits for a single period, and dashed ones for a change that lasts.",
-        f"Showing {len(chosen)} of {len(features):,} features."
-        if len(chosen) < len(features)
-        else "",
-        *reference_doubts(monitor),
+        "lines are the limits for a single period, and dashed ones for a change that lasts."
     ]
-    titles = ["Distance to the limit: above 1 is an alarm", "All features together, over expected"]
-    titles += [f"{clipped(features[j], 160)}, beyond the others" for j in chosen]
+    if shown < (features := len(monitor.analysis.features)):
+        notes.append(f"Showing {shown} of {features:,} features.")
+    notes += reference_doubts(monitor)
+    titles = ["Distance to the limit: above 1 is an alarm", *(each.title for each in panels)]
     body = len(titles) * (_PANEL + theme.HEADING)
     labels = [clipped(str(label), 90) for label in monitor.timeline.labels]
     x_axis, below = theme.along(labels)
@@ -84,8 +77,11 @@ def chart(monitor: Monitor, top: int = 3) -> go.Figure:
             **{"yref": f"{axis} domain", "y0": 0, "y1": 1},
         )
     _draw_scores(figure, monitor, fit)
-    for panel, series in enumerate([0, *(j + 1 for j in chosen)], 2):
-        _draw_series(figure, monitor, fit, series, f"y{panel}")
+    for place, each in enumerate(panels, 2):
+        if isinstance(each, Course):
+            _draw_course(figure, monitor, fit, each, f"y{place}")
+        else:
+            _draw_series(figure, monitor, fit, each, f"y{place}")
     return figure.update_layout(
         xaxis=x_axis | {"anchor": f"y{len(titles)}"}, margin_r=theme.overhang(labels)
     )
@@ -106,7 +102,7 @@ def _line(values: Floats, axis: str, colour: str, dash: str = "solid") -> go.Sca
 
 def _draw_scores(figure: go.Figure, monitor: Monitor, fit: Fit) -> None:
     """Alarms that have no score, such as a period of zeros, stand at the top."""
-    scores = _on_timeline(monitor, fit, fit.chart.scores.max(axis=1, initial=0)).clip(max=2)
+    scores = _on_timeline(monitor, fit, fit.scores).clip(max=2)
     figure.add_trace(_line(np.ones(len(scores)), "y", theme.VERMILION).update(name="limit"))
     figure.add_trace(_line(scores, "y", theme.RULE))
     looks = {
@@ -115,9 +111,9 @@ def _draw_scores(figure: go.Figure, monitor: Monitor, fit: Fit) -> None:
         "untested": (np.zeros(len(scores)), theme.MUTED, "circle-open", 5),
         "no data": (np.zeros(len(scores)), theme.MUTED, "x-thin-open", 6),
     }
+    labels, judgements, unit = monitor.timeline.labels, monitor.judgements, monitor.analysis.unit
     for status, (heights, colour, symbol, size) in looks.items():
         places = [at for at, each in enumerate(monitor.judgements) if each.status == status]
-        labels, judgements = monitor.timeline.labels, monitor.judgements
         figure.add_scatter(
             x=places,
             y=theme.cells(heights[places]),
@@ -126,7 +122,7 @@ def _draw_scores(figure: go.Figure, monitor: Monitor, fit: Fit) -> None:
             marker={"color": colour, "symbol": symbol, "size": size},
             cliponaxis=False,
             hovertext=[
-                hover(f"{labels[at]}: {status}", str(judgement_text(judgements[at])))
+                hover(f"{labels[at]}: {status}", str(judgement_text(judgements[at], unit)))
                 for at in places
             ],
             hoverinfo="text",
@@ -134,11 +130,25 @@ def _draw_scores(figure: go.Figure, monitor: Monitor, fit: Fit) -> None:
     figure.layout.yaxis.update(range=[0, 2.1], tickvals=[0, 1, 2], ticktext=["0", "1", "≥ 2"])
 
 
-def _draw_series(figure: go.Figure, monitor: Monitor, fit: Fit, series: int, axis: str) -> None:
-    logs = _on_timeline(monitor, fit, fit.levels.series[:, series])
-    reaches = [window.reach[:, series] for window in fit.chart.windows]
-    lasting = _on_timeline(monitor, fit, np.min(reaches, axis=0))
-    single = _on_timeline(monitor, fit, reaches[0])
+def _draw_course(figure: go.Figure, monitor: Monitor, fit: Fit, course: Course, axis: str) -> None:
+    labels = monitor.timeline.labels
+    for end in course.ends:
+        figure.add_trace(_line(_on_timeline(monitor, fit, end), axis, theme.MUTED))
+    values = _on_timeline(monitor, fit, course.values)
+    tips = [hover(str(label), number(x)) for label, x in zip(labels, values, strict=True)]
+    figure.add_trace(
+        _line(values, axis, theme.BLUE).update(
+            mode="lines+markers", marker_size=2, hovertext=tips, hoverinfo="text"
+        )
+    )
+    figure.layout[f"yaxis{axis[1:]}"].update(nticks=4)
+
+
+def _draw_series(
+    figure: go.Figure, monitor: Monitor, fit: Fit, panel: Departures, axis: str
+) -> None:
+    logs = _on_timeline(monitor, fit, panel.series)
+    lasting, single = (_on_timeline(monitor, fit, each) for each in (panel.lasting, panel.single))
     for reach, dash in ((single, "dot"), (lasting, "dash")):
         figure.add_traces([_line(sign * reach, axis, theme.VERMILION, dash) for sign in (1, -1)])
     tips = zip(monitor.timeline.labels, np.exp(logs), strict=True)

@@ -1,0 +1,97 @@
+"""The ways in which an input can be broken. The monitor, findings and a diagnosis share them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, assert_never
+
+from .._stats import FaultKind, Inputs
+
+
+class Range(NamedTuple):
+    """The least and the greatest value; NaN if there are no numbers."""
+
+    least: float
+    greatest: float
+
+
+@dataclass(frozen=True)
+class NewlyMissing:
+    """The fraction of rows in which the input is missing."""
+
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class UnseenLabels:
+    """The fraction of rows whose label the model does not know."""
+
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class TurnedToText:
+    """It held numbers, and now holds something else."""
+
+
+@dataclass(frozen=True)
+class Stuck:
+    """It varied, and now has one value, or hardly more."""
+
+    before: Range
+    after: Range
+
+
+@dataclass(frozen=True)
+class ComeAlive:
+    """It had this one value, or with NaN none, and now has others."""
+
+    before: float
+
+
+@dataclass(frozen=True)
+class OutOfRange:
+    """It lies far beyond the values that it had."""
+
+    before: Range
+    after: Range
+
+
+Fault = NewlyMissing | UnseenLabels | TurnedToText | Stuck | ComeAlive | OutOfRange
+
+
+@dataclass(frozen=True)
+class Breakage:
+    """A broken input, and what it did to the predictions.
+
+    Attributes:
+        feature: Whose input it is.
+        fault: What is wrong with it.
+        push: The change in its mean SHAP value, which is its part in that of the mean prediction.
+            It is NaN if the values have no sign.
+        importance: Its importance before, or as expected, and after.
+    """
+
+    feature: str
+    fault: Fault
+    push: float
+    importance: tuple[float, float]
+
+
+def fault_of(kind: FaultKind, before: Inputs, after: Inputs) -> Fault:
+    """The facts on one input, of which `before` and `after` hold single numbers."""
+    ranges = (Range(float(each.least), float(each.greatest)) for each in (before, after))
+    match kind:
+        case "missing":
+            return NewlyMissing(float(before.missing), float(after.missing))
+        case "unseen":
+            return UnseenLabels(float(before.unseen), float(after.unseen))
+        case "text":
+            return TurnedToText()
+        case "stuck":
+            return Stuck(*ranges)
+        case "alive":
+            return ComeAlive(float(before.mean) if before.missing < 0.5 else float("nan"))
+        case "range":
+            return OutOfRange(*ranges)
+    assert_never(kind)

@@ -1,0 +1,196 @@
+"""All that a monitor learns from its reference, and the scores of the periods after it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._base import RegimelensError, counted, option
+from .._stats import (
+    FEWEST_PERIODS,
+    Chart,
+    Cycles,
+    Family,
+    Floats,
+    Inputs,
+    InputWatch,
+    Levels,
+    Observed,
+    Volume,
+    fitted,
+    growth_to_reach,
+    matters,
+    wildest,
+)
+from .analysis import Analysis
+from .timeline import Timeline
+
+# With fewer periods than this, the limits are several times as wide as they could be.
+SHORT_REFERENCE = 50
+# Up to so many wild periods are left out of a reference. If it has more, they are how it varies.
+_MOST_WILD = 5
+# Each check's part of the chance of a false alarm.
+_ALPHA_PARTS = {"importance": 0.4, "direction": 0.3, "spread": 0.18, "input": 0.1, "rows": 0.02}
+
+
+class Charted(NamedTuple):
+    """A family of series, and its chart."""
+
+    family: Family
+    chart: Chart
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """Arrays with a line for each period that has values.
+
+    Attributes:
+        regimes: Each line's regime.
+        reference: How many of the lines were fitted.
+        observed: The SHAP values.
+        cycles: What the expected levels follow.
+        levels: The importances, against those expected.
+        chart: Their chart.
+        others: The charts of "direction", unless the values have no sign, and of "spread".
+        inputs: The inputs.
+        watch: Which of them are broken.
+        volume: The rows.
+    """
+
+    regimes: list[int]
+    reference: int
+    observed: Observed
+    cycles: Cycles
+    levels: Levels
+    chart: Chart
+    others: dict[str, Charted]
+    inputs: Inputs
+    watch: InputWatch
+    volume: Volume
+
+    @classmethod
+    def of(
+        cls,
+        analysis: Analysis,
+        whole: Observed,
+        timeline: Timeline,
+        *,
+        horizon: int,
+        alpha: float,
+        min_ratio: float,
+    ) -> Self:
+        """Fit the reference. `whole` has a line for each regime of the analysis."""
+        regimes, reference, observed, cycles, levels = _without_wild(whole, timeline, min_ratio)
+        alphas = {name: alpha * part for name, part in _ALPHA_PARTS.items()}
+        inputs, year = analysis.inputs.take(regimes), timeline.periods_a_year
+        mattered = matters(np.nansum(observed.importance[:reference], axis=0))
+        counts = mattered | matters(observed.importance)
+        watch = InputWatch.of(inputs, counts, reference, horizon, year, alphas["input"])
+        repairs = watch.repairs
+
+        def chart(series: Levels | Family, name: str) -> Chart:
+            return Chart.of(
+                series,
+                cycles,
+                reference,
+                horizon=horizon,
+                alpha=alphas[name],
+                min_ratio=min_ratio,
+                repairs=repairs,
+            )
+
+        families = {"spread": Family.of_spreads(observed, levels, cycles, reference)}
+        if analysis.record.signed:
+            directions = Family.of_directions(observed, levels, cycles, reference)
+            families = {"direction": directions, **families}
+        moments = analysis.record.moments
+        rows = np.bincount(moments.regime, moments.rows).astype(int)[regimes]
+        # A week or a month is often judged before it has ended.
+        volume = Volume.of(rows, cycles, reference, horizon, alphas["rows"], whole=year >= 365)
+        return cls(
+            regimes=regimes,
+            reference=reference,
+            observed=observed,
+            cycles=cycles,
+            levels=levels,
+            chart=chart(levels, "importance"),
+            others={name: Charted(each, chart(each, name)) for name, each in families.items()},
+            inputs=inputs,
+            watch=watch,
+            volume=volume,
+        )
+
+    @cached_property
+    def expected_mean(self) -> Floats:
+        """Each feature's expected mean SHAP value."""
+        return fitted(self.observed.mean, self.cycles, self.reference)
+
+    @cached_property
+    def expected_std(self) -> Floats:
+        """Each feature's expected standard deviation."""
+        return fitted(self.observed.std, self.cycles, self.reference)
+
+    @cached_property
+    def expected_importance(self) -> Floats:
+        """Each feature's. Of one that is not charted, it is the reference's mean."""
+        usual = np.nan_to_num(self.observed.importance[: self.reference]).mean(axis=0)
+        expected = np.tile(usual, (len(self.regimes), 1))
+        expected[:, self.levels.watched] = self.levels.expected
+        return expected
+
+    @cached_property
+    def reach(self) -> Floats:
+        """After the reference, the lasting ratios that would show: of all features, and of one.
+
+        Features that hold half of the importance are tested at least as closely as that one.
+        """
+        levels, later = self.levels, slice(self.reference, None)
+        spreads, chart = self.others["spread"]
+        by_spread = growth_to_reach(chart.reach[:, 1:], self.observed, levels, self.reference)
+        alone, both = (
+            levels.alone(self.chart.reach, later),
+            np.isin(levels.watched, spreads.watched),
+        )
+        alone[:, both] = np.fmin(alone[:, both], by_spread)
+        alone[np.isnan(alone) | np.isnan(levels.series[later, 1:])] = np.inf
+        weights = levels.expected[later]
+        typical = np.quantile(alone, 0.5, axis=1, weights=weights, method="inverted_cdf")
+        together = np.fmin(self.chart.reach[:, 0], np.fmin.reduce(by_spread, axis=1))
+        return np.asarray(np.exp(np.column_stack([together, typical]).clip(max=50)))
+
+    @property
+    def scores(self) -> Floats:
+        """After the reference, each line's largest score on any chart."""
+        charts = [self.chart, *(each.chart for each in self.others.values())]
+        return np.hstack([chart.scores for chart in charts]).max(axis=1, initial=0)
+
+
+def _without_wild(
+    whole: Observed, timeline: Timeline, min_ratio: float
+) -> tuple[list[int], int, Observed, Cycles, Levels]:
+    """The periods to chart, without those of zeros and the reference's few wild ones."""
+    has_values = np.nansum(whole.importance, axis=1) > 0
+    places = [place for regime, place in timeline.places.items() if has_values[regime]]
+    reference = sum(place < timeline.reference for place in places)
+    if reference < FEWEST_PERIODS:
+        raise RegimelensError(
+            f"The reference is too short: it has {counted(reference, 'period')} with values, and "
+            f"it takes {FEWEST_PERIODS} to tell how periods vary, better {SHORT_REFERENCE} or "
+            f"more. Widen {option('reference')}, or use shorter periods."
+        )
+    fewest = max(FEWEST_PERIODS, reference - _MOST_WILD)
+    while True:
+        regimes = [x for place in places if (x := timeline.regimes[place]) is not None]
+        observed = Observed(*(values[regimes] for values in whole))
+        cycles = timeline.cycles(places, reference)
+        levels = Levels.of(observed, cycles, reference)
+        if not len(levels.watched):
+            raise RegimelensError(
+                "The reference is too short: no feature has values in enough of its periods. "
+                f"Widen {option('reference')}, or use longer periods."
+            )
+        if reference == fewest or (wild := wildest(levels, reference, min_ratio)) is None:
+            return regimes, reference, observed, cycles, levels
+        del places[wild]
+        reference -= 1
