@@ -130,7 +130,7 @@ def test_periods_combine_with_other_keys(engine):
         ({"ranges": {"a": "2024-01-01"}}, "is a pair"),
         ({"ranges": [(1, 2)]}, "need numbers, but 't' holds dates"),
         ({"ranges": [("2024-01-01 00:00Z", None)]}, "has none"),
-        ({"every": "2d"}, "every must be"),
+        ({"every": "daily"}, "every must be"),
         ({"every": "1d", "time_zone": "Mars/'Olympus"}, "Unknown time zone"),
         ({}, "either ranges or every"),
     ],

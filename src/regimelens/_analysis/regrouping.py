@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from .._base import RegimelensError, counted, listing, option, warn
 from .._engines import is_missing
 from .._plan import Periods, refuse_duplicates
 from .._sums import (
-    DAY,
-    EPOCH,
+    Key,
     Margin,
     Period,
     Record,
@@ -26,13 +25,15 @@ from .._sums import (
     label_of,
     last_times,
     period_key,
+    stored_zone,
+    zone_name,
 )
 
 _OUTSIDE = object()
-# Far from 1970, a float would round a day's last microsecond into the next day.
-_LAST_SECOND = time(23, 59, 59)
-# Periods so short that their rows share a shock, and that a larger one holds several of.
-_SHORT = {"1d": "day", "1w": "week"}
+# Periods of up to so many days are so short that their rows share a shock, and that a larger one
+# holds several of them.
+_SHORT = 7
+_BLOCK_NAMES = {"1h": "hour", "1d": "day", "1w": "week"}
 
 
 def regrouped(record: Record, regimes: Any) -> Record:
@@ -43,12 +44,13 @@ def regrouped(record: Record, regimes: Any) -> Record:
     keys = list(record.keys)
     if isinstance(regimes, Periods):
         assert period is not None
-        labels = _by_period(record, periods, regimes)
+        zones = _zones(keys[period], periods, regimes)
+        labels = _by_period(record, periods, regimes, zones)
         new = [
             as_regime([*old[:period], label, *old[period + 1 :]])
             for old, label in zip(record.regimes, labels, strict=True)
         ]
-        keys[period] = keys[period]._replace(kind="period")
+        keys[period] = keys[period]._replace(kind="period", zone=zones.stored)
     elif isinstance(regimes, Mapping):
         labels = _by_mapping(record, regimes)
         same_keys = all(isinstance(x, tuple) and len(x) == len(keys) > 1 for x in labels)
@@ -61,9 +63,9 @@ def regrouped(record: Record, regimes: Any) -> Record:
     kept = [place for place, label in enumerate(labels) if label is not _OUTSIDE]
     check_distinct([new[place] for place in kept])
     if len({new[place] for place in kept}) < len(kept):
-        record = _as_time_series(record, periods, "1d", "1w")
+        record = _as_time_series(record, periods, most_days=_SHORT)
     elif isinstance(regimes, Periods):
-        record = _as_time_series(record, periods, "1d")
+        record = _as_time_series(record, periods, most_days=1)
     if len(kept) < len(labels):
         rows = int(record.moments.rows.sum())
         record = record.only(kept)
@@ -121,16 +123,33 @@ def _calendar(old: Sequence[Any]) -> list[Period] | None:
     return [period_of[label] for label in old]
 
 
-def _by_period(record: Record, old: Sequence[Any], periods: Periods) -> list[Any]:
+class _Zones(NamedTuple):
+    """The zone in which old labels are read, that of the new periods, and what their key keeps."""
+
+    old: tzinfo
+    new: tzinfo
+    stored: str | None
+
+
+def _zones(key: Key, old: Sequence[Any], periods: Periods) -> _Zones:
+    """Hours may be pooled by the calendar of another zone. Days stay those of the scan's zone."""
+    calendar, zone = _calendar(old), periods.zone or UTC
+    if calendar and calendar[0].days < 1 and key.zone:
+        scanned = stored_zone(key.zone)
+        return _Zones(scanned, periods.zone or scanned, zone_name(periods.zone or scanned))
+    if not calendar and periods.every and (periods.zone or key.zone):
+        return _Zones(zone, zone, zone_name(zone))
+    return _Zones(zone, zone, key.zone)
+
+
+def _by_period(record: Record, old: Sequence[Any], periods: Periods, zones: _Zones) -> list[Any]:
     """The period of each regime's first time."""
-    zone = periods.zone or UTC
+    zone = zones.new
     dated = periods.every is not None or any(isinstance(end, date) for end in periods.bounds)
     if dated and (calendar := _calendar(old)):
         # A label is a day in the zone of the scan, which the first time, in UTC, may not be.
-        firsts = [as_number(period.first, zone) for period in calendar]
-        lasts = [
-            as_number(datetime.combine(period.last, _LAST_SECOND), zone) for period in calendar
-        ]
+        firsts = [as_number(period.start, zones.old) for period in calendar]
+        lasts = [as_number(period.end, zones.old) for period in calendar]
     else:
         firsts, lasts = _times(record, dated=dated, open_ended=not (dated or periods.bounds))
     edges = periods.edges(zone)
@@ -139,7 +158,7 @@ def _by_period(record: Record, old: Sequence[Any], periods: Periods) -> list[Any
     def label(at: float) -> Any:
         if periods.every:
             moment = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=at)
-            return Period.containing(moment.astimezone(zone).date(), periods.every).label
+            return Period.containing(moment.astimezone(zone), periods.every).label
         edge = edges[bisect_right(starts, at) - 1]
         if edge.start <= at < edge.stop:
             return edge.span.label
@@ -181,14 +200,14 @@ def _check_split(split: list[Any]) -> None:
         )
 
 
-def _as_time_series(record: Record, old: Sequence[Any], *lengths: str) -> Record:
-    """Make each period of such a length a block of time, if there are none."""
+def _as_time_series(record: Record, old: Sequence[Any], *, most_days: float) -> Record:
+    """Make each period that is so short a block of time, if there are none."""
     calendar = _calendar(old)
-    if record.margins[0].in_time or not calendar or calendar[0].every not in lengths:
+    if record.margins[0].in_time or not calendar or calendar[0].days > most_days:
         return record
     if (starts := record.starts) is None:
-        starts = np.array([float((period.first - EPOCH).days * DAY) for period in calendar])
+        starts = np.array([as_number(period.start, UTC) for period in calendar])
     blocks = replace(record.moments.pooled(), block=starts, width=np.zeros(len(starts)))
-    periods = Margin("timestamps", _SHORT[calendar[0].every], blocks)
+    periods = Margin("timestamps", _BLOCK_NAMES.get(calendar[0].every, "period"), blocks)
     clusters = [margin for margin in record.margins if margin.basis != "rows"]
     return replace(record, margins=[periods, *clusters], starts=starts)

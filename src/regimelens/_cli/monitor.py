@@ -7,7 +7,7 @@ from typing import Any
 from .._analysis import check_min_ratio
 from .._api import History, Summary, outline_of, tonight_of
 from .._base import NoRowsError, RegimelensError, counted, listing
-from .._sums import YEARS
+from .._sums import YEARS, Period
 from .console import note
 from .database import source_of
 from .results import Destination, check_page
@@ -68,9 +68,12 @@ def _reference(text: str) -> int | tuple[str, str]:
     first, dots, last = (part.strip() for part in text.partition(".."))
     if first and last:
         return first, last
+    if not dots and not first.isdecimal() and Period.named(first):
+        return first, first
     if dots or not first.isdecimal() or not int(first):
         raise RegimelensError(
-            f"Write --reference like 2024-01-01..2024-06-30, or as a count, not {text!r}."
+            "Write --reference like 2024-01-01..2024-06-30, as one period like 2024-03, or as a "
+            f"count, not {text!r}."
         )
     if int(first) in YEARS:
         raise RegimelensError(

@@ -50,11 +50,7 @@ rows = _all_of(
     _flag(
         "--panel", "With periods and --cluster: rows close in time may depend on each other too."
     ),
-    click.option(
-        "--every",
-        type=click.Choice(["1d", "1w", "1mo", "1q", "1y"]),
-        help="Make regimes of the time's calendar periods.",
-    ),
+    _text("--every", "LENGTH", "Make regimes of calendar periods: 6h, 1d, 2w, 1mo, 1q, 1y, ..."),
     _text("--period", "[LABEL=]START..END", "Make a regime of a range of time.", multiple=True),
     _text("--outside", "drop|LABEL", "What to do with rows in no period.", default="raise"),
     _text("--time-zone", "ZONE", "The zone in which periods are read."),

@@ -33,9 +33,8 @@ _FUNCTIONS: dict[Function, Callable[..., pl.Expr]] = {
         pl.col(name).str.slice(0, 19).str.replace("T", " ").str.to_datetime(form, strict=False)
         for form in ("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d")
     ),
-    "day": lambda name, zone: (
-        pl.col(name).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone).dt.date()
-    ),
+    "day": lambda name, zone: _in_zone(name, zone).dt.date(),
+    "hour": lambda name, zone: _in_zone(name, zone).dt.hour(),
     "fingerprint": lambda first, *others: reduce(
         lambda hashed, name: hashed.hash(1).xor(pl.col(name).hash()), others, pl.col(first).hash()
     ).reinterpret(signed=True),
@@ -110,6 +109,10 @@ class PolarsEngine(Engine):
     def collect(self, frame: Frame) -> pl.DataFrame:
         rows: pl.LazyFrame = frame.to_native()
         return interruptible(lambda: rows.collect(engine="streaming"))
+
+
+def _in_zone(microseconds: str, zone: str) -> pl.Expr:
+    return pl.col(microseconds).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
 
 
 def _digest(texts: pl.Series) -> pl.Series:

@@ -21,6 +21,7 @@ Function = Literal[
     "microseconds",  # (date or time): since 1970, whatever the session's zone.
     "time_of_text",  # (ISO 8601): without its zone, to the second; null if it cannot be read.
     "day",  # (microseconds, zone): the date that a calendar in that zone shows.
+    "hour",  # (microseconds, zone): the hour, from 0 to 23, that a clock in that zone shows.
     "fingerprint",  # (*columns): an integer hash that holds only within one call.
     "digest",  # (text): the first 28 bits of its MD5, which are the same everywhere, for good.
     "linear",  # (column, centre, factor): (x − centre) · factor, in float64.

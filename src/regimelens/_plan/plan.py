@@ -275,6 +275,8 @@ def _period_key(periods: Periods, schema: Schema) -> RegimeKey:
     if temporal != dated and (periods.bounds or periods.every):
         held, needed = ("dates", "numbers") if temporal else ("numbers", "dates")
         raise RegimelensError(f"These periods need {needed}, but {clock.name!r} holds {held}.")
+    if clock.kind == "date":
+        periods.check_dates_suffice(clock.name)
     if clock.kind == "instant":
         return RegimeKey(clock, periods, regular_zone(periods.zone or schema.zone(clock.position)))
     if any(getattr(end, "tzinfo", None) for end in periods.bounds):

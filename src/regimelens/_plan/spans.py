@@ -9,10 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base import RegimelensError, listing
-from .._sums import as_number, named_zone
-
-UNITS = ("1d", "1w", "1mo", "1q", "1y")
+from .._base import RegimelensError
+from .._sums import as_number, named_zone, read_length
 
 Bound = date | datetime | float | None
 
@@ -79,6 +77,14 @@ class Periods:
         """Every end that is not open."""
         return [end for span in self.spans for end in (span.start, span.end) if end is not None]
 
+    def check_dates_suffice(self, name: str) -> None:
+        """Refuse to cut hours from a column that has no times of day."""
+        if self.every and read_length(self.every).unit == "h":
+            raise RegimelensError(
+                f"Periods of {self.every} need times of day, but {name!r} holds only dates. Use a "
+                "column of timestamps, or periods of a day or more."
+            )
+
     def edges(self, zone: tzinfo) -> list[Edges]:
         """The spans in order of time, checked for overlap, with plain dates read in `zone`."""
         edges = [Edges(*span.edges(zone), span) for span in self.spans]
@@ -109,8 +115,11 @@ def periods(
         ranges: `{label: (start, end)}`, `{label: [(start, end), ...]}` or `[(start, end), ...]`.
             Both ends are inclusive, an end that is a date includes that whole day, and None is
             open. Text is read as ISO 8601.
-        every: Instead of ranges, calendar periods: "1d", "1w" (ISO weeks), "1mo", "1q" or "1y".
-            They are labelled like 2024-03-31, 2024-W13, 2024-03, 2024-Q1 and 2024.
+        every: Instead of ranges, calendar periods: "1h", "1d", "1w" (ISO weeks), "1mo", "1q" or
+            "1y", labelled like "2024-03-31 17:00 (1h)", "2024-03-31", "2024-W13", "2024-03",
+            "2024-Q1" and "2024". A multiple, such as "6h", "3d", "2w", "6mo" or "2y", is labelled
+            by its start and its length, like "2024-07 (6mo)". Hours must divide a day, and months
+            a year. Days count from 1970-01-01, weeks from the Monday before, and years from 0.
         time_zone: The zone in which dates are read, if the column holds instants. The default is
             the column's zone, or UTC in databases and Spark; never that of the connection.
         outside: For rows in no range: "raise", "drop", or any other text as their label.
@@ -124,8 +133,7 @@ def periods(
     """
     if (ranges is None) == (every is None):
         raise RegimelensError("Give periods either ranges or every=, and not both.")
-    if every is not None and every not in UNITS:
-        raise RegimelensError(f"every must be one of {listing(UNITS)}, not {every!r}.")
+    every = None if every is None else str(read_length(every))
     zone = None if time_zone is None else named_zone(time_zone)
     result = Periods(column, () if ranges is None else _spans(ranges), every, zone, outside)
     if len({isinstance(bound, date) for bound in result.bounds}) > 1:

@@ -24,13 +24,14 @@ from .._plan import Blocking, Plan, RegimeKey, Vector, WideValues
 from .._stats import Floats, Ints, Moments, Summed
 from .._sums import (
     CUT_BOUND,
+    DAY,
     UNREPORTED,
     About,
     Margin,
+    Period,
     Record,
     Regime,
     as_regime,
-    calendar_label,
     check_comparable,
     check_distinct,
     check_one_model,
@@ -93,6 +94,7 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
     rows = groups["n_rows"].cast(pl.Int64).to_numpy()
     regimes, regime, dropped = _regimes(plan, table, groups, np.where(margin == 0, rows, 0), first)
     labels = [label_of(each) for each in regimes]
+    _check_times_of_day(plan, first[regime >= 0])
     moments = Moments(
         regime=regime,
         block=np.where((margin == 0) & bool(plan.slices), first, floats("block", zeros)),
@@ -124,6 +126,14 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
         origins=_origins(plan, table, groups, regime, labels),
         weight_factor=plan.weight_factor,
     )
+
+
+def _check_times_of_day(plan: Plan, firsts: Floats) -> None:
+    """Pandas and files of text hold dates as midnights. A single one may be a job's first hour."""
+    for key in plan.keys:
+        is_the_time = key.column == plan.time and key.column.kind == "datetime"
+        if key.periods and is_the_time and np.ptp(firsts) > 0 and not np.any(firsts % DAY):
+            key.periods.check_dates_suffice(key.column.name)
 
 
 def _by_quantity(plan: Plan, sums: Sums) -> dict[Summed, Floats]:
@@ -229,8 +239,7 @@ def _decode(plan: Plan, table: Table, key: RegimeKey, codes: pl.Series) -> list[
     if periods is None:
         parts = table.labels(key.column.position, codes)
     elif periods.every:
-        label = calendar_label(periods.every)
-        parts = [None if code is None else label(code) for code in codes]
+        parts = [None if code is None else Period(periods.every, code).label for code in codes]
     else:
         outside: Any = periods.outside
         if outside in ("raise", "drop"):

@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 from .._engines import TIMED, Engine, Frame, Table
 from .._plan import TEMPORAL, Column, Edges, LongValues, Plan, RegimeKey, TopValues, Vector
 from .._stats import HASH_PRIME, ID_BASE
-from .._sums import DAY
+from .._sums import DAY, Length, length_of
 from .blocks import hashed
 
 OUTSIDE = -1
@@ -117,19 +117,25 @@ def _with_period(engine: Engine, frame: Frame, index: int, key: RegimeKey) -> Fr
         zone = key.zone.key if isinstance(key.zone, ZoneInfo) else "UTC"
         if offset := (key.zone.utcoffset(None) or timedelta()) // timedelta(microseconds=1):
             frame, zone = frame.with_columns(time + offset), "UTC"
-        frame = engine.derive(frame, {clock: engine.term("day", clock, zone)})
-        if periods.every in ("1d", "1w"):
-            frame = engine.derive(frame, {clock: engine.term("microseconds", clock)})
-        day = (time / DAY + 0.5).floor()
-        year, month = time.dt.year().cast(nw.Int64), time.dt.month().cast(nw.Int64)
-        number = {
-            "1d": day,
-            "1w": ((day + 3.5) / 7).floor(),
-            "1mo": year * 12 + month - 1,
-            "1q": year * 4 + ((month - 0.5) / 3).floor(),
-            "1y": year,
-        }[periods.every]
+        frame, number = _calendar_number(engine, frame, clock, zone, length_of(periods.every))
     return frame.with_columns(number.cast(nw.Int64).alias(f"key{index}"))
+
+
+def _calendar_number(
+    engine: Engine, frame: Frame, clock: str, zone: str, length: Length
+) -> tuple[Frame, nw.Expr]:
+    """The number that `Period.containing` gives. Halves keep a division from rounding down."""
+    time, hour = nw.col(clock), nw.lit(0)
+    if length.unit == "h":
+        frame = engine.derive(frame, {"hour": engine.term("hour", clock, zone)})
+        hour = nw.col("hour")
+    frame = engine.derive(frame, {clock: engine.term("day", clock, zone)})
+    if length.months:
+        year, month = time.dt.year().cast(nw.Int64), time.dt.month().cast(nw.Int64)
+        return frame, ((year * 12 + month - 0.5) / length.months).floor()
+    frame = engine.derive(frame, {clock: engine.term("microseconds", clock)})
+    days = (time / DAY + 0.5).floor() + length.days_before_1970
+    return frame, ((days * 24 + hour + 0.5) / length.hours).floor()
 
 
 def _search(

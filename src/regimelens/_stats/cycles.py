@@ -4,14 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .moments import Floats, Ints
+from .moments import Floats
 
 _YEAR = 365.25
 _HARMONICS = 4
+# A reference must go through the day or the week so many times to show its cycle.
+_FEWEST_TURNS = 4
 
 
 class Cycles(NamedTuple):
-    """How the expected level follows the week and the year.
+    """How the expected level follows the day, the week and the year.
 
     Attributes:
         columns: Its regressors, a constant first.
@@ -26,15 +28,21 @@ class Cycles(NamedTuple):
     trend: Floats | None = None
 
     @classmethod
-    def of(cls, days: Ints, length: float, reference: int) -> "Cycles":
-        """For periods of `length` days that begin on `days`: the cycles seen often enough."""
-        span, weekdays = days[reference - 1] - days[0] + length, days % 7
+    def of(cls, days: Floats, length: float, reference: int) -> "Cycles":
+        """For periods of `length` days that begin at `days`: the cycles seen often enough."""
+        span, dates = days[reference - 1] - days[0] + length, np.floor(days)
         columns, frequencies, names = [np.ones(len(days))], [], []
-        if length == 1 and reference >= 28:
-            # A weekday that the reference lacks is expected to be like the average.
-            for day in np.unique(weekdays[:reference]):
-                columns.append((weekdays == day) - np.mean(weekdays[:reference] == day))
-            frequencies += [2 * np.pi * turns / 7 for turns in (1, 2, 3)]
+        hours = np.round(24 * (days - dates))
+        # The periods in a day, of which there are fewer if the nights have no rows.
+        a_day = len(np.unique(hours[:reference]))
+        if a_day > 1 and reference >= _FEWEST_TURNS * a_day:
+            columns += _each_level(hours, reference)
+            frequencies += [2 * np.pi * turns / a_day for turns in range(1, a_day // 2 + 1)]
+            names.append("daily")
+        # The weekday on which a period of a few days begins says which weekdays it holds.
+        if length < 7 and len(np.unique(dates[:reference])) >= _FEWEST_TURNS * 7:
+            columns += _each_level(dates % 7, reference)
+            frequencies += [2 * np.pi * turns / (7 * a_day) for turns in (1, 2, 3)]
             names.append("weekly")
         harmonics = min(_HARMONICS, reference // 8, int(_YEAR / length / 2.5))
         if harmonics and span >= 2 * 364 and reference >= 0.6 * span / length:
@@ -46,3 +54,9 @@ class Cycles(NamedTuple):
         if span >= 3 * 364 and reference >= 0.6 * span / length:
             trend = (days - days[:reference].mean()) / _YEAR
         return cls(np.column_stack(columns), tuple(frequencies), tuple(names), trend)
+
+
+def _each_level(values: Floats, reference: int) -> list[Floats]:
+    """A regressor for each hour or weekday. One that the reference lacks is like the average."""
+    seen = values[:reference]
+    return [(values == value) - np.mean(seen == value) for value in np.unique(seen)]

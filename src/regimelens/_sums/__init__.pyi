@@ -21,12 +21,13 @@ from .chronology import forwards as forwards
 from .chronology import has_order as has_order
 from .chronology import period_key as period_key
 from .chronology import series as series
+from .chronology import usual_spacing as usual_spacing
 from .clock import DAY as DAY
 from .clock import as_number as as_number
-from .clock import calendar_label as calendar_label
 from .clock import named_zone as named_zone
 from .clock import offset_at as offset_at
 from .clock import regular_zone as regular_zone
+from .clock import stored_zone as stored_zone
 from .clock import within_calendar as within_calendar
 from .clock import zone_name as zone_name
 from .keys import KEY_SEPARATOR as KEY_SEPARATOR
@@ -36,6 +37,9 @@ from .keys import as_regime as as_regime
 from .keys import check_distinct as check_distinct
 from .keys import keys_as_json as keys_as_json
 from .keys import label_of as label_of
+from .lengths import Length as Length
+from .lengths import length_of as length_of
+from .lengths import read_length as read_length
 from .merging import check_models as check_models
 from .overlap import EQUAL_SUMS as EQUAL_SUMS
 from .overlap import not_new as not_new

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .._base import RegimelensError, listing, option
-from .calendar import calendar_of
+from .calendar import Period, calendar_of
+from .clock import DAY, as_number
 from .keys import Regime
 from .record import Record
 
@@ -26,6 +27,7 @@ _FORMATS = (
 _PART_OF_YEAR = re.compile(
     r"(?:FY)?(\d{4})[ -]?([QHW])(\d\d?)|(?P<letter>[QH])(?P<part>\d)[ -](?P<year>\d{4})"
 )
+_PARTS_A_YEAR = {"H": 2, "Q": 4, "W": 52}
 # The numbers that are taken for years.
 YEARS = range(1900, 2200)
 
@@ -79,6 +81,33 @@ def series(record: Record) -> list[list[int]]:
     return list(runs.values())
 
 
+def usual_spacing(labels: Sequence[Any]) -> float | None:
+    """The median of the days from one label to the next, if they name several times."""
+    times = _times_of(labels, timed=True) or ()
+    steps = np.diff(np.unique([_in_days(time) for time in times]))
+    return float(np.median(steps)) if len(steps) else None
+
+
+class _PartOfYear(NamedTuple):
+    """A numbered half, quarter or week."""
+
+    year: int
+    part: int
+    parts_a_year: int
+
+    @classmethod
+    def of(cls, found: re.Match[str]) -> Self:
+        year, letter, part = filter(None, found.group(1, "year", 2, "letter", 3, "part"))
+        return cls(int(year), int(part), _PARTS_A_YEAR[letter])
+
+
+def _in_days(time: Period | datetime | _PartOfYear) -> float:
+    """A time as a number of days, of which only differences have a meaning."""
+    if isinstance(time, _PartOfYear):
+        return 365.25 * (time.year + time.part / time.parts_a_year)
+    return as_number(time.start if isinstance(time, Period) else time, UTC) / DAY
+
+
 def _stated_order(record: Record) -> list[int] | None:
     """The order that the labels give: by the times they name, or if there is no time, by number."""
     _, values = _named_times(record)
@@ -125,7 +154,7 @@ def _times_of(labels: Sequence[Any], *, timed: bool) -> Sequence[Any] | None:
         return labels
     texts = [str(label) for label in labels]
     if all(parts := [_PART_OF_YEAR.fullmatch(text) for text in texts]):
-        return [(int(x[1] or x["year"]), int(x[3] or x["part"])) for x in parts if x]
+        return [_PartOfYear.of(x) for x in parts if x]
     readings = (_read(texts, form) for form in _FORMATS)
     return next(filter(None, readings), None) or _days_of(texts, timed=timed)
 
@@ -141,11 +170,18 @@ def _days_of(texts: Sequence[str], *, timed: bool) -> list[datetime] | None:
     """Dates that end with the year. Which number is the day matters only if the order differs."""
     slashed = [re.sub("[-.]", "/", text) for text in texts]
     by_day, by_month = _read(slashed, _DAY_FIRST), _read(slashed, _MONTH_FIRST)
-    if not (by_day and by_month) or _order(by_day) == _order(by_month):
+    if not (by_day and by_month):
         return by_day or by_month
+    if _order(by_day) == _order(by_month):
+        # The first of each month, read the wrong way, is twelve days in a row and then a leap.
+        return min(by_day, by_month, key=_longest_step)
     if timed:
         return None
     raise RegimelensError(
         f"The labels {listing(texts, 3)} come in another order if the day is first than if the "
         f"month is. Make them dates, or name the {option('time')}."
     )
+
+
+def _longest_step(times: Sequence[datetime]) -> timedelta:
+    return max((after - before for before, after in pairwise(sorted(times))), default=timedelta())

@@ -1,7 +1,7 @@
-"""Times as the scan counts them: microseconds since 1970, numbered periods, and time zones."""
+"""Times as the scan counts them: microseconds since 1970, and time zones."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -44,23 +44,6 @@ def within_calendar() -> Iterator[None]:
         ) from error
 
 
-def calendar_label(every: str) -> Callable[[int], str]:
-    """Name a numbered period. Days and weeks count from 1970, the rest from year 0."""
-
-    def day(number: int) -> date:
-        with within_calendar():
-            return _EPOCH.date() + timedelta(days=number)
-
-    names: dict[str, Callable[[int], str]] = {
-        "1d": lambda n: day(n).isoformat(),
-        "1w": lambda n: "{:04}-W{:02}".format(*day(7 * n).isocalendar()),
-        "1mo": lambda n: f"{n // 12:04}-{n % 12 + 1:02}",
-        "1q": lambda n: f"{n // 4:04}-Q{n % 4 + 1}",
-        "1y": lambda n: f"{n:04}",
-    }
-    return names[every]
-
-
 def as_number(bound: date | float, zone: tzinfo) -> float:
     """A time as the scan counts it, with one that has no zone read in `zone`."""
     if not isinstance(bound, date):
@@ -74,9 +57,20 @@ def zone_name(zone: tzinfo) -> str:
     return zone.key if isinstance(zone, ZoneInfo) else str(regular_zone(zone))
 
 
+def stored_zone(name: str) -> tzinfo:
+    """The zone that `zone_name` gave a name."""
+    if fixed := _FIXED_OFFSET.fullmatch(name):
+        return datetime.strptime(fixed[1], "%z").tzinfo or UTC
+    return named_zone(name)
+
+
+def is_skipped(moment: datetime, zone: tzinfo) -> bool:
+    """Whether the clocks of a zone never show a time, because they are put forward over it."""
+    before, after = (zone.utcoffset(moment.replace(fold=fold)) for fold in (0, 1))
+    return before is not None and after is not None and before < after
+
+
 def offset_at(name: str, microseconds: float) -> timedelta | None:
     """How far the clocks of a stored zone are ahead of UTC at some time."""
-    if fixed := _FIXED_OFFSET.fullmatch(name):
-        return datetime.strptime(fixed[1], "%z").utcoffset()
     moment = _EPOCH + timedelta(microseconds=microseconds)
-    return moment.astimezone(named_zone(name)).utcoffset()
+    return moment.astimezone(stored_zone(name)).utcoffset()

@@ -20,7 +20,7 @@ from ..._plan import (
     refuse_duplicates,
 )
 from ..._stats import HASH_PRIME, ID_BASE
-from ..._sums import KEY_SEPARATOR
+from ..._sums import KEY_SEPARATOR, Length, length_of
 from .quoting import Quoting
 
 # Brackets round this many terms keep a large group from overflowing the parser's stack.
@@ -182,8 +182,7 @@ class RowExpressions:
         """One key's part of the label."""
         periods, spell = key.periods, self.dialect.spell
         if periods and periods.every:
-            day = spell("day", x, key.zone, case=str(key.zone))
-            return spell("period", day, case=periods.every)
+            return self._period(x, str(key.zone), length_of(periods.every))
         if periods:
             return self._ranges(key, x)
         if len(self.plan.keys) == 1:
@@ -191,6 +190,32 @@ class RowExpressions:
         if key.column.kind == "boolean":
             return f"CASE WHEN {x} THEN 'True' WHEN NOT {x} THEN 'False' END"
         return spell("period", x, case="1d") if key.column.kind == "date" else self._cast(x)
+
+    def _period(self, x: str, zone: str, length: Length) -> str:
+        """The label that `Period` gives."""
+        spell = self.dialect.spell
+        day = spell("day", x, zone, case=zone)
+        if not length.suffix:
+            return spell("period", day, case=str(length))
+
+        def rounded(number: str, step: int, start: int = 0) -> str:
+            """Down to the nearest of `start`, `start + step` and so on, in both directions."""
+            if not start:
+                return spell("multiple_below", number, step)
+            return f"{spell('multiple_below', f'({number} {-start:+})', step)} {start:+}"
+
+        if length.unit == "h":
+            hour = spell("padded", rounded(spell("hour", x, zone, case=zone), length.hours), 2)
+            start = f"{spell('period', day, case='1d')} || ' ' || {hour} || ':00'"
+        elif length.unit == "mo":
+            month = spell("padded", rounded(spell("month", day), length.months, 1), 2)
+            start = f"{spell('period', day, case='1y')} || '-' || {month}"
+        elif length.unit == "y":
+            start = spell("padded", rounded(spell("year", day), length.multiple), 4)
+        else:
+            first = rounded(spell("day_number", day), length.hours // 24, -length.days_before_1970)
+            start = spell("period", spell("numbered_day", first), case=f"1{length.unit}")
+        return f"{start} || '{length.suffix}'"
 
     def _ranges(self, key: RegimeKey, x: str) -> str:
         periods, literal = key.periods, self.quoting.literal
