@@ -40,7 +40,7 @@ def test_so_are_days_that_an_engine_holds_as_timestamps_with_a_zone(quick_engine
 
 def test_hours_are_monitored_in_order_of_time():
     labels = pd.date_range("2025-01-01", periods=70, freq="h")
-    table = rl.summarize(newest_first(labels), regime="at").monitor(60)
+    table = rl.summarize(newest_first(labels), regime="at").monitor(60, horizon=365)
     assert table.regime[table.status == "alarm"].tolist() == labels[65:].tolist()
 
 

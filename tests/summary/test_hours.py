@@ -148,6 +148,6 @@ def test_hours_on_the_command_line(run):
     run("summarize hours.parquet --every 3d -o days.parquet")
     days = rl.Summary.from_frame(pl.read_parquet("days.parquet"))
     assert_same(estimates(days), estimates(summary(frame, "3d")))
-    assert "minutes or months" in run("summarize rows.csv --time at --every 1m", code=2).stderr
+    assert "minutes or months" in run("findings rows.csv --time at --every 1m", code=2).stderr
     frame.with_columns(pl.col("at").dt.date()).write_csv("dates.csv")
-    assert "only dates" in run("summarize dates.csv --time at --every 1h", code=2).stderr
+    assert "only dates" in run("findings dates.csv --time at --every 1h", code=2).stderr
