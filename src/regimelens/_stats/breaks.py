@@ -7,7 +7,8 @@ with AR(1) errors, and a step must improve on the best that persistence alone ca
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage, special
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import special
 
 from .moments import Floats
 from .variance import ROUNDING
@@ -55,7 +56,8 @@ def choose_breaks(series: Floats, alpha: float) -> list[int]:
 
 def _without_spikes(series: Floats) -> Floats:
     """Put the local median in the place of a lone extreme value. A step passes unchanged."""
-    local = ndimage.median_filter(series, size=(5, 1), mode="mirror")
+    mirrored = np.pad(series, ((2, 2), (0, 0)), mode="reflect")
+    local = np.median(sliding_window_view(mirrored, 5, axis=0), axis=-1)
     spread = np.median(np.abs(np.diff(series, axis=0)), axis=0) if len(series) > 1 else 0
     return np.where(np.abs(series - local) > _SPIKE * spread, local, series)
 
