@@ -50,6 +50,9 @@ from .quantities import WITH_SPREAD as WITH_SPREAD
 from .quantities import Quantity as Quantity
 from .quantities import Row as Row
 from .quantities import of_a_summary as of_a_summary
+from .reading import damaged as damaged
+from .reading import joined as joined
+from .reading import read_parts as read_parts
 from .record import Basis as Basis
 from .record import Margin as Margin
 from .record import Partial as Partial
@@ -65,11 +68,8 @@ from .spellings import plainly as plainly
 from .storage import FORMAT_VERSION as FORMAT_VERSION
 from .storage import MOST_LINES as MOST_LINES
 from .storage import TEXT_COLUMNS as TEXT_COLUMNS
-from .storage import damaged as damaged
 from .storage import dispensable as dispensable
 from .storage import is_stored as is_stored
-from .storage import joined as joined
-from .storage import read_parts as read_parts
 from .storage import stored_about as stored_about
 from .storage import stored_columns as stored_columns
 from .weights import OF_A_ROW as OF_A_ROW
