@@ -145,11 +145,15 @@ def stored_columns() -> list[str]:
 
 
 def dispensable(lines: pl.DataFrame) -> list[str]:
-    """The columns that a table of an earlier version may lack, and still take these lines."""
-    all_null = [name for name in ABOUT_COLUMNS if lines[name].is_null().all()]
+    """The columns that an older table may lack, and still take these lines.
+
+    They say nothing, or are sums of the inputs, without which a summary is still whole.
+    """
+    spare = [name for name in ABOUT_COLUMNS if lines[name].is_null().all()]
+    spare += [each.column for each in storable() if each.column.startswith("input_")]
     regimes = lines.select(pl.col("regime").cast(pl.String), "key_lengths").unique()
     several = regimes["key_lengths"].is_not_null().any()
     cut = map(lengths_as_json, cut_at_separators(regimes["regime"].to_list()))
     if several and list(cut) != regimes["key_lengths"].to_list():
-        return all_null
-    return [*all_null, *KEY_COLUMNS]
+        return spare
+    return [*spare, *KEY_COLUMNS]
