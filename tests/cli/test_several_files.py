@@ -207,7 +207,14 @@ def test_a_history_that_lost_a_period_is_refused_by_every_command(run):
     history = rl.History("store")
     for day, features in ((1, "ab"), (2, "abc")):
         history.add(rl.summarize(ROWS.select(*features), regime=[f"2024-01-0{day}"] * 120))
-    file = "store/history.parquet"
-    notes = {"regimelens_history": pl.read_parquet_metadata(file)["regimelens_history"]}
-    pl.read_parquet(file).filter(regime="2024-01-01").write_parquet(file, metadata=notes)
+    file = "store/blocks-000001.parquet"
+    pl.read_parquet(file).filter(regime="2024-01-01").write_parquet(file)
     assert "is not whole" in run("sizes store", code=2).stderr
+
+
+@pytest.mark.parametrize("given", ["store", "store/*", "store/history.parquet", "link.parquet"])
+def test_a_history_is_one_input_however_it_is_named(run, given):
+    rl.History("store").add(rl.summarize(ROWS.select("a", "b"), regime=["2024-01-01"] * 120))
+    Path("link.parquet").symlink_to("store/history.parquet")
+    said = run(f"sizes {given} --format csv").stdout
+    assert pl.read_csv(said.encode())["n_observations"].to_list() == [120]

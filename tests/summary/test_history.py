@@ -52,6 +52,10 @@ def sizes(history):
     return dict(history.summary().sample_sizes().select("regime", "n_observations").rows())
 
 
+def stored_files(folder):
+    return {file.name: file.read_bytes() for file in folder.glob("[!.]*")}
+
+
 @pytest.fixture
 def history(tmp_path):
     history = rl.History(tmp_path / "store")
@@ -82,12 +86,12 @@ def test_a_troubled_job_ends_with_the_store_of_one_clean_pass(tmp_path):
         history.add(summary(days[day]))
     history.add(summary(pl.concat([days[0], days[1], days[2]])))
 
-    before = (store / "history.parquet").read_bytes()
+    before = stored_files(store)
     with job("die", [9]) as killed:
         assert killed.wait() < 0
-    (draft,) = store.glob(".*/history.parquet")
-    assert 0 < draft.stat().st_size < len(before)
-    assert (store / "history.parquet").read_bytes() == before
+    (draft,) = store.glob(".*/*")
+    assert draft.stat().st_size == 8000
+    assert stored_files(store) == before
 
     with job("live", range(9, 30, 2)) as one, job("live", range(10, 30, 2)) as other:
         assert [writer.stdout.readline() for writer in (one, other)] == [b"ready\n"] * 2
@@ -99,7 +103,7 @@ def test_a_troubled_job_ends_with_the_store_of_one_clean_pass(tmp_path):
     clean = rl.History(tmp_path / "clean")
     for era in (range(8), range(8, 30)):
         clean.add(summary(pl.concat(days[day] for day in era if day in days)))
-    found, expected = (pl.read_parquet(x / "history.parquet") for x in (store, tmp_path / "clean"))
+    found, expected = (pl.read_parquet(x / "*.parquet") for x in (store, tmp_path / "clean"))
     assert_frame_equal(found, expected, rel_tol=1e-10, abs_tol=0)
     assert sizes(history) == {str(frame["at"][0].date()): 48 for frame in days.values()}
 
@@ -229,10 +233,10 @@ def test_a_rerun_does_not_count_its_dropped_rows_twice(history):
     ],
 )
 def test_what_does_not_fit_is_refused_and_changes_nothing(history, tmp_path, make, late, message):
-    before = (tmp_path / "store/history.parquet").read_bytes()
+    before = stored_files(tmp_path / "store")
     with pytest.raises(rl.RegimelensError, match=message):
         history.add(make(), late=late)
-    assert (tmp_path / "store/history.parquet").read_bytes() == before
+    assert stored_files(tmp_path / "store") == before
 
 
 def test_named_periods_must_not_overlap(tmp_path):
@@ -265,7 +269,7 @@ def test_each_period_keeps_its_model(tmp_path):
 def test_a_foreign_damaged_or_newer_store_is_left_alone(history, tmp_path):
     file = tmp_path / "store/history.parquet"
     table = pl.read_parquet(file)
-    newer = {"regimelens_history": json.dumps({"version": 3})}
+    newer = {"regimelens_history": json.dumps({"version": 4})}
     for spoil, message in [
         (lambda: table.write_parquet(file, metadata=newer), "Upgrade regimelens"),
         (lambda: file.write_bytes(file.read_bytes()[:500]), "Restore it"),

@@ -14,6 +14,7 @@ from click.testing import CliRunner
 from sklearn.linear_model import LinearRegression
 
 import regimelens as rl
+from regimelens._api.history_files import locked
 from regimelens._cli import main
 from tests.summary.test_history import FIXTURE, rows, summary
 from tests.summary.test_monitor import days, label, times
@@ -73,12 +74,15 @@ def test_sums_that_differ_only_in_sign_or_feature_are_other_sums(tmp_path, chang
         history.add(summary(rows(0).with_columns(**change)))
 
 
-def test_any_flipped_bit_is_refused(tmp_path):
+@pytest.mark.parametrize("name", ["history.parquet", "totals.arrow", "blocks-000001.parquet"])
+def test_any_flipped_bit_is_refused(tmp_path, name):
     rl.History(tmp_path).add(summary(pl.concat([rows(0), rows(1)])))
-    file = tmp_path / "history.parquet"
+    file = tmp_path / name
     data = file.read_bytes()
-    marker = data.index(b"regimelens_sha256")
-    for place in [*np.linspace(0, len(data) - 1, 200).astype(int), marker, marker + 30]:
+    places = [*np.linspace(0, len(data) - 1, 100).astype(int)]
+    if name == "history.parquet":
+        places += [data.index(b"regimelens_sha256") + offset for offset in (0, 30)]
+    for place in places:
         file.write_bytes(data[:place] + bytes([data[place] ^ 1 << place % 8]) + data[place + 1 :])
         with pytest.raises(rl.RegimelensError, match="Restore it"):
             rl.History(tmp_path).summary()
@@ -97,7 +101,7 @@ def test_a_changed_sum_in_a_folder_of_version_1_is_refused(tmp_path):
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
 def test_any_account_may_take_the_lock(tmp_path):
     history = rl.History(tmp_path)
-    with history._locked():
+    with locked(tmp_path):
         assert stat.S_IMODE((tmp_path / ".lock").stat().st_mode) == 0o666
     (tmp_path / ".lock").unlink(missing_ok=True)
     (tmp_path / ".lock").mkdir()

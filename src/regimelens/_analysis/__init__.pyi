@@ -2,6 +2,7 @@ from .analysis import Analysis as Analysis
 from .analysis import Pair as Pair
 from .batches import Batch as Batch
 from .batches import Contents as Contents
+from .batches import Revision as Revision
 from .batches import as_periods as as_periods
 from .batches import check_span as check_span
 from .batches import combined as combined

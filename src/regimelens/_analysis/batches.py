@@ -1,6 +1,6 @@
 """What a history holds once rows are added to it, so that none is lost or counted twice."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isclose
@@ -10,7 +10,7 @@ from zlib import crc32
 
 import numpy as np
 
-from .._base import MAX_REGIMES, RegimelensError, check_size, counted, listing, option
+from .._base import MAX_REGIMES, RegimelensError, counted, listing, option
 from .._stats import BLOCKS, FEWEST_BLOCKS
 from .._sums import (
     EQUAL_SUMS,
@@ -24,6 +24,7 @@ from .._sums import (
     merging,
     offset_at,
     repeated,
+    totals_of,
 )
 
 # The blocks that a period of up to so many days keeps. It is judged among other periods, or pooled
@@ -91,7 +92,10 @@ class Extent(NamedTuple):
 
 @dataclass(frozen=True)
 class Contents:
-    """Periods, and by each one's label as text its batches and those that were replaced."""
+    """Periods, and by each one's label as text its batches and those that were replaced.
+
+    The record of new periods has their blocks, and that of stored ones only their totals.
+    """
 
     record: Record
     batches: dict[str, list[Batch]]
@@ -165,6 +169,18 @@ class Contents:
         }
 
 
+class Revision(NamedTuple):
+    """What a history is to hold.
+
+    Attributes:
+        contents: All its periods, with their totals; None if none are left.
+        blocks: The whole record of the periods that are new or have other sums, if any do.
+    """
+
+    contents: Contents | None
+    blocks: Record | None = None
+
+
 def as_periods(record: Record) -> Contents:
     """Give the regimes their times and as few blocks as serve."""
     if (starts := first_times(record)) is None:
@@ -215,14 +231,21 @@ def _remove() -> str:
     return option("History.remove", flag="--remove").rstrip("=")
 
 
-def combined(stored: Contents | None, new: Contents, late: bool | None) -> Contents | None:
+def combined(
+    stored: Contents | None,
+    new: Contents,
+    late: bool | None,
+    blocks_of: Callable[[Collection[str]], Record],
+) -> Revision | None:
     """What the history holds once `new` is added; None if that changes nothing.
 
     Equal sums change nothing. Other sums for a stored period are added to it if they are `late`,
-    take its place if they are not, and are refused if nobody says which.
+    take its place if they are not, and are refused if nobody says which. `blocks_of` reads the
+    blocks of stored periods, which only late rows need.
     """
     if stored is None:
-        return _numbered(new, run=1, recent=())
+        batches = _numbered(new, run=1, recent=())
+        return Revision(Contents(totals_of(new.record), batches), new.record)
     merging.check_fit(stored.record, new.record)
     check_comparable([*stored.record.origins, *new.record.origins])
     _check_apart(stored, new, late)
@@ -246,16 +269,21 @@ def combined(stored: Contents | None, new: Contents, late: bool | None) -> Conte
             f"To put them in the place of the stored ones, "
             f"pass {option('late', False, flag='--replace')}."
         )
-    for name in again if late else ():
-        _check_late(stored, fresh, name)
-    kept = stored if late else stored.only(stored.batches.keys() - {*again})
-    whole = _joined([each for each in (kept, fresh) if each])
+    blocks = fresh.record
+    if again and late:
+        on_time = Contents(blocks_of(again), stored.batches, stored.superseded)
+        for name in again:
+            _check_late(on_time, fresh, name)
+        blocks = merging.added_up([on_time.record, fresh.record])
+    untouched, totals = stored.only(stored.batches.keys() - {*again}), totals_of(blocks)
+    if untouched:
+        totals = merging.added_up([untouched.record, totals])
+    earlier = {name: own for name, own in stored.batches.items() if late or name not in again}
+    recent = _recent(stored, fresh, Contents(totals, _joined(earlier, fresh.batches)))
     run = 1 + max(batch.run for own in stored.batches.values() for batch in own)
-    added = _numbered(fresh, run, _recent(stored, fresh, whole)).batches
-    earlier = kept.batches if kept else {}
-    batches = {name: [*earlier.get(name, ()), *added.get(name, ())] for name in whole.batches}
+    batches = _joined(earlier, _numbered(fresh, run, recent))
     replaced = {x: _superseded(stored, x, fresh.batches[x][0]) for x in again if not late}
-    return Contents(whole.record, batches, stored.superseded | replaced)
+    return Revision(Contents(totals, batches, stored.superseded | replaced), blocks)
 
 
 def _recent(stored: Contents, new: Contents, whole: Contents) -> set[str]:
@@ -266,23 +294,17 @@ def _recent(stored: Contents, new: Contents, whole: Contents) -> set[str]:
     return {name for name in new.batches if whole.places[name] >= edge}
 
 
-def _numbered(new: Contents, run: int, recent: Collection[str]) -> Contents:
-    batches = {
+def _numbered(new: Contents, run: int, recent: Collection[str]) -> dict[str, list[Batch]]:
+    return {
         name: [batch._replace(run=run, is_past=name not in recent)]
         for name, (batch,) in new.batches.items()
     }
-    return Contents(new.record, batches)
 
 
-def _joined(parts: Sequence[Contents]) -> Contents:
-    # Every period gets room for every feature, also for those that it lacks.
-    features = {name for each in parts for name in each.record.features}
-    blocks = (np.bincount(x.record.moments.regime).clip(max=FEWEST_BLOCKS).sum() for x in parts)
-    check_size(sums=int(sum(blocks)) * len(features))
-    batches: dict[str, list[Batch]] = {}
-    for name, own in (entry for each in parts for entry in each.batches.items()):
-        batches.setdefault(name, []).extend(own)
-    return Contents(merging.added_up([each.record for each in parts]), batches)
+def _joined(
+    earlier: dict[str, list[Batch]], added: dict[str, list[Batch]]
+) -> dict[str, list[Batch]]:
+    return earlier | {name: [*earlier.get(name, ()), *own] for name, own in added.items()}
 
 
 def _superseded(stored: Contents, name: str, replacement: Batch) -> list[Batch]:

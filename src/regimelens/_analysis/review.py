@@ -1,6 +1,6 @@
 """The one `Review` that the printout, the figures, the report and the commands all read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -90,12 +90,27 @@ class Review:
         )
 
     @classmethod
-    def of_monitor(cls, monitor: Monitor, confidence: float, unit: str = "") -> Self:
-        """The newest of the periods that a monitor went through, and no pairs."""
+    def of_monitor(
+        cls,
+        monitor: Monitor,
+        confidence: float,
+        unit: str = "",
+        *,
+        with_blocks: Callable[[Sequence[int]], Analysis] | None = None,
+    ) -> Self:
+        """The newest of the periods that a monitor went through, and no pairs.
+
+        Args:
+            monitor: The periods set against a reference.
+            confidence: The level of the intervals.
+            unit: That of the SHAP values.
+            with_blocks: If the monitor has only totals, which give no intervals, this gives the
+                analysis of some of its regimes with their blocks.
+        """
         regimes = [regime for regime in monitor.timeline.regimes if regime is not None]
         most = max(_MOST_MONITORED // len(monitor.analysis.features), 1)
         return cls(
-            analysis=monitor.analysis.only(regimes[-most:]),
+            analysis=(with_blocks or monitor.analysis.only)(regimes[-most:]),
             periods=True,
             thresholds=Thresholds(confidence=confidence),
             unit=unit,
@@ -115,7 +130,10 @@ class Review:
 
     @property
     def whole(self) -> Analysis:
-        """All the regimes, of which a review of a monitor keeps only the newest."""
+        """All the regimes, of which a review of a monitor keeps only the newest.
+
+        Those of a history's monitor are totals, which give no intervals.
+        """
         return self.monitor.analysis if self.monitor else self.analysis
 
     @cached_property

@@ -1,6 +1,5 @@
 from .breaks import detect_breaks as detect_breaks
 from .check import Check as Check
-from .check import tonight_of as tonight_of
 from .database_tables import append_summary as append_summary
 from .database_tables import holds_other_sums as holds_other_sums
 from .database_tables import stored_summary as stored_summary
@@ -11,9 +10,12 @@ from .diagnosis import Diagnosis as Diagnosis
 from .diagnosis import binned_of as binned_of
 from .diagnosis import pairs_of as pairs_of
 from .explaining import with_shap as with_shap
-from .history import FILE_NAME as FILE_NAME
 from .history import History as History
-from .history import is_history as is_history
+from .history import check_with_review as check_with_review
+from .history import stored_outlines as stored_outlines
+from .history_files import FILE_NAME as FILE_NAME
+from .history_files import is_history as is_history
+from .history_files import is_kept_by_history as is_kept_by_history
 from .importance import per_regime_importance as per_regime_importance
 from .importance import per_regime_rankings as per_regime_rankings
 from .importance import regime_sample_sizes as regime_sample_sizes

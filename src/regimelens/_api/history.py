@@ -1,55 +1,32 @@
-"""`History`: a folder that keeps each period's summary once. docs/monitoring.md has its format."""
+"""`History`: a folder that keeps each period's summary once."""
 
-import json
 import os
-import re
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
-from hashlib import sha256
-from io import BytesIO
-from math import isclose
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
-
-import polars as pl
-from filelock import FileLock, Timeout
-from polars.exceptions import PanicException, PolarsError
+from typing import Any, TypeVar
 
 from .._analysis import (
-    Batch,
-    Contents,
+    Analysis,
     Monitor,
+    Review,
+    Revision,
     Tonight,
     as_periods,
     check_span,
     combined,
     deciding,
+    regrouped,
 )
-from .._base import (
-    DRAFT_PREFIX,
-    NoRowsError,
-    RegimelensError,
-    listing,
-    uses_polars,
-    warn,
-    written_whole,
-)
+from .._base import NoRowsError, RegimelensError, listing, uses_polars, warn
 from .._engines import PolarsLibrary, named_library
-from .._sums import storage
 from .._words import reference_doubts
-from .check import Check, check_of_night
+from .check import Check, check_of_night, tonight_of
+from .history_files import Index, locked, read_folder
+from .history_format import Stored, check_room, write
+from .outline import Outline, outline_of
 from .summary import Summary, analysis_of
 
-HISTORY_VERSION = 2
-FILE_NAME = "history.parquet"
-_METADATA_KEY = "regimelens_history"
-_PATIENCE = 600
-# The checksum is that of the file's bytes with zeros in its own place.
-# A pattern that begins with plain text is found far sooner than one that looks behind.
-_CHECKSUM = re.compile(rb'("regimelens_sha256": ")([0-9a-f]{64})')
-_NO_CHECKSUM = "0" * 64
+T = TypeVar("T")
 
 
 @uses_polars
@@ -84,9 +61,6 @@ class History:
                 "Keep it on a disk, and copy it there."
             )
         self._folder = Path(folder).expanduser()
-        self._file = self._folder / FILE_NAME
-        # A job reads the file before and after it adds, and each parse is a third of its time.
-        self._parsed: dict[bytes, Contents] = {}
 
     def __repr__(self) -> str:
         return f"History({str(self._folder)!r})"
@@ -108,11 +82,16 @@ class History:
             raise RegimelensError(f"late is True, False or None, not {late!r:.40}.")
         new = as_periods(analysis_of(summary).record)
         new.record.check_storable()
-        with self._locked():
-            stored = self._read()
-            check_span(stored, new)
-            if (changed := combined(stored, new, late)) is not None:
-                self._write(changed)
+        with locked(self._folder):
+            stored = Stored.of(Index.of(self._folder))
+            contents = stored.contents if stored else None
+            check_span(contents, new)
+            check_room(stored, new.record)
+            revision = combined(contents, new, late, lambda x: self._existing(stored).blocks(x))
+            if revision and revision.blocks:
+                # Late rows may have given a period more blocks than either part had.
+                check_room(stored, revision.blocks)
+                write(self._folder, stored, revision)
 
     def check(
         self,
@@ -157,25 +136,17 @@ class History:
             >>> check.exit_code, check.to_dict()["regime"], check.to_dict()["feature"]
             (1, '99', 'x1')
         """
-        stored = self._read() if no_rows else self._existing()
-        new = None if added is None else as_periods(analysis_of(added).record)
-        monitor = None
-        if stored is not None:
-            summary = Summary(stored.record, PolarsLibrary())
-            analysis = analysis_of(summary if periods is None else summary.regroup(periods))
-            monitor = Monitor.of(analysis, reference, horizon, min_ratio, confidence)
-            for doubt in reference_doubts(monitor):
-                warn(doubt)
-        tonight = Tonight(
-            monitor=monitor,
-            reference=reference,
-            added=[] if added is None else analysis_of(added).names,
-            no_rows=no_rows,
-            deciding=[] if stored is None else deciding(stored, new),
-            strict=strict,
-            allow_untested=allow_untested,
-        )
-        return check_of_night(tonight, PolarsLibrary())
+        options: dict[str, Any] = {
+            "added": added,
+            "no_rows": no_rows,
+            "strict": strict,
+            "allow_untested": allow_untested,
+            "periods": periods,
+            "horizon": horizon,
+            "min_ratio": min_ratio,
+            "confidence": confidence,
+        }
+        return self._read(lambda stored: self._check(stored, reference, **options))
 
     def remove(self, labels: Any) -> None:
         """Delete periods, such as one that a stray date made.
@@ -188,19 +159,17 @@ class History:
         """
         several = isinstance(labels, Iterable) and not isinstance(labels, str)
         names = {*map(str, labels if several else [labels])}
-        self._existing()
-        with self._locked():
-            stored = self._existing()
-            if unknown := sorted(names - stored.batches.keys()):
-                first, last = (str(stored.record.labels[end]) for end in (0, -1))
+        self._read(self._existing)
+        with locked(self._folder):
+            stored = self._read(self._existing)
+            contents = stored.contents
+            if unknown := sorted(names - contents.batches.keys()):
+                first, last = (str(contents.record.labels[end]) for end in (0, -1))
                 raise RegimelensError(
                     f"This history has no period {listing(unknown, 4)}, so nothing was removed. "
                     f"Give labels of its own, which run from {first!r} to {last!r}."
                 )
-            if kept := stored.only(stored.batches.keys() - names):
-                self._write(kept)
-            else:
-                self._file.unlink()
+            write(self._folder, stored, Revision(contents.only(contents.batches.keys() - names)))
 
     def summary(self, *, backend: str = "polars") -> Summary:
         """All the periods, in order of time.
@@ -208,121 +177,81 @@ class History:
         Args:
             backend: "pandas", "polars" or "pyarrow": the library of the summary's tables.
         """
-        return Summary(self._existing().record, named_library(backend))
+        record = self._read(lambda stored: self._existing(stored).all_blocks())
+        return Summary(record, named_library(backend))
 
-    def _existing(self) -> Contents:
-        if (stored := self._read()) is None:
+    def _read(self, read: Callable[[Stored | None], T]) -> T:
+        """All that `read` takes from the history is of one write."""
+        return read_folder(self._folder, lambda index: read(Stored.of(index)))
+
+    def _existing(self, stored: Stored | None) -> Stored:
+        if stored is None:
             raise NoRowsError(f"There is no history in {str(self._folder)!r} yet. Add a period.")
         return stored
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        """The system frees the lock of a job that dies, and the next one clears its draft."""
-        try:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._folder / ".lock", timeout=_PATIENCE, mode=0o666):
-                for draft in self._folder.glob(f"{DRAFT_PREFIX}*/{FILE_NAME}"):
-                    shutil.rmtree(draft.parent)
-                yield
-        except Timeout as error:
-            raise RegimelensError(
-                f"Another job has been writing to {str(self._folder)!r} for {_PATIENCE} seconds. "
-                "Nothing was changed. Run this one again once that has ended."
-            ) from error
-        except OSError as error:
-            raise RegimelensError(
-                f"Cannot write to {str(error.filename or self._folder)!r}: "
-                f"{error.strerror or error}. Every account that adds to a history needs the right "
-                "to write to its folder, and to the file .lock in it."
-            ) from error
-
-    def _read(self) -> Contents | None:
-        if not self._file.exists():
-            if others := [path.name for path in sorted(self._folder.glob("[!._]*.parquet"))]:
-                raise RegimelensError(
-                    f"{str(self._folder)!r} is no history, and holds {listing(others, 3)}. Give "
-                    "the history a folder of its own, and add any stored summaries to it."
-                )
-            return None
-        try:
-            # One read, so that the table and its metadata are of the same write.
-            data = self._file.read_bytes()
-            if known := self._parsed.get(digest := sha256(data).digest()):
-                return known
-            contents = _parsed(data)
-        except RegimelensError as error:
-            raise RegimelensError(f"Cannot read {str(self._file)!r}. {error}") from error
-        except (OSError, KeyError, TypeError, ValueError, PolarsError, PanicException) as error:
-            raise RegimelensError(
-                f"Cannot read {str(self._file)!r} as a history ({error!s:.200}). Restore it from a "
-                "backup, or move it away and add its rows again."
-            ) from error
-        self._parsed = {digest: contents}
-        return contents
-
-    def _write(self, contents: Contents) -> None:
-        batches = {name: contents.batches[name] for name in map(str, contents.record.labels)}
-        dropped = sum(batch.dropped for own in batches.values() for batch in own)
-        record = replace(contents.record, dropped=dropped)
-        superseded = {name: own for name in batches if (own := contents.superseded.get(name))}
-        notes: dict[str, Any] = {"version": HISTORY_VERSION, "regimelens_sha256": _NO_CHECKSUM}
-        for key, each in {"batches": batches, "superseded": superseded}.items():
-            notes[key] = {name: [batch.known() for batch in own] for name, own in each.items()}
-        table = PolarsLibrary().frame(storage.to_table(record), record.labels)
-        table.write_parquet(unsigned := BytesIO(), metadata={_METADATA_KEY: json.dumps(notes)})
-        data = _with_checksum(unsigned.getvalue(), sha256(unsigned.getbuffer()).hexdigest())
-        with written_whole(self._file) as draft, draft.open("wb") as file:
-            file.write(data)
-            # Or a power cut could leave the new name on a file whose bytes never reached the disk.
-            file.flush()
-            os.fsync(file.fileno())
-        self._parsed = {sha256(data).digest(): Contents(record, batches, superseded)}
-
-
-def _with_checksum(data: bytes, checksum: str) -> bytes:
-    return _CHECKSUM.sub(lambda found: found[1] + checksum.encode(), data)
-
-
-def _parsed(data: bytes) -> Contents:
-    checksum = _CHECKSUM.search(data)
-    unsigned = _with_checksum(data, _NO_CHECKSUM)
-    if checksum and checksum[2].decode() != sha256(unsigned).hexdigest():
-        raise _damaged("its checksum does not match")
-    notes = json.loads(pl.read_parquet_metadata(data)[_METADATA_KEY])
-    if (version := notes["version"]) not in range(1, HISTORY_VERSION + 1):
-        raise RegimelensError(
-            f"It is a history of version {version}, but this release reads up to "
-            f"{HISTORY_VERSION}. Upgrade regimelens."
+    def _check(
+        self,
+        stored: Stored | None,
+        reference: Any,
+        *,
+        added: Summary | None,
+        no_rows: bool,
+        strict: bool,
+        allow_untested: bool,
+        periods: Any,
+        horizon: int | None,
+        min_ratio: float,
+        confidence: float,
+    ) -> Check:
+        """`check`, for which the periods' totals are enough."""
+        if not no_rows:
+            self._existing(stored)
+        new = None if added is None else as_periods(analysis_of(added).record)
+        monitor = None
+        if stored is not None:
+            totals = Summary(stored.contents.record, PolarsLibrary())
+            analysis = analysis_of(totals if periods is None else totals.regroup(periods))
+            monitor = Monitor.of(analysis, reference, horizon, min_ratio, confidence)
+            for doubt in reference_doubts(monitor):
+                warn(doubt)
+        tonight = Tonight(
+            monitor=monitor,
+            reference=reference,
+            added=[] if added is None else analysis_of(added).names,
+            no_rows=no_rows,
+            deciding=[] if stored is None else deciding(stored.contents, new),
+            strict=strict,
+            allow_untested=allow_untested,
         )
-    if version > 1 and not checksum:
-        raise _damaged("its checksum is gone")
-    batches, superseded = (_batches(notes.get(key, {})) for key in ("batches", "superseded"))
-    record = analysis_of(Summary.from_frame(pl.read_parquet(data))).record
-    contents = Contents(record, batches, superseded)
-    # Version 1 has no checksum, but it has the totals of each period twice.
-    totals = {name: sum(batch.sum_abs for batch in own) for name, own in batches.items()}
-    odd = sorted(totals.keys() ^ contents.wholes.keys()) or [
-        name for name, whole in contents.wholes.items() if not isclose(whole.sum_abs, totals[name])
-    ]
-    if odd:
-        raise _damaged(f"its table and its metadata differ on {listing(odd, 4)}")
-    return contents
+        return check_of_night(tonight, PolarsLibrary())
 
 
-def _batches(listed: dict[str, Any]) -> dict[str, list[Batch]]:
-    return {
-        name: [Batch(**{key: one[key] for key in one.keys() & Batch._fields}) for one in own]
-        for name, own in listed.items()
-    }
+def stored_outlines(history: History) -> list[Outline]:
+    """What new rows must fit: the history's outline, or none while it has no periods."""
+    stored = history._read(lambda stored: stored)
+    return [outline_of(Summary(stored.contents.record, PolarsLibrary()))] if stored else []
 
 
-def _damaged(problem: str) -> RegimelensError:
-    return RegimelensError(f"It is not whole: {problem}. Restore it from a backup.")
+def check_with_review(
+    history: History, reference: Any, **options: Any
+) -> tuple[Check, Review | None]:
+    """`History.check` with all its options, and for its page the periods up to the deciding one."""
 
+    def read(stored: Stored | None) -> tuple[Check, Review | None]:
+        check = history._check(stored, reference, **options)
+        tonight = tonight_of(check)
+        if stored is None or tonight.monitor is None:
+            return check, None
+        monitor = tonight.monitor.until(tonight.place)
 
-def is_history(file: Path) -> bool:
-    """Whether a file is the one that a history keeps in its folder."""
-    with suppress(pl.exceptions.PolarsError):
-        named = file.name == FILE_NAME and file.is_file()
-        return named and _METADATA_KEY in pl.read_parquet_metadata(file.read_bytes())
-    return False
+        def with_blocks(regimes: Sequence[int]) -> Analysis:
+            names = [monitor.analysis.names[regime] for regime in regimes]
+            if (periods := options["periods"]) is None:
+                shown = Analysis(stored.blocks(names))
+            else:
+                shown = Analysis(regrouped(stored.all_blocks(), periods))
+            return shown.only([shown.position(name) for name in names])
+
+        return check, Review.of_monitor(monitor, monitor.confidence, with_blocks=with_blocks)
+
+    return history._read(read)

@@ -43,6 +43,7 @@ from .lines import number_groups as number_groups
 from .output import DRAFT_PREFIX as DRAFT_PREFIX
 from .output import csv_text as csv_text
 from .output import lack_of_room as lack_of_room
+from .output import move_over as move_over
 from .output import written_whole as written_whole
 from .text import UNKNOWN as UNKNOWN
 from .text import between as between

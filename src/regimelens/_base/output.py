@@ -37,7 +37,7 @@ def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
             yield draft
             if target.exists():
                 draft.chmod(target.stat().st_mode)
-            _move(draft, target)
+            move_over(draft, target)
     except Exception as error:
         cause = lack_of_room(error) or (isinstance(error, OSError) and (error.strerror or error))
         if not cause:
@@ -45,7 +45,7 @@ def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise RegimelensError(f"Cannot write {str(path)!r}: {cause}.") from error
 
 
-def _move(draft: Path, target: Path) -> None:
+def move_over(draft: Path, target: Path) -> None:
     """Windows refuses to rename over a file while a reader or a virus scanner has it open."""
     for pause in _PAUSES:
         try:

@@ -23,7 +23,7 @@ from .._base import RegimelensError, progress, some
 from .._files import FileRows, ReadOptions, expand
 from .features import confirm_stored, layout_of, named_as_stored, note_columns
 from .flags import ColumnFlags, accepted_by
-from .inputs import OpenedFiles, protect, read_all
+from .inputs import OpenedFiles, protect, read_all, with_histories_once
 from .model import model_inputs, model_of, reading_for
 from .roles import note_time, table_of, with_roles
 from .source import RowSource
@@ -50,7 +50,7 @@ class FileSource(RowSource):
         protect([*paths, *models, *backgrounds], targets)
         if columns.by_period:
             reading["time_zone"] = columns.time_zone
-        return cls(paths, columns, reading)
+        return cls(with_histories_once(paths), columns, reading)
 
     @cached_property
     def model(self) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from .._api import FILE_NAME, History, Summary, is_history
+from .._api import FILE_NAME, History, Summary, is_history, is_kept_by_history
 from .._base import Bar, NoRowsError, RegimelensError, listing
 from .._files import FileRows, ReadOptions, name_of, readers, stack
 from .._sums import is_stored
@@ -31,6 +31,21 @@ class OpenedFiles(NamedTuple):
     reading: ReadOptions
 
 
+def with_histories_once(paths: Sequence[Path]) -> list[Path]:
+    """Leave out the other files of a history, for which its index stands."""
+    folders = {folder.resolve() for folder in map(_history_folder, paths) if folder}
+    return [
+        path
+        for path in paths
+        if not (is_kept_by_history(path.name) and path.parent.resolve() in folders)
+    ]
+
+
+def _history_folder(path: Path) -> Path | None:
+    """The folder of the history whose index a path is, or links to."""
+    return next((file.parent for file in (path, path.resolve()) if is_history(file)), None)
+
+
 def read_all(
     paths: Sequence[Path], options: ReadOptions, bar: Bar, *, skip_empty: bool
 ) -> OpenedFiles:
@@ -38,6 +53,9 @@ def read_all(
     stored, parts = {}, {}
     for number, path in enumerate(paths, 1):
         bar.update(description=f"Reading {path.name} ({number} of {len(paths)})")
+        if folder := _history_folder(path):
+            stored[path] = History(folder).summary()
+            continue
         try:
             part = readers.read(path, options, number)
         except NoRowsError:
@@ -47,7 +65,7 @@ def read_all(
         if skip_empty and _is_empty(part):
             continue
         if is_stored(table_of(part.rows).names):
-            stored[path] = _stored(part, path)
+            stored[path] = _stored(part)
         else:
             parts[path] = part
     return OpenedFiles(
@@ -60,10 +78,7 @@ def _is_empty(part: FileRows) -> bool:
     return not table.names or table.engine.collect(table.load({"cell": 0}).head(1)).is_empty()
 
 
-def _stored(part: FileRows, path: Path) -> Summary:
-    """A history is opened as one, since its notes tell whether a period is missing."""
-    if is_history(path):
-        return History(path.parent).summary()
+def _stored(part: FileRows) -> Summary:
     try:
         return Summary.from_frame(part.rows, backend="polars")
     except RegimelensError as error:

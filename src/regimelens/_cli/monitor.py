@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from .._analysis import check_min_ratio
-from .._api import History, Summary, outline_of, tonight_of
+from .._api import History, check_with_review, outline_of, stored_outlines
 from .._base import NoRowsError, RegimelensError, counted, listing
 from .._sums import YEARS
 from .console import note
 from .database import source_of
 from .results import Destination, check_page
-from .source import RowSource
 
 
 def monitor(
@@ -33,7 +32,7 @@ def monitor(
     check_page(page)
     source = source_of(flags, out.target, page, needed=False)
     _keep_apart(Path(store), [*source.paths, *map(Path, filter(None, [out.target, page]))])
-    new = _read(source, history) if source.given else None
+    new = source.addition(stored_outlines(history)) if source.given else None
     if remove:
         history.remove(remove)
         note(f"Removed {listing(remove, 4)}.")
@@ -41,26 +40,28 @@ def monitor(
         history.add(new, late=late)
         outline = outline_of(new)
         note(f"Read {counted(outline.rows, 'row')} of {counted(len(outline.labels), 'period')}.")
+    no_rows = source.given and new is None
+    options: dict[str, Any] = {
+        "added": new,
+        "no_rows": no_rows,
+        "strict": strict,
+        "allow_untested": allow_untested,
+        "periods": None if source.given else source.periods_to_regroup(),
+        "horizon": horizon,
+        "min_ratio": min_ratio,
+        "confidence": confidence,
+    }
     try:
-        check = history.check(
-            span,
-            added=new,
-            no_rows=source.given and new is None,
-            strict=strict,
-            allow_untested=allow_untested,
-            periods=None if source.given else source.periods_to_regroup(),
-            horizon=horizon,
-            min_ratio=min_ratio,
-            confidence=confidence,
-        )
+        if page is None:
+            return out.write_check(history.check(span, **options))
+        check, review = check_with_review(history, span, **options)
     except NoRowsError:
         if remove:
             return 0
         raise
-    if page is not None:
-        from .._report import write_page
+    from .._report import write_page
 
-        write_page(tonight_of(check), page)
+    write_page(review, page, no_rows=no_rows)
     return out.write_check(check)
 
 
@@ -86,11 +87,3 @@ def _keep_apart(store: Path, paths: Sequence[Path]) -> None:
         raise RegimelensError(
             f"{str(inside[0])!r} lies in the history's folder. Keep inputs and outputs elsewhere."
         )
-
-
-def _read(source: RowSource, history: History) -> Summary | None:
-    try:
-        stored = [outline_of(history.summary())]
-    except NoRowsError:
-        stored = []
-    return source.addition(stored)

@@ -10,6 +10,7 @@ from .ibis import is_ibis as is_ibis
 from .libraries import LABEL_COLUMNS as LABEL_COLUMNS
 from .libraries import Library as Library
 from .libraries import PolarsLibrary as PolarsLibrary
+from .libraries import typed_labels as typed_labels
 from .memory import MemoryTable as MemoryTable
 from .opening import named_library as named_library
 from .opening import open_result as open_result

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from .._analysis import Analysis, Monitor, Review, Tonight
+from .._analysis import Analysis, Monitor, Review
 from .._base import RegimelensError, listing, written_whole
 from .render import render, render_nothing
 
@@ -24,12 +24,8 @@ def monitor_of(analysis: Analysis, given: Any, confidence: float) -> Monitor:
     return Monitor.of(analysis, **defaults | options)
 
 
-def write_page(tonight: Tonight, path: str | os.PathLike[str]) -> None:
-    """Write the nightly command's page, which leads with the period that decided."""
-    if tonight.monitor is None:
-        page = render_nothing(_TITLE)
-    else:
-        review = Review.of_monitor(tonight.monitor.until(tonight.place), tonight.monitor.confidence)
-        page = render(review, _TITLE, {}, no_rows=tonight.no_rows)
+def write_page(review: Review | None, path: str | os.PathLike[str], *, no_rows: bool) -> None:
+    """Write the nightly command's page. There is no review while the history has no periods."""
+    page = render_nothing(_TITLE) if review is None else render(review, _TITLE, {}, no_rows=no_rows)
     with written_whole(path) as draft:
         draft.write_bytes(page.encode())

@@ -72,6 +72,10 @@ from .storage import dispensable as dispensable
 from .storage import is_stored as is_stored
 from .storage import stored_about as stored_about
 from .storage import stored_columns as stored_columns
+from .totals import read_totals as read_totals
+from .totals import totals_notes as totals_notes
+from .totals import totals_of as totals_of
+from .totals import totals_table as totals_table
 from .weights import OF_A_ROW as OF_A_ROW
 from .weights import bounds_of_total as bounds_of_total
 from .weights import check_weights as check_weights
