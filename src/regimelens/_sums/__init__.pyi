@@ -59,6 +59,9 @@ from .quantities import WITH_SPREAD as WITH_SPREAD
 from .quantities import Quantity as Quantity
 from .quantities import Row as Row
 from .quantities import of_a_summary as of_a_summary
+from .reading import damaged as damaged
+from .reading import joined as joined
+from .reading import read_parts as read_parts
 from .record import Basis as Basis
 from .record import Margin as Margin
 from .record import Partial as Partial
@@ -74,13 +77,14 @@ from .spellings import plainly as plainly
 from .storage import FORMAT_VERSION as FORMAT_VERSION
 from .storage import MOST_LINES as MOST_LINES
 from .storage import TEXT_COLUMNS as TEXT_COLUMNS
-from .storage import damaged as damaged
 from .storage import dispensable as dispensable
 from .storage import is_stored as is_stored
-from .storage import joined as joined
-from .storage import read_parts as read_parts
 from .storage import stored_about as stored_about
 from .storage import stored_columns as stored_columns
+from .totals import read_totals as read_totals
+from .totals import totals_notes as totals_notes
+from .totals import totals_of as totals_of
+from .totals import totals_table as totals_table
 from .weights import OF_A_ROW as OF_A_ROW
 from .weights import bounds_of_total as bounds_of_total
 from .weights import check_weights as check_weights
