@@ -13,6 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -44,6 +45,9 @@ def fitted(name):
     model = {
         "XGBoost": xgboost.XGBRegressor(n_estimators=300, max_depth=6, learning_rate=0.1),
         "LightGBM": lightgbm.LGBMRegressor(n_estimators=300, num_leaves=31, verbose=-1),
+        "CatBoost": catboost.CatBoostRegressor(
+            iterations=300, depth=6, verbose=0, allow_writing_files=False
+        ),
         "Forest": RandomForestRegressor(20, max_features=0.3, n_jobs=-1, random_state=0),
     }[name]
     return model.fit(X[:TRAINING], y[:TRAINING])
@@ -56,6 +60,8 @@ def ours(model, rows, background=None):
 def own(model, rows, background=None):
     if isinstance(model, xgboost.XGBModel):
         return model.get_booster().predict(xgboost.DMatrix(rows), pred_contribs=True)[:, :-1]
+    if isinstance(model, catboost.CatBoost):
+        return model.get_feature_importance(catboost.Pool(rows), type="ShapValues")[:, :-1]
     return model.predict(rows, pred_contrib=True)[:, :-1]
 
 
@@ -104,6 +110,14 @@ def booster(name, with_background):
     yield faster(work, seconds, spent, "Woodelf", 4)
 
 
+def against_catboost():
+    """Its own values have a fixed cost for each tree, so they are timed on all rows."""
+    model, X = fitted("CatBoost"), data()[0]
+    np.testing.assert_allclose(ours(model, X), own(model, X), rtol=0, atol=1e-9)
+    seconds, theirs = race(lambda: ours(model, X), lambda: own(model, X), rounds=3)
+    yield faster("CatBoost, path-dependent", seconds, theirs, "CatBoost", 5)
+
+
 def against_shap(name, rows, with_background):
     model, X = fitted(name), data()[0]
     arguments = (model, X[TRAINING : TRAINING + rows], X[-BACKGROUND:] if with_background else None)
@@ -147,6 +161,7 @@ PARTS = {
     "lightgbm": lambda: booster("LightGBM", with_background=False),
     "xgboost-background": lambda: booster("XGBoost", with_background=True),
     "lightgbm-background": lambda: booster("LightGBM", with_background=True),
+    "catboost": against_catboost,
     "small": small,
     "first-calls": first_calls,
 }

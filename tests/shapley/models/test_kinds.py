@@ -38,18 +38,18 @@ from tests.shapley.reference import assert_close, by_intervention, totals
 
 @pytest.mark.parametrize("offset", [0, 1e5, 1e6])
 def test_the_check_has_the_same_outcome_at_any_offset(offset):
-    sound = tree_model("catboost").fit(X, Y + offset)
-    assert_close(totals(rl.explain(sound, X)), sound.predict(X))
-    model = tree_model("catboost", grow_policy="Depthwise", depth=6, iterations=30).fit(
-        X, Y + offset
-    )
-    own = model.get_feature_importance(catboost.Pool(X), type="ShapValues")
-    if np.abs(own.sum(axis=1) - model.predict(X)).max() < 1e-3:
+    # A model with embeddings is left to CatBoost, whose values for uneven trees do not add up.
+    rows = FRAME.assign(vector=list(X[:, :2]))
+    options = {"embedding_features": ["vector"], "depth": 6, "iterations": 30}
+    sound = tree_model("catboost", **options).fit(rows, Y + offset)
+    assert_close(totals(rl.explain(sound, rows)), sound.predict(rows))
+    model = tree_model("catboost", grow_policy="Depthwise", **options).fit(rows, Y + offset)
+    pool = catboost.Pool(rows, embedding_features=["vector"])
+    own = model.get_feature_importance(pool, type="ShapValues")
+    if np.abs(own.sum(axis=1) - model.predict(rows)).max() < 1e-3:
         pytest.skip("This CatBoost explains its own asymmetric trees correctly.")
     with pytest.raises(rl.RegimelensError, match=r"miss the predictions.*Pass background="):
-        rl.explain(model, X)
-    advised = rl.explain(model, X[:2], background=X[2:9]).values
-    assert_close(advised, by_intervention(model.predict, X[:2], X[2:9]), 1e-5)
+        rl.explain(model, rows)
 
 
 @pytest.mark.parametrize("offset", [0, 1e5])

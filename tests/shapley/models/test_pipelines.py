@@ -89,7 +89,7 @@ def test_forty_columns_go_at_the_last_steps_speed_through_any_wrapper(last):
     pipeline = make_pipeline(FrozenEstimator(scaler), inner).fit(rows, rows[:, :5].sum(axis=1))
     best = inner.best_estimator_
     scaled = best[0].transform(scaler.transform(rows))
-    for size in (None,) if last == "catboost" else (None, 9):
+    for size in (None, 9):
         ours = rl.explain(pipeline, rows, background=size and rows[:size])
         alone = rl.explain(best[1], scaled, background=size and scaled[:size])
         assert_close(ours.values, alone.values)

@@ -1,5 +1,6 @@
-"""CatBoost: its raw score, its own TreeSHAP, and its files."""
+"""CatBoost: its raw score, its trees, its own TreeSHAP, and its files."""
 
+import functools
 import json
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +15,7 @@ from .._numbers import single
 from .._rows.adapters import labels_via_pandas, wide_as_floats
 from .._rows.tables import columns_of
 from .boosters import booster_classes, is_json_with, outputs_last, predicts_as_its_library, scale_of
+from .catboost_trees import read_trees
 from .classes import describe, inherits
 from .model import Model
 from .reader import FileFormat, Reader
@@ -72,6 +74,7 @@ def _read(model: Any) -> Model:
         description=describe(model),
         is_library_code=is_from_a_library(model),
         names=list(model.feature_names_),
+        ensemble=functools.cache(lambda: read_trees(model, pooled)),
         tree_shap=tree_shap,
         learnt=lambda: _learnt(model),
         scale=scale,

@@ -1,6 +1,6 @@
 """A sum of trees, in one form for every library."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -51,18 +51,36 @@ class Tree:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Derived:
+    """A feature that the library computes from some columns of the input.
+
+    Attributes:
+        columns: All those that it depends on.
+        credited: Those of them that share its path-dependent value equally. Features with the same
+            ones are present or absent together.
+    """
+
+    columns: frozenset[int]
+    credited: frozenset[int]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Ensemble:
     """A model whose output k is `offsets[k] + weight * (the sum of its trees for k)`.
 
     Attributes:
         encode: Maps the model's input to the numbers that the trees compare, rounded as the
             library rounds them. Column j of the result comes from column j of the input.
+        derived: The further columns that `encode` puts after those.
+        is_symmetric: Whether each tree is full, with one numeric condition for each level.
     """
 
     trees: list[Tree]
     offsets: Floats
     encode: Callable[[Any], NDArray[Any]]
     weight: float = 1.0
+    derived: Sequence[Derived] = ()
+    is_symmetric: bool = False
 
     def numbers(self) -> list[Any]:
         """All that decides the output, without what a library leaves in fields it does not use."""

@@ -5,24 +5,29 @@ from .._games.cost import MAX_PLAYERS, describe_work
 from .enumeration.solver import enumeration_solver
 from .game import Game, Method, Solver
 from .trees.cost import LARGE_TREE
-from .trees.solver import tree_solver
+from .trees.solver import readable_trees, tree_solver
 
 MAX_PREDICTIONS = 10**11
 MAX_WALKS = 10**11
 
 
 def _solver(game: Game) -> Solver:
-    if (ensemble := game.model.ensemble()) is not None:
+    if (ensemble := readable_trees(game)) is not None:
         return tree_solver(game, ensemble)
     return enumeration_solver(game)
 
 
 def _limit(game: Game, rows: int, background: int) -> None:
-    if (ensemble := game.model.ensemble()) is not None:
+    if (ensemble := readable_trees(game)) is not None:
         large_trees = sum(len(tree.left) > 2 * LARGE_TREE for tree in ensemble.trees)
         _limit_walks(rows, background, large_trees)
         return
     remedy = "Pass fewer rows or a smaller background=, or merge columns with groups=."
+    if game.model.ensemble() is not None:
+        remedy += (
+            " The model's trees are no shortcut, since they split on combinations of columns. "
+            "CatBoost makes none with max_ctr_complexity=1."
+        )
     if game.model.tree_shap is not None:
         remedy += " Without either option, a tree model gets fast path-dependent values."
     _limit_predictions(rows, background, game.players, remedy)

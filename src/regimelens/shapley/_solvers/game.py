@@ -19,6 +19,11 @@ Advance = Callable[[float], None]
 _SLICE_CELLS = 2**23
 
 
+def rows_that_fit(features: int) -> int:
+    """How many rows of this many features are encoded at a time."""
+    return max(1, _SLICE_CELLS // features)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Game:
     """What is explained, who the players are, and what stands in for an absent one.
@@ -60,7 +65,7 @@ class Game:
 
     def slices(self, rows: Rows, most: int = _SLICE_CELLS) -> Iterator[Rows]:
         """Cut rows into parts whose features fit in memory."""
-        count, step = rows.shape[0], max(1, min(most, _SLICE_CELLS // len(self.feature_owners)))
+        count, step = rows.shape[0], min(most, rows_that_fit(len(self.feature_owners)))
         for start in range(0, count, step):
             yield rows if count <= step else rows[start : start + step]
 

@@ -19,10 +19,12 @@ from .layout import Forest, add_leaves
 from .masks import MAX_SLOTS, add_by_masks
 from .pairs import add_by_pairs
 from .quadrature import add_path_dependent
+from .tables import MAX_LEVELS, Kernel, add_from_tables, tabulate
 
 # Quadrature wants its rows in the processor's cache; masks want many rows to share a table.
 _QUADRATURE_ROWS = 31 * WIDTH
 _MASK_ROWS = 2**15
+_TABLE_ROWS = 2**11
 # Rows times splits that take a second or so, which keeps a bar moving and Ctrl-C prompt.
 _CHUNK_WORK = 2**29
 # Masks visit every split, and pairs only those that some background row leads to.
@@ -43,7 +45,7 @@ class Engine:
 
     features: NDArray[np.intp]
     players: int
-    kernels: list[Callable[[Floats, Floats], None]]
+    kernels: list[Kernel]
     chunk: int
     lanes: int = 1
 
@@ -79,30 +81,34 @@ class Engine:
         return values
 
 
-def path_dependent(forest: Forest, players: int) -> Engine:
-    """Prepare values in which an absent feature follows the cover of each split."""
-    kernels = [functools.partial(add_path_dependent, forest)] if len(forest.bounds) else []
-    chunk = _chunk(forest, _QUADRATURE_ROWS)
-    return Engine(
-        features=forest.features, players=players, kernels=[*kernels], chunk=chunk, lanes=WIDTH
-    )
+def prepare(forest: Forest, players: int, background: Floats | None) -> Engine:
+    """Prepare values against a background as `transposed` returns it, or else path-dependent."""
+    engine = functools.partial(Engine, features=forest.features, players=players)
+    if forest.is_symmetric and forest.levels <= MAX_LEVELS:
+        tables = tabulate(forest, background, _kernels)
+        look_up = functools.partial(add_from_tables, forest, tables)
+        return engine(kernels=[look_up], chunk=_TABLE_ROWS)
+    kernels = _kernels(forest, background)
+    if background is None:
+        return engine(kernels=kernels, chunk=_chunk(forest, _QUADRATURE_ROWS), lanes=WIDTH)
+    return engine(kernels=kernels, chunk=_chunk(forest, _MASK_ROWS))
 
 
-def interventional(forest: Forest, players: int, background: Floats) -> Engine:
-    """Prepare values against a background, given as `transposed` returns it."""
+def _kernels(forest: Forest, background: Floats | None) -> list[Kernel]:
+    if background is None:
+        return [functools.partial(add_path_dependent, forest)] if len(forest.bounds) else []
     rows = background.shape[1]
     gains = _gains(int(forest.slots.max(initial=0))) / rows
     sizes = np.diff(forest.bounds)[:, 0]
     masked = (sizes <= _SPLITS_PER_BACKGROUND_ROW * rows) & (forest.slots <= MAX_SLOTS)
-    kernels: list[Callable[[Floats, Floats], None]] = []
+    kernels: list[Kernel] = []
     for add, chosen in [(add_by_masks, masked), (add_by_pairs, ~masked)]:
         # Small trees share one call. A large one takes long enough to be interrupted after.
         small, large = (np.flatnonzero(chosen & ((sizes > LARGE_TREE) == big)) for big in (0, 1))
         for trees in filter(len, [small, *large[:, None]]):
             part = replace(forest, bounds=forest.bounds[trees], slots=forest.slots[trees])
             kernels.append(functools.partial(add, part, background, gains))
-    chunk = _chunk(forest, _MASK_ROWS)
-    return Engine(features=forest.features, players=players, kernels=kernels, chunk=chunk)
+    return kernels
 
 
 def transposed(forest: Forest, matrix: NDArray[Any]) -> Floats:

@@ -56,6 +56,7 @@ class Forest:
         expected: The output's mean by cover. Leaves are stored less their tree's mean, so that a
             large constant in all of them costs no digits.
         magnitude: A bound on every partial sum of the output, which sets the size of its rounding.
+        is_symmetric: As for the `Ensemble`.
     """
 
     splits: Splits
@@ -67,6 +68,7 @@ class Forest:
     categorical: NDArray[np.intp]
     expected: float
     magnitude: float
+    is_symmetric: bool
 
 
 def lay_out(ensemble: Ensemble, output: int, owners: NDArray[np.intp], *, joint: bool) -> Forest:
@@ -107,6 +109,7 @@ def lay_out(ensemble: Ensemble, output: int, owners: NDArray[np.intp], *, joint:
         categorical=categorical,
         expected=expected,
         magnitude=magnitude,
+        is_symmetric=ensemble.is_symmetric,
     )
 
 
