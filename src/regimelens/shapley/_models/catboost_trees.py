@@ -88,8 +88,8 @@ def _ensemble(model: Any, document: Json, pooled: Callable[[Any], Any]) -> Ensem
     columns = [feature["flat_feature_index"] for feature in numeric.values()]
     answer = None
     if tests:
-        asking = (model, saved) if is_symmetric else _asking_all(document, list(tests.values()))
-        answer = _answering(*asking, list(tests))
+        asker, asked = (model, saved) if is_symmetric else _asking_all(document, [*tests.values()])
+        answer = _answering(asker, asked, list(tests))
 
     def encode(rows: Any) -> NDArray[Any]:
         if len(columns) == width:
@@ -116,7 +116,7 @@ def _ensemble(model: Any, document: Json, pooled: Callable[[Any], Any]) -> Ensem
 
 
 def _symmetric_tree(saved: Json, condition: Callable[[Json], Condition]) -> Tree:
-    """Number the nodes level by level. The root is the last split, the top bit of a leaf's index."""
+    """Number the nodes level by level. The last split is the root: the top bit of a leaf."""
     conditions = [condition(split) for split in reversed(saved["splits"] or ())]
     leaves = 2 ** len(conditions)
     nodes = np.arange(2 * leaves - 1)

@@ -5,7 +5,7 @@ from typing import Any
 from ..._base import RegimelensError
 from .._rows.adapters import labels_via_pandas, without_arrow
 from .._rows.matching import placeholders
-from .classes import classes_of, inherits, library_of
+from .classes import classes_of, inherits, library_of, predicts_as
 from .reader import Adapter
 from .readers import is_booster, read_booster, reader_of
 
@@ -31,6 +31,16 @@ def last_step(model: Any) -> Any:
     """The estimator that has the last word in a pipeline, a search or a frozen model."""
     model = unwrapped(model)
     return last_step(model.steps[-1][1]) if inherits(model, "sklearn", "Pipeline") else model
+
+
+def members_of(model: Any) -> list[Any]:
+    """The estimators to which a wrapper of scikit-learn hands its rows as they are."""
+    if not predicts_as(model, "sklearn"):
+        return []
+    if inherits(model, "sklearn", "BaseThresholdClassifier"):
+        return [getattr(model, "estimator_", model.estimator)]
+    several = ("_BaseVoting", "_BaseStacking", "_MultiOutputEstimator", "OneVsRestClassifier")
+    return list(getattr(model, "estimators_", ())) if inherits(model, "sklearn", *several) else []
 
 
 def fitted_names(model: Any) -> list[str] | None:

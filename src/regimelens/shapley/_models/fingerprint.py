@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 from ..._base import fork_safe
 from .._rows.background_id import DIGITS
 from .._rows.tables import is_sparse
+from .classes import PREDICTING
 from .model import Model
 from .readers import is_fitted, read_booster
 from .sklearn_state import is_from_sklearn, learnt_state
-
-_PREDICTING = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
 
 class _BlackBoxError(Exception):
@@ -37,7 +36,7 @@ def fingerprint(model: Any, known: Model) -> str | None:
         parts = known.learnt()
     elif not _predicts(owner) and not is_from_sklearn(owner):
         return None
-    elif owner is model or model.__name__ in _PREDICTING:
+    elif owner is model or model.__name__ in PREDICTING:
         parts = owner
     else:
         parts = [model.__name__, owner]
@@ -100,4 +99,4 @@ def _contents(value: Any) -> Any:
 
 
 def _predicts(value: Any) -> bool:
-    return any(hasattr(value, name) for name in _PREDICTING)
+    return any(hasattr(value, name) for name in PREDICTING)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,23 @@ class Output:
 
 
 @dataclass(frozen=True)
+class Term:
+    """`weight` times one output of another model, named as a caller would name it."""
+
+    model: "Model"
+    output: Hashable = None
+    weight: float = 1.0
+
+
+@dataclass(frozen=True)
+class Sum:
+    """An output that is a constant plus some terms."""
+
+    terms: list[Term]
+    constant: float = 0.0
+
+
+@dataclass(frozen=True)
 class Model:
     """A model with K outputs, whose last step takes m features made from its input columns.
 
@@ -45,6 +62,7 @@ class Model:
         sources: The input column that each feature comes from; None if they are the same.
         coefficients: (K, m), if the output is linear in the features.
         ensemble: Reads the trees over the features, if they can be read exactly.
+        sums: Each output, if it is made of models that take the features and have fast solvers.
         tree_shap: A library's own TreeSHAP, from features to (n, m + 1, K), the base value last.
         pathless: Why this tree model has no path-dependent values, if it has none.
         learnt: Reads what tells this model from another fit, and stays the same in its files.
@@ -63,9 +81,31 @@ class Model:
     sources: NDArray[np.intp] | None = None
     coefficients: Floats | None = None
     ensemble: Callable[[], Ensemble | None] = lambda: None
+    sums: list[Sum] | None = None
     tree_shap: Callable[[Any], Floats] | None = None
     pathless: Callable[[], str | None] = lambda: None
     learnt: Callable[[], Any] | None = None
+
+    @property
+    def fast_outputs(self) -> int | None:
+        """K, if the coefficients, the trees or the sums are known."""
+        if self.coefficients is not None:
+            return len(self.coefficients)
+        if self.sums is not None:
+            return len(self.sums)
+        ensemble = self.ensemble()
+        return None if ensemble is None else len(ensemble.offsets)
+
+    def after(self, step: Callable[[Any], Any], sources: NDArray[np.intp] | None) -> "Model":
+        """This model behind a step whose column j comes from its input `sources[j]`, or else j."""
+        if self.sources is not None:
+            sources = self.sources if sources is None else sources[self.sources]
+        return replace(
+            self,
+            function=lambda rows: self.function(step(rows)),
+            transform=lambda rows: self.transform(step(rows)),
+            sources=sources,
+        )
 
     def predict(self, rows: Any) -> Floats:
         """The output as checked numbers: (n, K)."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .classes import inherits, library_of
+from .classes import inherits, library_of, predicts_as
 
 Sources = NDArray[np.intp]
 
@@ -15,6 +15,19 @@ _ONE_TO_ONE = {
     *("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Binarizer"),
     *("PowerTransformer", "QuantileTransformer", "OrdinalEncoder"),
 }
+
+
+def is_plain_pipeline(model: Any) -> bool:
+    """Whether this is a pipeline that predicts as scikit-learn's or imbalanced-learn's does."""
+    return inherits(model, "sklearn", "Pipeline") and predicts_as(model, "sklearn", "imblearn")
+
+
+def steps_of(pipeline: Any) -> list[Any]:
+    """The steps that run in predicting. The samplers of imbalanced-learn run only in fitting."""
+    *steps, last = (step for _, step in pipeline.steps)
+    if inherits(pipeline, "imblearn", "Pipeline"):
+        steps = [step for step in steps if not hasattr(step, "fit_resample")]
+    return [*steps, last]
 
 
 def trace(steps: Sequence[Any], sources: Sources) -> Sources | None:
@@ -56,11 +69,12 @@ def encoder_labels(step: Any, sources: Sources) -> dict[int, list[Hashable]]:
 
 def _leaves(step: Any, sources: Sources) -> Iterator[tuple[Any, Sources]]:
     """Each step that holds no others, with the sources of its columns."""
-    if library_of(step) != "sklearn":
+    is_pipeline = is_plain_pipeline(step)
+    if library_of(step) != "sklearn" and not is_pipeline:
         return
     kind = type(step).__name__
-    if kind == "Pipeline":
-        for _, inner in step.steps:
+    if is_pipeline:
+        for inner in steps_of(step):
             yield from _leaves(inner, sources)
             if (traced := trace([inner], sources)) is None:
                 return

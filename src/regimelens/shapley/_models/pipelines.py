@@ -12,18 +12,31 @@ from .._rows.labels import FIRST_ROWS, column_at, offered_labels
 from .._rows.matrix import Categories
 from .._rows.tables import Rows, native
 from .classes import describe, inherits, library_of
-from .estimators import estimator_adapter, fitted_names, last_step
+from .estimators import estimator_adapter, fitted_names, last_step, members_of
+from .members import by_shortcut, common_names
 from .model import Model
-from .pipeline_steps import encoder_labels, knows_none, trace
+from .pipeline_steps import encoder_labels, is_plain_pipeline, knows_none, steps_of, trace
 from .reader import Reader, says_it_is_fitted
 from .readers import is_booster, learnt_categories, read_model
 
 
 def _read(pipeline: Any) -> Model:
+    if library_of(pipeline) == "sklearn":
+        return _through_steps(pipeline)
+    return by_shortcut(pipeline, _of_subclass)
+
+
+def _of_subclass(pipeline: Any) -> Model:
+    """A sampler may have taken the names off the columns that the later steps were fitted on."""
+    known = _through_steps(pipeline)
+    return replace(known, names=common_names(pipeline, [known]))
+
+
+def _through_steps(pipeline: Any) -> Model:
     """Explain the raw columns, on the scale that the last step alone would have."""
     # What the last step learnt does not identify the whole pipeline.
     last = replace(read_model(pipeline.steps[-1][1]), learnt=None)
-    steps = [step for _, step in pipeline.steps[:-1] if step not in (None, "passthrough")]
+    steps = [step for step in steps_of(pipeline)[:-1] if step not in (None, "passthrough")]
     if not steps:
         return last
 
@@ -47,15 +60,8 @@ def _read(pipeline: Any) -> Model:
     )
     if sources is None or not traced:
         return whole
-    return replace(
-        last,
-        function=whole.function,
-        description=whole.description,
-        is_library_code=True,
-        names=names,
-        transform=lambda rows: last.transform(prepared(rows)),
-        sources=sources if last.sources is None else sources[last.sources],
-    )
+    known = last.after(prepared, sources)
+    return replace(known, description=whole.description, is_library_code=True, names=names)
 
 
 def _is_fitted(pipeline: Any) -> bool:
@@ -77,10 +83,11 @@ def _categories(pipeline: Any, rows: Rows) -> dict[int, Categories]:
 def _of_last_step(pipeline: Any, rows: Rows) -> dict[int, Categories]:
     """The categories of a pipeline's last step, in the columns that reach it as labels."""
     last = last_step(pipeline)
-    if not is_booster(last) and getattr(last, "is_categorical_", None) is None:
+    takes_labels = is_booster(last) or getattr(last, "is_categorical_", None) is not None
+    if not takes_labels and not members_of(last):
         return {}
     known = read_model(pipeline)
-    if not rows.shape[0] or (known.sources is None and len(pipeline.steps) > 1):
+    if not rows.shape[0] or (known.sources is None and len(steps_of(pipeline)) > 1):
         return {}
     with known.reading():
         features = nw.from_native(known.transform(native(rows[:1])), pass_through=True)
@@ -97,7 +104,7 @@ def _of_last_step(pipeline: Any, rows: Rows) -> dict[int, Categories]:
 READER = Reader(
     library="sklearn",
     recognises=lambda model: inherits(model, "sklearn", "Pipeline"),
-    can_read=lambda pipeline: library_of(pipeline) == "sklearn",
+    can_read=is_plain_pipeline,
     read=_read,
     is_fitted=_is_fitted,
     adapter=estimator_adapter,

@@ -12,7 +12,7 @@ from .._numbers import DOUBLE, SINGLE, finite
 from .._rows.adapters import for_sklearn
 from .._rows.matrix import Categories, to_matrix_if_frame
 from .._rows.tables import Rows
-from .classes import classes_of, describe, inherits, library_of
+from .classes import classes_of, describe, inherits, library_of, predicts_as
 from .ensemble import Ensemble, UnreadableError
 from .estimators import estimator_adapter, fitted_names, refuse_labels
 from .model import Model
@@ -32,7 +32,7 @@ def _read(model: Any) -> Model:
     classes, coefficients = classes_of(model), _coefficients(model)
     function, scale = _output(model, linear=coefficients is not None)
     pairwise = getattr(model, "decision_function_shape", "") == "ovo" and len(classes or ()) > 2
-    read_trees = tree_reader(model) if library_of(model) == "sklearn" else None
+    read_trees = tree_reader(model) if _is_plain(model) else None
     is_single = coefficients is not None and model.coef_.dtype == np.float32
     if read_trees is None and coefficients is None:
         adapt = reader_of(model).adapter(model)
@@ -62,10 +62,21 @@ def _read(model: Any) -> Model:
     )
 
 
+def _is_plain(model: Any) -> bool:
+    """Whether this is a fitted estimator that predicts by scikit-learn's code alone."""
+    return predicts_as(model, "sklearn") and _has_learnt(model)
+
+
+def _has_learnt(model: Any) -> bool:
+    return any(name.endswith("_") for name in vars(model))
+
+
 def _output(model: Any, *, linear: bool) -> tuple[Callable[[Any], Any], str]:
     """The number to explain, before any link, and its scale."""
     classes = classes_of(model)
-    if classes and (linear or inherits(model, "sklearn", *_BOOSTED)):
+    # A subclass's own probabilities need not follow from the scores that it inherits.
+    boosted = inherits(model, "sklearn", *_BOOSTED) and not _has_own_probabilities(model)
+    if classes and (linear or boosted):
         logistic = getattr(model, "loss", None) == "log_loss" or inherits(
             model, "sklearn", "LogisticRegression", "LinearDiscriminantAnalysis"
         )
@@ -90,9 +101,19 @@ def _output(model: Any, *, linear: bool) -> tuple[Callable[[Any], Any], str]:
     return model.predict, "prediction"
 
 
+def _has_own_probabilities(model: Any) -> bool:
+    method = getattr(model, "predict_proba", None)
+    return method is not None and not getattr(method, "__module__", "").startswith("sklearn.")
+
+
 def _coefficients(model: Any) -> Floats | None:
     """Trust `coef_` only on classes known to be linear: elsewhere it can mean anything."""
-    if not type(model).__module__.startswith(_LINEAR_MODULES) or not hasattr(model, "coef_"):
+    if not _is_plain(model) or not hasattr(model, "coef_"):
+        return None
+    modules = (kind.__module__ for kind in type(model).__mro__)
+    if not next(name for name in modules if name.startswith("sklearn.")).startswith(
+        _LINEAR_MODULES
+    ):
         return None
     if inherits(model, "sklearn", "BaseSVC") and len(model.classes_) > 2:
         return None  # Its coefficients are per pair of classes, and its scores count votes.
@@ -101,7 +122,7 @@ def _coefficients(model: Any) -> Floats | None:
 
 
 def _has_log_link(model: Any) -> bool:
-    if library_of(model) != "sklearn":
+    if not _is_plain(model):
         return False
     if inherits(model, "sklearn", "TweedieRegressor"):
         return bool(model.link == "log" or (model.link == "auto" and model.power > 0))
@@ -117,7 +138,7 @@ def _predicts(model: Any) -> bool:
 def _is_fitted(model: Any) -> bool:
     is_estimator = library_of(model) == "sklearn" and inherits(model, "sklearn", "BaseEstimator")
     if is_estimator and not hasattr(model, "__sklearn_is_fitted__"):
-        return any(name.endswith("_") for name in vars(model))
+        return _has_learnt(model)
     return says_it_is_fitted(model)
 
 

@@ -16,7 +16,7 @@ from ..._stats import Floats
 from .._numbers import single
 from .._rows.adapters import for_sklearn
 from .._rows.matrix import to_matrix
-from .classes import inherits
+from .classes import inherits, library_of, predicts_as
 from .ensemble import Ensemble, Tree, UnreadableError
 
 # All that a node may hold. Another field could send rows another way, so it stops the reading.
@@ -41,7 +41,16 @@ def tree_reader(model: Any) -> Callable[[Any], Ensemble] | None:
         "BaseHistGradientBoosting": _histogram_boosting,
         "IsolationForest": _isolation_forest,
     }
-    return next((read for name, read in readers.items() if inherits(model, "sklearn", name)), None)
+    found = next((read for name, read in readers.items() if inherits(model, "sklearn", name)), None)
+    if found is None or library_of(model) == "sklearn":
+        return found
+    # A subclass's own `fit` may have made members of another kind.
+    members = np.asarray(getattr(model, "estimators_", []), dtype=object).ravel()
+    return found if all(map(_is_plain_tree, members)) else None
+
+
+def _is_plain_tree(member: Any) -> bool:
+    return inherits(member, "sklearn", "BaseDecisionTree") and predicts_as(member, "sklearn")
 
 
 def _encode(rows: Any) -> NDArray[Any]:

@@ -1,4 +1,4 @@
 """The methods by which a model's Shapley values are computed, a module for each.
 
-`methods.py` holds their table. `trees` and `enumeration` are the machinery that they share.
+`methods.py` holds their table. `trees`, `enumeration` and `sums` are the machinery that they share.
 """

@@ -65,7 +65,7 @@ def check_sums(
     undone_link = DOUBLE if model.scale == "log" else 0
     if not gap <= _TOLERANCE * np.abs(values).sum(axis=1).max() + rounding + undone_link:
         remedy = "background="
-        if model.coefficients is not None or model.ensemble() is not None:
+        if model.fast_outputs is not None:
             # With a background alone, the same reading of the model would be used again.
             remedy = "a function that returns the output to explain, with background="
         raise RegimelensError(

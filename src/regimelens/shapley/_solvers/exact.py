@@ -1,9 +1,11 @@
-"""Interventional values of any model: from its trees if it has any, and else by enumeration."""
+"""Interventional values of any model: from its trees or members, or else by enumeration."""
 
 from ..._base import RegimelensError, counted
 from .._games.cost import MAX_PLAYERS, describe_work
 from .enumeration.solver import enumeration_solver
 from .game import Game, Method, Solver
+from .linear import linear_solver
+from .sums import parts_of, sum_solver
 from .trees.cost import LARGE_TREE
 from .trees.solver import readable_trees, tree_solver
 
@@ -12,18 +14,32 @@ MAX_WALKS = 10**11
 
 
 def _solver(game: Game) -> Solver:
-    if (ensemble := readable_trees(game)) is not None:
-        return tree_solver(game, ensemble)
-    return enumeration_solver(game)
+    return sum_solver(game, _member_solver) if _has_shortcut(game) else enumeration_solver(game)
+
+
+def _has_shortcut(game: Game) -> bool:
+    """A linear model alone is enumerated, since its closed form is a method of its own."""
+    if game.model.coefficients is not None:
+        return False
+    return all(
+        part.model.coefficients is not None or readable_trees(part) is not None
+        for part in parts_of(game)
+    )
+
+
+def _member_solver(game: Game) -> Solver:
+    ensemble = readable_trees(game)
+    return linear_solver(game) if ensemble is None else tree_solver(game, ensemble)
 
 
 def _limit(game: Game, rows: int, background: int) -> None:
-    if (ensemble := readable_trees(game)) is not None:
-        large_trees = sum(len(tree.left) > 2 * LARGE_TREE for tree in ensemble.trees)
-        _limit_walks(rows, background, large_trees)
+    ensembles = [each for part in parts_of(game) if (each := part.model.ensemble()) is not None]
+    if _has_shortcut(game):
+        sizes = (len(tree.left) for ensemble in ensembles for tree in ensemble.trees)
+        _limit_walks(rows, background, sum(size > 2 * LARGE_TREE for size in sizes))
         return
     remedy = "Pass fewer rows or a smaller background=, or merge columns with groups=."
-    if game.model.ensemble() is not None:
+    if ensembles:
         remedy += (
             " The model's trees are no shortcut, since they split on combinations of columns. "
             "CatBoost makes none with max_ctr_complexity=1."

@@ -93,12 +93,14 @@ class Solver:
         base: The expected prediction, from which each row's values lead to its own.
         solve: Gives some rows' values, (rows, players), and reports its progress.
         most_rows: The most rows that `solve` gets at once.
+        rounding: What the model's own arithmetic may lose of a prediction, where that is known.
     """
 
     output: Output
     base: float
     solve: Callable[[Rows, Advance], Floats]
     most_rows: int = _SLICE_CELLS
+    rounding: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,9 +9,10 @@ from .._rows.matrix import to_matrix
 from .._rows.tables import Rows, native
 from .checks import check_sums, rounding_bound, spread_rows
 from .game import Advance, Game, Method, Solver
+from .sums import parts_of, sum_solver
 
 
-def _solver(game: Game) -> Solver:
+def linear_solver(game: Game) -> Solver:
     """A feature is worth its coefficient times its distance from the background's mean."""
     model, background = game.model, game.background
     assert model.coefficients is not None
@@ -30,12 +31,14 @@ def _solver(game: Game) -> Solver:
     base = model.predict(native(first))[0, output.column] - coefficients @ (anchor - means)
     level = abs(base) + np.abs(coefficients) @ (np.abs(means) + np.abs(anchor))
 
+    precision = SINGLE if _has_singles(first) else model.precision
+
     def solve(rows: Rows, advance: Advance) -> Floats:
         terms = coefficients * (numbers(rows, "X") - means)
         values, checked = game.by_player(terms), spread_rows(len(terms))
-        precision = SINGLE if _has_singles(rows) or _has_singles(first) else model.precision
+        magnitude = level + np.abs(terms[checked]).sum(1).max()
         rounding = rounding_bound(
-            precision, len(means), level + np.abs(terms[checked]).sum(1).max()
+            SINGLE if _has_singles(rows) else precision, len(means), magnitude
         )
         check_sums(
             model, output, rows[checked], values=values[checked], base=base, rounding=rounding
@@ -43,7 +46,8 @@ def _solver(game: Game) -> Solver:
         advance(len(values))
         return values
 
-    return Solver(output=output, base=float(base), solve=solve)
+    rounding = rounding_bound(precision, len(means), level)
+    return Solver(output=output, base=float(base), solve=solve, rounding=rounding)
 
 
 def _has_singles(rows: Rows) -> bool:
@@ -55,10 +59,12 @@ def _has_singles(rows: Rows) -> bool:
 
 
 def _obstacle(game: Game) -> str | None:
-    if game.model.coefficients is None:
+    if any(part.model.coefficients is None for part in parts_of(game)):
         return "this is not one of scikit-learn's linear models"
     return None
 
 
 # Only the background's means are needed, so a large one costs little.
-METHOD = Method(solver=_solver, obstacle=_obstacle, background_rows=100_000)
+METHOD = Method(
+    solver=lambda game: sum_solver(game, linear_solver), obstacle=_obstacle, background_rows=100_000
+)

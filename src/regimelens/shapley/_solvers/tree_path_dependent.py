@@ -7,6 +7,7 @@ from .._numbers import finite
 from .._rows.tables import Rows
 from .checks import check_sums
 from .game import Advance, Game, Method, Solver
+from .sums import parts_of, sum_solver
 from .trees.solver import tree_solver
 
 # A library reports no progress, so it gets this many rows at a time.
@@ -42,7 +43,8 @@ def _library_solver(game: Game) -> Solver:
 
 
 def _obstacle(game: Game) -> str | None:
-    if game.model.tree_shap is None and game.model.ensemble() is None:
+    models = [part.model for part in parts_of(game)]
+    if any(model.tree_shap is None and model.ensemble() is None for model in models):
         return "this is not a tree model that TreeSHAP supports"
     if game.background is not None:
         return "it would ignore the background"
@@ -51,4 +53,6 @@ def _obstacle(game: Game) -> str | None:
     return None
 
 
-METHOD = Method(solver=_solver, obstacle=_obstacle, background_rows=None)
+METHOD = Method(
+    solver=lambda game: sum_solver(game, _solver), obstacle=_obstacle, background_rows=None
+)

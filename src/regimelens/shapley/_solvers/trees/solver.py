@@ -64,7 +64,9 @@ def tree_solver(game: Game, ensemble: Ensemble) -> Solver:
         check(rows, matrix, values, base)
         return values
 
-    return Solver(output=output, base=float(base), solve=solve, most_rows=most_rows)
+    return Solver(
+        output=output, base=float(base), solve=solve, most_rows=most_rows, rounding=rounding
+    )
 
 
 def _owners(game: Game, ensemble: Ensemble) -> tuple[NDArray[np.intp], list[frozenset[int]]]:

@@ -55,7 +55,7 @@ def tabulate(
 
 def _answers(leaves: NDArray[Any], levels: int) -> Floats:
     """(levels, leaves): 1 where the way to a leaf goes right."""
-    return ((leaves >> np.arange(levels)[:, None]) & 1).astype(np.float64)
+    return np.asarray((leaves >> np.arange(levels)[:, None]) & 1, np.float64)
 
 
 def add_from_tables(forest: Forest, tables: Floats, cells: Floats, values: Floats) -> None:
