@@ -254,3 +254,11 @@ def test_catboost_refuses_floats_for_categories_without_crashing():
     model = catboost.CatBoostRegressor(**options).fit(rows, rows.k)
     with pytest.raises(rl.RegimelensError, match="categories in 'k', which holds floats"):
         rl.explain(model, pl.from_pandas(rows).cast(pl.Float64))
+
+
+def test_a_model_of_spark_is_refused_with_what_to_pass():
+    regression = pytest.importorskip("pyspark.ml.regression")
+    model = regression.DecisionTreeRegressionModel()
+    for given in (model, model.predict):
+        with pytest.raises(rl.RegimelensError, match=r"Spark ML.*Pass a model"):
+            rl.explain(given, X)

@@ -12,11 +12,13 @@ import pytest
 from scipy.special import expit
 from sklearn import ensemble, tree
 from sklearn.base import is_classifier
+from xgboost import __version__ as xgboost_version
 
 import regimelens as rl
 from regimelens.shapley._models import catboost, lightgbm, sklearn_trees, xgboost
-from tests.shapley.examples import TARGETS, X, Y, tree_model
+from tests.shapley.examples import LABELLED, TARGETS, X, Y, tree_model
 from tests.shapley.reference import assert_close, by_intervention, totals
+from tests.shapley.trees import own_values
 from tests.support import read
 
 categorical_trees = pytest.mark.skipif(
@@ -164,6 +166,23 @@ def test_quantiles_that_xgboost_sorts_are_not_called_predictions(bare):
     assert_close(totals(explanation), margins[:, 1], 1e-5)
     is_prediction = np.array_equal(margins, model.predict(X))
     assert explanation.scale == ("prediction" if is_prediction else "raw score")
+
+
+@pytest.mark.skipif(
+    tuple(map(int, xgboost_version.split(".")[:2])) < (3, 4),
+    reason="This needs XGBoost 3.4, which `make test-newest` installs.",
+)
+@pytest.mark.parametrize("levels", [[0.3], [0.2, 0.5, 0.8]])
+def test_expectiles_go_through_the_engine_in_silence(levels, capfd):
+    rows = LABELLED.join(pd.DataFrame(RANDOM.normal(size=(200, 36))).add_prefix("x"))
+    options = {"objective": "reg:expectileerror", "expectile_alpha": levels}
+    model = tree_model("xgboost", enable_categorical=True, **options).fit(rows, Y + 3)
+    output = 2 if len(levels) > 1 else None
+    own = own_values(model, rows).reshape(200, len(levels), -1)[:, -1, :-1]
+    assert_close(rl.explain(model, rows, output=output).values, own, 1e-5)
+    margins = model.predict(rows, output_margin=True).reshape(200, -1)[:, -1]
+    assert_close(totals(rl.explain(model, rows, background=rows[:9], output=output)), margins, 1e-5)
+    assert not capfd.readouterr().err
 
 
 def objectives():

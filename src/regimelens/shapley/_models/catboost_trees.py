@@ -252,12 +252,13 @@ def _keeps_statistics(document: Json) -> bool:
     """
     if not (tables := document.get("ctr_data")):
         return True
-    if not (params := document["model_info"].get("params", {})).get("cat_feature_params"):
+    params = document.get("model_info", {}).get("params", {})
+    if not (options := params.get("cat_feature_params")):  # A sum of models keeps no parameters.
         return False
-    loss, options = params["loss_function"]["type"], params["cat_feature_params"]
+    loss = params["loss_function"]["type"]
     is_one_target = not loss.startswith(("MultiRMSE", "MultiLogloss", "MultiCross", "Survival"))
-    kinds = [*options["simple_ctrs"], *options["combinations_ctrs"]]
-    kinds += [kind for listed in options["per_feature_ctrs"].values() for kind in listed]
+    kinds = [*options.get("simple_ctrs", ()), *options.get("combinations_ctrs", ())]
+    kinds += [kind for listed in options.get("per_feature_ctrs", {}).values() for kind in listed]
     binnings = {str(kind["target_binarization"]) for kind in kinds if "target_binarization" in kind}
     cells = (cell for table in tables.values() for cell in table["hash_map"])
     return is_one_target and len(binnings) <= 1 and not any(type(cell) is float for cell in cells)

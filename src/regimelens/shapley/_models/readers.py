@@ -14,7 +14,7 @@ from .reader import Reader
 # Each is a module of this package that defines `READER`. The first that fits a model is taken.
 # They are listed by name because a reader of wrappers comes back to this table for what is inside.
 _MODULES = (
-    *("xgboost", "lightgbm", "catboost"),
+    *("xgboost", "lightgbm", "catboost", "spark"),
     *("wrappers", "pipelines", "delegates", "committees", "sklearn", "functions"),
 )
 

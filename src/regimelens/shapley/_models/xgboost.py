@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 from collections.abc import Hashable
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,7 @@ OBJECTIVES = {
     "log-odds": {"binary:logistic", "binary:logitraw", "reg:logistic"},
     "log": {"count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"},
 }
+_EXPECTILE = "reg:expectileerror"
 
 
 def _is_bare(model: Any) -> bool:
@@ -62,6 +64,7 @@ def _read(model: Any) -> Model:
     bare, booster = _is_bare(model), _booster_of(model)
     learner = json.loads(booster.save_config())["learner"]
     has_trees = learner["gradient_booster"]["name"] != "gblinear"
+    is_expectile = learner["objective"]["name"] == _EXPECTILE
     # After early stopping, the estimator predicts with the best round and a Booster with all.
     best = None if bare or not has_trees else booster.attr("best_iteration")
     rounds = 0 if best is None else int(best) + 1
@@ -95,11 +98,13 @@ def _read(model: Any) -> Model:
     def ensemble() -> Ensemble | None:
         if not has_trees:
             return None
-        return _ensemble(booster[:rounds] if rounds else booster, numbers, missing)
+        used = booster[:rounds] if rounds else booster
+        return (_expectile_ensemble if is_expectile else _ensemble)(used, numbers, missing)
 
     def learnt() -> Any:
         labels = [coding.labels for coding in categories.values()]
-        if (read := ensemble()) is not None:
+        # Stored summaries know a model of expectiles by its saved form.
+        if not is_expectile and (read := ensemble()) is not None:
             fit = read.numbers()
         else:
             saved = json.loads((booster[:rounds] if rounds else booster).save_raw("json"))
@@ -219,6 +224,25 @@ def _ensemble(booster: Any, numbers: Encode, missing: float) -> Ensemble | None:
     except treelite.TreeliteError:
         return None
     return from_treelite(model, "sum_hess", encode)
+
+
+def _expectile_ensemble(booster: Any, numbers: Encode, missing: float) -> Ensemble | None:
+    """Read the trees under an objective that treelite knows, and ask XGBoost for their offsets."""
+    import xgboost
+
+    document = json.loads(booster.save_raw("json"))
+    plain = {"name": "reg:squarederror", "reg_loss_param": {"scale_pos_weight": "1"}}
+    document["learner"]["objective"] = plain
+    _trees_of(document).pop("cats", None)
+    relabelled = xgboost.Booster(model_file=bytearray(json.dumps(document).encode()))
+    if (ensemble := _ensemble(relabelled, numbers, missing)) is None:
+        return None
+    row = np.full((1, booster.num_features()), np.nan)
+    whole, trees_alone = (
+        booster.inplace_predict(row, predict_type="margin", validate_features=False, base_margin=x)
+        for x in (None, np.zeros((1, len(ensemble.offsets))))
+    )
+    return replace(ensemble, offsets=np.ravel(whole).astype(np.float64) - np.ravel(trees_alone))
 
 
 def _is_model_file(content: bytes) -> bool:
