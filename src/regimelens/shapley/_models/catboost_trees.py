@@ -27,8 +27,8 @@ Json = dict[str, Any]
 # A split's feature, its threshold, and whether NaN goes left.
 Condition = tuple[int, float, bool]
 
-# A symmetric tree doubles with each level. Past this many leaves, spelling all out takes gigabytes.
-_MOST_LEAVES = 2**22
+# Reading the export takes over ten times the memory of the binary file, so that has a limit.
+_MOST_BYTES = 2**26
 _ON_NUMBERS, _ON_LABEL, _ON_STATISTIC = "FloatFeature", "OneHotFeature", "OnlineCtr"
 _TESTS_PER_TREE = 8
 # CatBoost gives a row's leaf in every tree at once, so it is asked for this many at a time.
@@ -41,17 +41,19 @@ def read_trees(model: Any, pooled: Callable[[Any], Any]) -> Ensemble | None:
 
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
         return None
-    if not 0 < model.get_tree_leaf_counts().sum() <= _MOST_LEAVES:
-        return None
     try:
-        return _ensemble(model, _export(model), pooled)
+        document = _export(model) if model.tree_count_ else None
+        return None if document is None else _ensemble(model, document, pooled)
     except (catboost.CatBoostError, OSError, ValueError):
         return None
 
 
-def _export(model: Any) -> Json:
+def _export(model: Any) -> Json | None:
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "model.json")
+        file = Path(folder, "model")
+        model.save_model(str(file), format="cbm")
+        if file.stat().st_size > _MOST_BYTES:
+            return None
         model.save_model(str(file), format="json")
         document: Json = json.loads(file.read_bytes())
     return document
