@@ -1,21 +1,15 @@
-"""The monitor's error rates and delays, those of detect_breaks, and the cost of a history.
+"""The monitor's error rates and delays, and those of detect_breaks.
 
-    python -m benchmarks.monitor [false_alarms] [delays] [breaks] [store] [--runs N] [--only TEXT]
+    python -m benchmarks.monitor [false_alarms] [delays] [breaks] [--runs N] [--only TEXT]
 
-All but `store` are seeded, and go through the public API.
+All are seeded, and go through the public API.
 """
 
 import argparse
-import subprocess
-import sys
-import tempfile
-import time
 import warnings
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
-import polars as pl
 from scipy.signal import lfilter
 
 import regimelens as rl
@@ -137,31 +131,8 @@ def breaks(runs, wanted):
         yield Result(f"Just the one step of × 2 found: {name}", f"{one:.1%} of {runs}", *target)
 
 
-def store(runs, wanted):
-    """Three years of days, each with 48 times and 100 features. The time includes the scan."""
-    rng, per_day, days = np.random.default_rng(0), 48, 1096
-    rows = pl.DataFrame(rng.normal(size=(days * per_day, 100))).with_columns(
-        at=FIRST_DAY + np.arange(days * per_day) * np.timedelta64(86_400_000 // per_day, "ms")
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        history, tonight = Path(folder, "history"), Path(folder, "tonight.parquet")
-        rl.History(history).add(rl.summarize(rows[:-per_day], regime=rl.periods("at", every="1d")))
-        rows[-per_day:].write_parquet(tonight)
-        command = [sys.executable, "-m", "regimelens", "monitor", history, tonight, "--time", "at"]
-        seconds = []
-        for _ in range(3):
-            start = time.perf_counter()
-            options = ["--every", "1d", "--reference", "2023-01-02..2024-12-31"]
-            assert subprocess.run([*command, *options], capture_output=True).returncode < 2
-            seconds.append(time.perf_counter() - start)
-        size = sum(file.stat().st_size for file in history.iterdir()) / 1e6
-    median = np.median(seconds)
-    yield Result("The nightly command, start to end", f"{median:.1f} s", "≤ 5 s", median <= 5)
-    yield Result("The history on disk", f"{size:.1f} MB", "< 50 MB", size < 50)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (false_alarms, delays, breaks, store)}
+    parts = {part.__name__: part for part in (false_alarms, delays, breaks)}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--runs", type=int, default=300)

@@ -19,7 +19,7 @@ import regimelens as rl
 from benchmarks import data
 from benchmarks.findings import persistent
 from benchmarks.harness import Result, at_most, in_own_process, race
-from regimelens._analysis import MissingMoved, Rescaled, causes_of, notable
+from regimelens._analysis import NewlyMissing, Rescaled, causes_of, notable
 from regimelens._api import binned_of
 
 
@@ -77,7 +77,7 @@ def one_run(rows, phi, seed):
     with warnings.catch_warnings(action="ignore", category=rl.RegimelensWarning):
         table = why.split()
     result = {
-        ("30% null", "named"): MissingMoved in moves_told(why, "lost"),
+        ("30% null", "named"): NewlyMissing in moves_told(why, "lost"),
         ("other units", "named"): Rescaled in moves_told(why, "scaled"),
     }
     for line, (name, case) in zip(table.to_dicts(), CASES.items(), strict=False):
@@ -93,7 +93,8 @@ def moves_told(why, feature):
     binned = binned_of(why)
     if (place := binned.features.index(feature)) not in notable(binned, (0, 1), 1)[:3]:
         return set()
-    return {type(move) for move in causes_of(binned, (0, 1), place).moves}
+    causes = causes_of(binned, (0, 1), place)
+    return {type(each) for each in (causes.fault, *causes.moves)}
 
 
 def product_run(rows, phi, seed):

@@ -108,7 +108,7 @@ def test_a_period_of_few_rows_gets_wider_limits():
     rng = np.random.default_rng(0)
     number = np.arange(160).repeat([400] * 120 + [4] * 40)
     values = rng.normal(size=(len(number), 5))
-    assert "alarm" not in rl.summarize(values, regime=number).monitor(120).status.tolist()
+    assert rl.summarize(values, regime=number).alarms(120).kind.tolist() == ["rows"]
 
 
 def test_a_gap_is_no_data_and_does_not_hide_a_change():
@@ -198,14 +198,14 @@ def test_a_week_that_has_a_leading_feature_on_some_days_alarms_and_says_so(befor
     assert not news.went
 
 
-@pytest.mark.parametrize(("features", "stated"), [(1, 1.1), (2, 1.21), (3, 1.15), (5, 1.13)])
+@pytest.mark.parametrize(("features", "stated"), [(1, 1.1), (2, 1.11), (5, 1.11)])
 def test_the_stated_change_in_one_feature_is_the_least_that_shows(features, stated):
-    """Where days hardly vary, that is min_ratio to the power p / (p − 1)."""
+    """Where days hardly vary, that is about min_ratio."""
     number = np.arange(160).repeat(2)
     levels = np.exp(0.002 * np.random.default_rng(0).normal(size=(160, features))).repeat(2, axis=0)
 
     def last(factor):
-        values = levels.copy()
+        values = levels * np.tile([[1], [-1]], (160, 1))
         values[number >= 130, 0] *= factor
         return monitor_of(rl.summarize(values, regime=number), REFERENCE).judgements[-1]
 

@@ -15,7 +15,7 @@ BEFORE, OTHER = np.random.default_rng(0).normal(size=(2, 3000))
     [
         ("grown", "The same values now count for more"),
         ("negated", "Its effect reversed"),
-        ("lost", "It is now missing in 30% of rows, and never was before."),
+        ("lost", "`lost` is now missing in 30% of rows, against none before."),
         ("level", "the level `it's` went from 5% to 40% of rows"),
     ],
 )
@@ -51,7 +51,9 @@ def test_a_broken_input_is_told_although_importance_stays():
 
 
 def test_an_input_that_is_stuck_is_told():
-    assert "now -1 in most rows" in repr(diagnosed(one_input(BEFORE, OTHER * 0 - 1, np.ones_like)))
+    assert "`x` is now stuck at -1." in repr(
+        diagnosed(one_input(BEFORE, OTHER * 0 - 1, np.ones_like))
+    )
 
 
 def test_no_change_is_not_worded_as_certain():
@@ -102,7 +104,7 @@ def of_columns(x, values):
 @pytest.mark.parametrize("dtype", [bool, float])
 def test_a_flag_that_got_stuck_is_named_although_its_importance_is_the_same(dtype):
     flag = COIN & ~LATER
-    assert "as if stuck" in " ".join(repr(of_columns(flag.astype(dtype), flag - 0.5)).split())
+    assert "stuck at 0" in " ".join(repr(of_columns(flag.astype(dtype), flag - 0.5)).split())
 
 
 def test_a_slight_wiggle_that_turned_is_no_reversal():
@@ -141,7 +143,7 @@ def test_a_change_in_rows_too_rare_for_the_pairs_has_no_source_of_zero():
 def test_a_part_in_values_that_one_regime_lacks_is_told_with_the_rest_of_the_change():
     """Half of the rows go from 1 to 5: they bring 2.5, and leave 0.5 less where they were."""
     x = np.where(LATER & (np.arange(6000) % 2 == 0), 5.0, 1.0)
-    text = " ".join(repr(of_columns(x, x)).split())
+    text = " ".join(repr(of_columns(x + np.arange(6000) % 3 / 100, x)).split())
     assert "The change of +2.00 is +2.50 from such rows" in text
     assert "and -0.500 from the other rows" in text
 

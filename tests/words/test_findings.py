@@ -5,10 +5,13 @@ import pytest
 
 import regimelens as rl
 from regimelens._analysis import (
+    Breakage,
+    BrokenInput,
     CameOrWent,
     DirectionChange,
     FeatureChange,
     Finding,
+    NewlyMissing,
     NothingFound,
     Obstacle,
     PartlyPresent,
@@ -26,6 +29,11 @@ from tests.support import series
 TRIPLED = {"before": 1, "after": 3, "change": 3, "low": 2.5, "high": 3.5, "confidence": 0.9}
 HALVED = {"before": 2, "after": 1, "change": 0.5, "low": 0.4, "high": 0.6, "confidence": 0.95}
 SENTENCES = [
+    (
+        BrokenInput(breakage=Breakage("x", NewlyMissing(0, 0.3), 0, (1, 2)), covers=set()),
+        "`x` is now missing in 30% of rows, against none before. "
+        "Its importance went from 1.00 to 2.00 min.",
+    ),
     (
         SizeChange(**TRIPLED, factor=3, uneven=True),
         "Most features grew together. In all they matter 3.0 times as much (90% interval 2.5 to "

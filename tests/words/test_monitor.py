@@ -8,8 +8,23 @@ import pytest
 
 import regimelens as rl
 import regimelens._analysis.judgements as facts
+from regimelens._analysis import (
+    Breakage,
+    ComeAlive,
+    NewlyMissing,
+    OutOfRange,
+    Range,
+    Stuck,
+    TurnedToText,
+    UnseenLabels,
+)
 from regimelens._words import judgement_text, reference_doubts
 from tests.summary.cases import one, regimes
+
+
+def broken(fault):
+    return Breakage("x", fault, 0.5, (1, 1))
+
 
 REASONS = [
     (facts.InReference(), "Part of the reference."),
@@ -18,20 +33,37 @@ REASONS = [
     (facts.WithinLimits(1.1, 1.5), "1.50 times in a typical feature, or 1.10 times in all"),
     (facts.LimitsTooWide(), "a change of 20 times could hide"),
     (facts.UnprovenMove("x", 3, 4), "the importance of `x` was 3.0 times what was expected"),
-    (facts.Departed(False, ["x", "y"], 0.5, 1, "May"), "`x` matters 50% less than expected since"),
-    (facts.Departed(False, ["x"], 0, 1, "May"), "`x` has not mattered at all since May."),
-    (facts.Departed(True, ["x"], 3, 3, "May"), "3.0 times as much as expected. Beyond that, `x`"),
+    (facts.Departed("x", 0.5, 1), "`x` matters 50% less than expected since May"),
+    (facts.Departed("x", 0, 1), "`x` has not mattered at all since May."),
+    (facts.Departed(None, 3, 3), "since May they matter 3.0 times as much as expected."),
+    (facts.Departed(None, 1.2, 0.5), "shrank together: since May a typical one matters 50% less"),
+    (facts.Turned("x", 0.1, -0.5), "`x` has pushed predictions lower since May"),
+    (
+        facts.PredictionMoved(-2, {"x": -1.5}),
+        "fell by 2.00 against the reference, most through `x`",
+    ),
+    (facts.SpreadMoved("x", 2, 0), "the effect of `x` no longer differs from row to row"),
+    (facts.SpreadMoved(None, 1, 2), "most features differs from row to row 2.0 times as much"),
+    (facts.Collapsed(3, 2000), "3 a period, where 2,000 were expected"),
+    (broken(NewlyMissing(0, 0.4)), "missing in 40% of rows since May, against none in the"),
+    (broken(UnseenLabels(0.01, 1)), "labels that the model does not know in all rows since May"),
+    (broken(TurnedToText()), "`x` has been text since May"),
+    (broken(Stuck(Range(5, 23), Range(17, 17))), "`x` has been stuck at 17 since May"),
+    (broken(ComeAlive(0)), "`x` has come alive since May: in the reference it was always 0."),
+    (broken(OutOfRange(Range(1, 9), Range(1, 900))), "from 1 to 900, against 1 to 9 in the"),
+    (broken(TurnedToText()), "Through it, the average prediction rose by 0.500."),
     (facts.AllZero(), "Every SHAP value is zero"),
     (facts.AllGone(), "whether they were renamed"),
     (facts.Lost(["x", "y"], partly=True), "`x`, `y` drove the model in the reference, and are no"),
-    (facts.NewlyActive(["x"]), "`x` hardly mattered in the reference, and now matters."),
+    (facts.NewlyActive("x"), "`x` hardly mattered in the reference, and now matters."),
     (facts.Dominant(["x"], 0.9), "90% of the importance is in `x`"),
 ]
 
 
 @pytest.mark.parametrize(("reason", "words"), REASONS)
 def test_each_reason_has_its_words(reason, words):
-    assert words in str(judgement_text(facts.Judgement("alarm", reason)))
+    alarm = facts.Alarm("feature", reason, facts.Since(0, "May"))
+    assert words in str(judgement_text(facts.Judgement("alarm", reason, [alarm])))
 
 
 def test_no_reason_is_left_out():

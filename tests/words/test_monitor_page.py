@@ -36,7 +36,7 @@ def test_the_chart_and_the_open_alarm_lead_and_a_closed_one_is_only_listed(write
 def test_a_period_without_a_test_does_not_close_an_alarm(write):
     rows = times(ROWS, "b", 3, 66).filter(pl.col("n") != 68)
     page = write(rows)
-    assert f"since {label(66)} has had an alarm" in words(first_screen(page))
+    assert f"Open alarm {label(66)} to {label(69)}" in words(first_screen(page))
     assert looked_up(page)["b"]["gist"].endswith("named in an alarm")
     assert [x["where"] for x in looked_up(page)[None]] == [label(68)]
 

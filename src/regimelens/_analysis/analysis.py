@@ -135,7 +135,8 @@ class Analysis:
         return [p.without(~has) for p, has in zip(self._zeroed, self.record.present, strict=True)]
 
     @cached_property
-    def _zeroed(self) -> list[Profile]:
+    def blocks(self) -> list[Sequence[Blocks]]:
+        """Each regime's blocks in each margin."""
         margins = [
             [
                 Blocks(own, margin.in_time, margin.basis != "rows")
@@ -143,7 +144,11 @@ class Analysis:
             ]
             for margin in self.record.margins
         ]
-        return [Profile.of(blocks) for blocks in zip(*margins, strict=True)]
+        return list(zip(*margins, strict=True))
+
+    @cached_property
+    def _zeroed(self) -> list[Profile]:
+        return [Profile.of(blocks) for blocks in self.blocks]
 
     @cached_property
     def unit(self) -> str:

@@ -261,6 +261,8 @@ def combined(
     if fresh is None:
         return None
     again = [name for name in fresh.batches if name in stored.batches]
+    if again and late is None and all(_is_second_pass(stored, fresh, name) for name in again):
+        late = True
     if again and late is None:
         raise RegimelensError(
             f"{listing(again, 4)} is stored with other sums: "
@@ -284,6 +286,15 @@ def combined(
     batches = _joined(earlier, _numbered(fresh, run, recent))
     replaced = {x: _superseded(stored, x, fresh.batches[x][0]) for x in again if not late}
     return Revision(Contents(totals, batches, stored.superseded | replaced), blocks)
+
+
+def _is_second_pass(stored: Contents, new: Contents, name: str) -> bool:
+    """Whether the clocks went back between a period's stored rows and these, which are thus new."""
+    period, zone = Period.named(name), new.batches[name][0].zone
+    if not (period and period.days < 1 and zone):
+        return False
+    last, first = stored.extents[name].last, new.extents[name].first
+    return last < first and offset_at(zone, last) != offset_at(zone, first)
 
 
 def _recent(stored: Contents, new: Contents, whole: Contents) -> set[str]:

@@ -1,6 +1,6 @@
 """A diagnosis's tables, in Polars and with regimes as positions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -10,10 +10,11 @@ import polars as pl
 
 from .._base import RegimelensError, option
 from .._plan import Bins, Levels
-from .._stats import BinnedRegime, Blocks, Estimate, Floats, Layout, Split
+from .._stats import BinnedRegime, Estimate, Floats, Layout, Split
 from .._sums import Regime, label_of
 from . import tables
 from .analysis import Analysis, Pair
+from .faults import Fault, faults_between
 from .sample import Sample
 from .sources import Mixer, Sources
 
@@ -50,6 +51,7 @@ class BinnedAnalysis:
     mixer: Mixer | None
     confidence: float
     _splits: dict[Pair, Split] = field(default_factory=dict, init=False, repr=False)
+    _faults: dict[Pair, Mapping[int, Fault]] = field(default_factory=dict, init=False, repr=False)
     _sources: dict[Pair, Sources] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -68,11 +70,7 @@ class BinnedAnalysis:
     @cached_property
     def regimes(self) -> list[BinnedRegime]:
         """Each regime's sums."""
-        margins = [
-            [Blocks(own, x.in_time, x.basis != "rows") for own in x.moments.by_regime()]
-            for x in self.analysis.record.margins
-        ]
-        return [BinnedRegime.of(blocks) for blocks in zip(*margins, strict=True)]
+        return [BinnedRegime.of(blocks) for blocks in self.analysis.blocks]
 
     def at(self, confidence: float) -> Self:
         """The same with intervals of another level."""
@@ -104,6 +102,14 @@ class BinnedAnalysis:
         if pair not in self._splits:
             self._splits[pair] = Split.of(self.regimes[pair[0]], self.regimes[pair[1]], self.layout)
         return self._splits[pair]
+
+    def faults(self, pair: Pair) -> Mapping[int, Fault]:
+        """The broken inputs, by the checks of a summary's findings."""
+        if pair not in self._faults:
+            importances = self.split(pair).before, self.split(pair).after
+            alpha = self.alpha / max(len(self.regimes) - 1, 1)
+            self._faults[pair] = faults_between(self.analysis, pair, importances, alpha)
+        return self._faults[pair]
 
     def sources(self, pair: Pair) -> Sources:
         """Divide each feature's change among the inputs."""

@@ -9,6 +9,7 @@ import numpy as np
 from .._stats import LEAST_PART, Estimate, Split
 from .analysis import Pair
 from .binned import BinnedAnalysis
+from .faults import Fault
 from .findings import Obstacle, Step
 from .movement import Move, movement
 from .sources import OTHERS
@@ -60,9 +61,11 @@ class Causes:
         identified: False if the regimes share too little of the input's range.
         cause: As in `Diagnosis.split`.
         change: The difference in importance.
+        push: The difference in its mean SHAP value; NaN if the values have no sign.
         mix: The part of it that is due to the input's own values.
         effect: The part that is due to what they count for.
-        moves: How the input's values moved.
+        fault: How the input is broken, if it is.
+        moves: How its values moved otherwise.
         unshared: What lies outside the shared range, if that is much.
         traced: Its sources, if the model tells more than the cause does.
     """
@@ -73,8 +76,10 @@ class Causes:
     identified: bool
     cause: str
     change: float
+    push: float
     mix: Amount
     effect: Amount
+    fault: Fault | None
     moves: Sequence[Move]
     unshared: Unshared | None
     traced: Traced | None
@@ -96,6 +101,8 @@ class WidestChange(NamedTuple):
 def causes_of(binned: BinnedAnalysis, pair: Pair, feature: int, *, trace: bool = True) -> Causes:
     """Gather the facts on one feature. To `trace` it runs the model, if there is one."""
     split, unshared = binned.split(pair), None
+    fault, moves = movement(binned, pair, feature)
+    means = [binned.layout.total(binned.regimes[at].means.signed)[feature] for at in pair]
     if split.identified[feature] and split.shared[feature] < _MOSTLY_SHARED:
         unshared = Unshared(1 - split.shared[feature], split.beyond[feature])
     return Causes(
@@ -105,9 +112,11 @@ def causes_of(binned: BinnedAnalysis, pair: Pair, feature: int, *, trace: bool =
         identified=bool(split.identified[feature]),
         cause=binned.causes(pair)[feature],
         change=split.change.value[feature],
+        push=means[1] - means[0] if binned.signed else np.nan,
         mix=_amount(split.mix, feature, binned.alpha),
         effect=_amount(split.effect, feature, binned.alpha),
-        moves=movement(binned, pair, feature).moves,
+        fault=fault,
+        moves=moves,
         unshared=unshared,
         traced=_traced(binned, pair, feature) if trace and binned.mixer else None,
     )
@@ -173,7 +182,7 @@ def was_tested(split: Split) -> bool:
 def _is_apart(binned: BinnedAnalysis, pair: Pair, feature: int) -> bool:
     """Whether the regimes share no range of an input, and not just for want of rows."""
     split = binned.split(pair)
-    return not split.identified[feature] and bool(movement(binned, pair, feature).moves)
+    return not split.identified[feature] and any(movement(binned, pair, feature))
 
 
 def _step(binned: BinnedAnalysis, pair: Pair, feature: int) -> Step:

@@ -9,8 +9,10 @@ import numpy as np
 from .._stats import Change, Detection, Profile, find
 from .._sums import Partial, Record
 from .analysis import Analysis, Pair
+from .faults import Breakage, faults_between
 from .findings import (
     HOPELESS,
+    BrokenInput,
     CameOrWent,
     DirectionChange,
     FeatureChange,
@@ -71,9 +73,37 @@ def compare_pairs(
         findings = [_finding(each, change, record.features) for each in detections]
         if analysis.lacking((a, b)).any() or record.partial:
             findings = _with_absences(findings, record, analysis.profiles, (a, b))
+        findings = _with_broken_inputs(findings, analysis, (a, b), change)
         labels = analysis.names[a], analysis.names[b]
         comparisons.append(Comparison((a, b), labels, analysis.follows(a, b), change, findings))
     return comparisons
+
+
+def _with_broken_inputs(
+    findings: list[Finding], analysis: Analysis, pair: Pair, change: Change
+) -> list[Finding]:
+    """Put each broken input first, in the place of its feature's other findings."""
+    a, b, broken = change.a, change.b, list[Finding]()
+    alpha = change.alpha / change.pairs
+    for j, fault in faults_between(analysis, pair, [a.importance, b.importance], alpha).items():
+        name, before, after = analysis.features[j], a.importance[j], b.importance[j]
+        push = b.signed_mean[j] - a.signed_mean[j] if analysis.record.signed else np.nan
+        finding = BrokenInput(
+            feature=name,
+            before=before,
+            after=after,
+            change=after / before if before else np.nan,
+            moved=np.fmax(abs(push), abs(after - before)),
+            breakage=Breakage(name, fault, push, (before, after)),
+            covers=frozenset(each.kind for each in findings if each.feature == name),
+        )
+        broken.append(finding)
+    if not broken:
+        return findings
+    named = [each.features for each in broken]
+    others = [x for x in findings if x.features not in named and not isinstance(x, NothingFound)]
+    others += [x for x in findings if x.features in named and isinstance(x, ShareShift)]
+    return sorted([*broken, *others], key=lambda finding: finding.rank)
 
 
 def _finding(found: Detection, change: Change, features: Sequence[str]) -> Finding:

@@ -1,9 +1,11 @@
 """The ways in which an input can be broken. The monitor, findings and a diagnosis share them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, assert_never
 
-from .._stats import FaultKind, Inputs
+from .._stats import ALPHA_PARTS, FaultKind, Floats, Inputs, RegimeInputs, broken_inputs, matters
+from .analysis import Analysis, Pair
 
 
 class Range(NamedTuple):
@@ -76,6 +78,21 @@ class Breakage:
     fault: Fault
     push: float
     importance: tuple[float, float]
+
+
+def faults_between(
+    analysis: Analysis, pair: Pair, importances: Sequence[Floats], alpha: float
+) -> dict[int, Fault]:
+    """By feature, the broken inputs of a pair's second regime, of features that matter in either.
+
+    `alpha` is the pair's whole error rate, of which this takes its part.
+    """
+    if not analysis.has_inputs:
+        return {}
+    a, b = (RegimeInputs(analysis.inputs.take(at), analysis.blocks[at]) for at in pair)
+    among = matters(importances[0]) | matters(importances[1])
+    kinds = broken_inputs(a, b, among, alpha * ALPHA_PARTS["input"])
+    return {j: fault_of(kind, a.whole.take(j), b.whole.take(j)) for j, kind in kinds.items()}
 
 
 def fault_of(kind: FaultKind, before: Inputs, after: Inputs) -> Fault:

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 
 from .._stats import Kind
 from .._sums import Partial
+from .faults import Breakage
 
 # A test that could miss a typical feature changing by this factor is as good as none.
 HOPELESS = 20
@@ -53,6 +54,16 @@ class Finding:
     moved: float = 0.0
 
     @property
+    def kinds(self) -> set[Kind]:
+        """The kinds for which it fails a gate."""
+        return {self.kind}
+
+    @property
+    def rank(self) -> tuple[int, float]:
+        """What findings are sorted by: a broken input leads, and then what moved most."""
+        return 0 if self.kind == "input" else 1, -self.moved
+
+    @property
     def is_change(self) -> bool:
         """False for the line that stands in a pair's findings when it has none."""
         return self.kind != "none"
@@ -61,6 +72,25 @@ class Finding:
     def features(self) -> list[str]:
         """The features that it is about, which figures mark and the look-up lists it under."""
         return [] if self.feature is None else [self.feature]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BrokenInput(Finding):
+    """An input looks broken. `before` and `after` are its feature's importance.
+
+    Attributes:
+        breakage: How, and to what effect.
+        covers: The kinds of the feature's other findings, which this one tells instead.
+    """
+
+    kind = "input"
+    breakage: Breakage
+    covers: frozenset[Kind]
+
+    @property
+    def kinds(self) -> set[Kind]:
+        """Its own, and those that it covers."""
+        return {self.kind, *self.covers}
 
 
 @dataclass(frozen=True, kw_only=True)

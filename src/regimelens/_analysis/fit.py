@@ -9,8 +9,10 @@ import numpy as np
 from .._base import RegimelensError, counted, option
 from .._stats import (
     FEWEST_PERIODS,
+    Bools,
     Chart,
     Cycles,
+    Endings,
     Family,
     Floats,
     Inputs,
@@ -87,9 +89,11 @@ class Fit:
         mattered = matters(np.nansum(observed.importance[:reference], axis=0))
         counts = mattered | matters(observed.importance)
         watch = InputWatch.of(inputs, counts, reference, horizon, year, alphas["input"])
-        repairs = watch.repairs
+        repaired = _ends(watch.broken[reference:])
 
-        def chart(series: Levels | Family, name: str) -> Chart:
+        def chart(series: Levels | Family, name: str, ended: Bools) -> Chart:
+            # The first series is that of the whole model, which any feature moves.
+            own = np.column_stack([ended.any(axis=1), ended[:, series.watched]])
             return Chart.of(
                 series,
                 cycles,
@@ -97,9 +101,12 @@ class Fit:
                 horizon=horizon,
                 alpha=alphas[name],
                 min_ratio=min_ratio,
-                repairs=repairs,
+                endings=Endings(repaired.any(axis=1), own),
             )
 
+        first, ended = chart(levels, "importance", repaired), repaired.copy()
+        recovered = _ends(first.scores > 1)
+        ended[:, levels.watched] |= recovered[:, :1] | recovered[:, 1:]
         families = {"spread": Family.of_spreads(observed, levels, cycles, reference)}
         if analysis.record.signed:
             directions = Family.of_directions(observed, levels, cycles, reference)
@@ -114,8 +121,8 @@ class Fit:
             observed=observed,
             cycles=cycles,
             levels=levels,
-            chart=chart(levels, "importance"),
-            others={name: Charted(each, chart(each, name)) for name, each in families.items()},
+            chart=first,
+            others={name: Charted(x, chart(x, name, ended)) for name, x in families.items()},
             inputs=inputs,
             watch=watch,
             volume=volume,
@@ -154,7 +161,8 @@ class Fit:
         )
         alone[:, both] = np.fmin(alone[:, both], by_spread)
         alone[np.isnan(alone) | np.isnan(levels.series[later, 1:])] = np.inf
-        weights = levels.expected[later]
+        # A period that lacks every feature has no importance to weigh them by.
+        weights = np.nan_to_num(levels.expected[later]) + np.finfo(float).tiny
         typical = np.quantile(alone, 0.5, axis=1, weights=weights, method="inverted_cdf")
         together = np.fmin(self.chart.reach[:, 0], np.fmin.reduce(by_spread, axis=1))
         return np.asarray(np.exp(np.column_stack([together, typical]).clip(max=50)))
@@ -163,7 +171,12 @@ class Fit:
     def scores(self) -> Floats:
         """After the reference, each line's largest score on any chart."""
         charts = [self.chart, *(each.chart for each in self.others.values())]
-        return np.hstack([chart.scores for chart in charts]).max(axis=1, initial=0)
+        return np.asarray(np.hstack([chart.scores for chart in charts]).max(axis=1, initial=0))
+
+
+def _ends(holds: Bools) -> Bools:
+    """The lines on which something no longer holds."""
+    return np.asarray(np.diff(holds.astype(int), axis=0, prepend=0) < 0)
 
 
 def _without_wild(

@@ -104,7 +104,7 @@ class Gate:
     def _failures(self, line: Mapping[str, Any], comparison: Comparison) -> list[str]:
         """A measure that is undefined, because a regime is all zero, does not meet its bound."""
         ratio, ndcg, most = line["magnitude_ratio"], line["ndcg"], self.max_magnitude_ratio
-        found = {finding.kind for finding in comparison.findings}
+        found = {kind for finding in comparison.findings for kind in finding.kinds}
         failed = {
             "changed": self.strict and line["verdict"] == "changed",
             **{kind: kind in self.kinds and kind in found for kind in KINDS},

@@ -9,6 +9,7 @@ from .._plan import Levels
 from .._stats import Bools, Floats
 from .analysis import Pair
 from .binned import BinnedAnalysis, levels_of
+from .faults import Fault, NewlyMissing, Stuck
 
 _DECILES = np.arange(1, 10) / 10
 _MEDIAN = 4
@@ -82,41 +83,52 @@ class OtherDegrees:
     to_fahrenheit: bool
 
 
+# What points to a fault in the bins and deciles, which a summary does not have.
 Sign = MostlyOneValue | Rescaled | OtherDegrees
 Move = MissingMoved | LevelMoved | MedianMoved | MeanMoved | RangeMoved | Sign
 
 
 class Movement(NamedTuple):
-    """What moved in an input. An `alarming` one looks like a fault in the model's data."""
+    """What moved in an input, beyond any `fault` that its sums show."""
 
+    fault: Fault | None
     moves: list[Move]
-    alarming: bool
+
+    @property
+    def alarming(self) -> bool:
+        """Whether it looks broken."""
+        return self.fault is not None or any(isinstance(move, Sign) for move in self.moves)
 
 
 def movement(binned: BinnedAnalysis, pair: Pair, feature: int) -> Movement:
-    """Find what moved: the missing values, then the levels or the quantiles, then a fault."""
+    """Find what moved: the missing values, then the levels or the quantiles, then a sign."""
+    fault = binned.faults(pair).get(feature)
     before, after = (binned.curve(regime, feature).fraction for regime in pair)
     sizes = [binned.regimes[regime].size for regime in pair]
     middle = (before + after) / 2
     noise = np.sqrt(np.abs(middle * (1 - middle)) * (1 / sizes[0] + 1 / sizes[1]))
     clear = np.abs(after - before) >= np.maximum(_CLEAR * noise, _LEAST_STEP)
-    moves: list[Move] = [MissingMoved(before[-1], after[-1])] if clear[-1] else []
-    fault: Sign | None = None
+    moves: list[Move] = []
+    if clear[-1] and not isinstance(fault, NewlyMissing):
+        moves.append(MissingMoved(before[-1], after[-1]))
+    if isinstance(fault, Stuck):
+        return Movement(fault, moves)
+    sign: Sign | None = None
     if isinstance(binned.bins[feature], Levels):
         moves += _levels(levels_of(binned.bins[feature]), before, after, clear)
     elif _shifted(before[:-1], after[:-1], sizes):
         first, second = (binned.samples[regime].quantiles(feature, _DECILES) for regime in pair)
         if min(sizes) >= _FEWEST_ROWS:
-            fault = _stuck(first, second) or _other_units(first, second)
-        moves += filter(None, [_quantiles(first, second), fault])
-        if not moves:
-            moves.append(MeanMoved(*(_mean(binned, regime, feature) for regime in pair)))
+            sign = _stuck(first, second) or _other_units(first, second)
+        found = [move for move in (_quantiles(first, second), sign) if move]
+        if not (moves or found or fault):
+            found = [MeanMoved(*(_mean(binned, regime, feature) for regime in pair))]
+        moves += found
     top = int(np.argmax(after[:-1]))
     crowded = clear[top] and after[top] >= _ALL_BUT_A_FEW and before[top] < 0.9
-    if not fault and crowded and _is_one_value(binned, pair[1], feature, top):
-        moves.append(fault := MostlyOneValue(None))
-    far_more_missing = bool(clear[-1] and after[-1] > 2 * before[-1])
-    return Movement(moves, far_more_missing or fault is not None)
+    if not sign and crowded and _is_one_value(binned, pair[1], feature, top):
+        moves.append(MostlyOneValue(None))
+    return Movement(fault, moves)
 
 
 def _levels(names: list[str | None], before: Floats, after: Floats, clear: Bools) -> list[Move]:

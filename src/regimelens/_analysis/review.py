@@ -153,7 +153,7 @@ class Review:
         """The changes from the largest down, with every pair's first before any pair's second."""
         found = [Found(x, one) for x in self.comparisons for one in x.findings if one.is_change]
         return sorted(
-            found, key=lambda x: (x.finding is not x.comparison.findings[0], -x.finding.moved)
+            found, key=lambda x: (x.finding is not x.comparison.findings[0], x.finding.rank)
         )
 
     @cached_property
@@ -176,7 +176,7 @@ class Review:
     @property
     def changed_pairs(self) -> list[Pair]:
         """The pairs in which something was found, from the one that moved most."""
-        changed = sorted(self.with_outcome("found"), key=lambda each: -each.findings[0].moved)
+        changed = sorted(self.with_outcome("found"), key=lambda each: each.findings[0].rank)
         return [each.pair for each in changed]
 
     def named_features(self, found: Sequence[Found]) -> list[int]:

@@ -28,11 +28,12 @@ from .._plan import (
     Plan,
     Vector,
     WideValues,
+    input_at,
     with_inputs,
 )
 from .._scan import FrameExecutor, alias, choose_bins, plan_for, sample_rows, scan, warn_of_dropped
 from .._stats import FEWEST_BLOCKS
-from .._sums import OF_A_DIAGNOSIS, forwards
+from .._sums import OF_A_DIAGNOSIS, OF_INPUTS, forwards
 from .diagnosis import Diagnosis
 
 DEFAULT_BINS, MAX_BINS = 20, 100
@@ -159,7 +160,13 @@ def _binned(
         choose_bins(table, column, [rows[alias(j, column)] for rows in drawn.values()], cuts[j])
         for j, column in enumerate(inputs)
     ]
-    plan = replace(plan, quantities=OF_A_DIAGNOSIS, binning=Binning(inputs, bins, sum(sizes)))
+    summed = [own for j, x in enumerate(inputs) if (own := input_at(table, j, x.position))]
+    plan = replace(
+        plan,
+        quantities=[*OF_A_DIAGNOSIS, *OF_INPUTS],
+        inputs=source.model.with_labels(summed, names) if source.model else summed,
+        binning=Binning(inputs, bins, sum(sizes)),
+    )
     fewest_sums = 2 * FEWEST_BLOCKS * len(sizes) * plan.breadth(len(inputs))
     remedy = f"Use fewer regimes, fewer {option('bins')} or fewer {option('features')}."
     check_limit(fewest_sums, MAX_SUMS, "sums by block and bin", remedy)

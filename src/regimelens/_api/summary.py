@@ -121,10 +121,10 @@ class Summary:
     ) -> Any:
         """One line for each thing that happened between two regimes, with a sentence in `text`.
 
-        `kind` is "size" (most features moved together), "feature" (one moved beyond that),
-        "direction" (one pushes predictions another way), "shares" (importance moved between
-        features otherwise) or "none", whose text says what could have been missed. `tested` is
-        false where that is as much as a twentyfold change.
+        `kind` is "input" (one looks broken), "size" (most features moved together), "feature" (one
+        moved beyond that), "direction" (one pushes predictions another way), "shares" (importance
+        moved between features otherwise) or "none", whose text says what could have been missed.
+        `tested` is false where that is as much as a twentyfold change.
 
         Args:
             baseline: Compare this regime with each other one, instead of all pairs. A list of
@@ -208,7 +208,7 @@ class Summary:
 
         Args:
             baseline: The regime to set each other one against. A list of labels is pooled.
-            on: Fail only on these kinds of finding: "size", "feature", "direction" or "shares".
+            on: Fail only on these kinds of finding, as `findings` names them.
             latest: Judge only the newest period; with segments, the newest of each.
             strict: Also fail unless the verdict of `stability` is "unchanged".
             allow_untested: Let a regime pass that could not be tested.

@@ -31,14 +31,15 @@ def _summary(flags: dict[str, Any]) -> tuple[Summary, Destination]:
     return summary, out
 
 
-def _review(flags: dict[str, Any]) -> tuple[Review, Destination]:
+def _review(flags: dict[str, Any], *, needs_pairs: bool = True) -> tuple[Review, Destination]:
     """The pairs that the flags ask for."""
     baseline, consecutive = flags.pop("baseline"), flags.pop("consecutive")
     thresholds = Thresholds(**_taken_by(Thresholds, flags))
     summary, out = _summary(flags)
     labels = baseline and match_labels(baseline, summary)
     review = review_of(summary, labels, consecutive, thresholds, drift=False)
-    review.require_pairs()
+    if needs_pairs:
+        review.require_pairs()
     return review, out
 
 
@@ -61,10 +62,14 @@ def sizes(threshold: int, **flags: Any) -> None:
     out.write(named_sizes(source.counts(), threshold), display.sizes)
 
 
-def findings(**flags: Any) -> None:
-    """Say what happened."""
-    review, out = _review(flags)
-    out.write(review.analysis.named(findings_table(review.comparisons)), display.findings)
+def findings(show: str | None, **flags: Any) -> None:
+    """Say what happened, or show a table behind that."""
+    review, out = _review(flags, needs_pairs=show is None)
+    named = review.analysis.named
+    if show == "inputs":
+        out.write(named(review.analysis.inputs_table()), display.inputs)
+    else:
+        out.write(named(findings_table(review.comparisons)), display.findings)
 
 
 def changes(**flags: Any) -> None:

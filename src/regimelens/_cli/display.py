@@ -149,6 +149,14 @@ def findings(table: pl.DataFrame) -> str:
     return "\n".join(printable(line) for section in sections for line in section)
 
 
+def inputs(table: pl.DataFrame) -> str:
+    """Each regime's inputs."""
+    columns = {"<feature": _cell("feature", "")}
+    columns |= {name: _cell(name, ".1%") for name in ("missing", "unseen")}
+    columns |= {name: _cell(name) for name in ("mean", "std", "min", "max")}
+    return _sections(table, ["regime"], lambda line: str(line["regime"]), columns)
+
+
 def diagnosis(table: pl.DataFrame) -> str:
     """Any table of a diagnosis, a section for each pair or regime."""
     columns = {"<feature": _cell("feature", "")}

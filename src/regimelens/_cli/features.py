@@ -16,8 +16,10 @@ from .._plan import (
     affixed,
     find,
     is_companion,
+    named_alike,
     spellings,
     with_found_affix,
+    without_affixes,
 )
 from .console import note, note_names
 from .flags import ColumnFlags
@@ -63,9 +65,17 @@ def note_columns(ready: ReadyRows, layout: Any, time: str | None = None) -> None
         return
     used = [x for x in _numeric(table, _value_columns(table, columns, layout)) if x != time]
     note_names("Features", used)
-    in_use = {*used, *columns.roles, time}
+    named = [] if columns.no_inputs else named_alike(table, find(table, used), _stems(used, layout))
+    if inputs := [table.names[position] for position in named if position is not None]:
+        note_names("Inputs", inputs)
+    in_use = {*used, *inputs, *columns.roles, time}
     if left := [name for name in table.names if name not in in_use]:
         note(f"Left out: {listing(left, most=30)}")
+
+
+def _stems(names: Sequence[str], layout: Any) -> list[str]:
+    """The names of the features that these columns hold."""
+    return [without_affixes(x, layout) for x in names] if isinstance(layout, Columns) else [*names]
 
 
 def confirm_stored(columns: ColumnFlags, stored: Sequence[Outline]) -> ColumnFlags:

@@ -59,6 +59,7 @@ _command(
     "findings",
     "Say what happened between regimes, a sentence for each thing.",
     *(options.files, options.pairs, options.tolerance, options.min_ratio),
+    click.option("--show", type=click.Choice(["inputs"]), help="Give this table instead."),
     *(options.confidence, options.printed()),
 )
 _command(
@@ -103,7 +104,7 @@ _command(
         "--on",
         metavar="KINDS",
         multiple=True,
-        help="Fail only on some of these findings: size,feature,direction,shares. Default: any.",
+        help="Fail only on some kinds of finding, such as input,size,feature. Default: any.",
     ),
     click.option("--latest", is_flag=True, help="Judge only the last regime."),
     click.option("--strict", is_flag=True, help="Fail too unless the verdict is surely unchanged."),

@@ -4,9 +4,11 @@ from .affixes import BASE_VALUE as BASE_VALUE
 from .affixes import affixed as affixed
 from .affixes import spellings as spellings
 from .affixes import with_found_affix as with_found_affix
+from .affixes import without_affixes as without_affixes
 from .beside import Input as Input
 from .beside import input_at as input_at
 from .beside import inputs_beside as inputs_beside
+from .beside import named_alike as named_alike
 from .binning import Binning as Binning
 from .binning import Bins as Bins
 from .binning import Levels as Levels

@@ -1,6 +1,6 @@
 """The inputs that a summary sums beside the SHAP values."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .affixes import spellings
@@ -38,7 +38,9 @@ def input_at(schema: Schema, feature: int, position: int) -> Input | None:
 def inputs_beside(schema: Schema, values: WideValues) -> list[Input]:
     """The input of each feature that has one: in an Explanation, or in a column of its name."""
     if schema.shape is None:
-        positions = _named_alike(schema, values)
+        numbers = values.numbers
+        shap_columns = [numbers.position] if isinstance(numbers, Vector) else numbers
+        positions = named_alike(schema, shap_columns, values.features)
     else:
         held = schema.explained_inputs()
         positions = [held.get(str(name)) for name in values.features]
@@ -46,13 +48,17 @@ def inputs_beside(schema: Schema, values: WideValues) -> list[Input]:
     return [each for each in found if each]
 
 
-def _named_alike(schema: Schema, values: WideValues) -> list[int | None]:
-    """A feature's name may keep its mark, or be in another letter case, if that leaves no doubt."""
-    numbers = values.numbers
-    shap_columns = {numbers.position} if isinstance(numbers, Vector) else set(numbers)
+def named_alike(
+    schema: Schema, shap_columns: Iterable[int], features: Iterable[Any]
+) -> list[int | None]:
+    """The other column, if there is one, that has each feature's name.
+
+    That name may keep its mark, or be in another letter case, if this leaves no doubt.
+    """
+    taken = set(shap_columns)
     by_name: dict[str, list[int]] = {}
     for position in schema.own:
-        if position not in shap_columns:
+        if position not in taken:
             by_name.setdefault(str(schema.names[position]).lower(), []).append(position)
 
     def only(name: str) -> int | None:
@@ -64,4 +70,4 @@ def _named_alike(schema: Schema, values: WideValues) -> list[int | None]:
         own = only(str(name))
         return only(spellings(str(name))[0]) if own is None else own
 
-    return [of_feature(name) for name in values.features] if by_name else []
+    return [of_feature(name) for name in features] if by_name else []

@@ -8,8 +8,9 @@ from .._analysis import Analysis, Review
 from .._base import MAX_PAIRS, warn
 from .._words import alarms_table, findings_table, monitor_table
 
-# Each is written as NAME.csv.
+# Each is written as NAME.csv, the first only if the inputs were summed.
 TABLE_NAMES = (
+    "inputs",
     "findings",
     "importance",
     "global_importance",
@@ -35,6 +36,8 @@ def exported(review: Review) -> dict[str, pl.DataFrame]:
         "changes": review.changes,
         "rows_needed": analysis.rows_needed(confidence=review.confidence),
     }
+    if analysis.has_inputs:
+        tables["inputs"] = analysis.inputs_table()
     named = {name: analysis.named(table) for name, table in tables.items()}
     if review.monitor:
         for name, table_of in (("monitor", monitor_table), ("alarms", alarms_table)):

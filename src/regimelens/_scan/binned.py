@@ -1,7 +1,7 @@
 """The source of a diagnosis: the plan's groups, each summed by the bins of every input."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import narwhals.stable.v2 as nw
@@ -14,8 +14,9 @@ from .._plan import Bins, Column, Levels, Plan, Vector, WideValues
 from .._stats import OF_NO_ROWS
 from .._sums import OF_A_DIAGNOSIS, Quantity, Row
 from .columns import StoredValues
+from .input_sums import beside, input_columns, with_inputs
 from .inputs import alias, load_inputs
-from .query import QueryValues, as_matrix
+from .query import QueryValues, as_matrix, sum_inputs
 from .roles import load_rows
 from .sums import Grouping, Source, Sums, added_up, aggregate
 
@@ -28,14 +29,17 @@ def binned_source(plan: Plan, table: Table, outline: Table) -> Source:
     assert binning is not None
     assert isinstance(wide, WideValues)
     assert not isinstance(wide.numbers, Vector)
-    plan.check_shapes("block", "bin", where="binned inputs")
+    of_values = [each for each in plan.quantities if not each.of_input]
+    replace(plan, quantities=of_values).check_shapes("block", "bin", where="binned inputs")
     inputs, bins, rows = binning
-    frame = load_inputs(plan, table, inputs, wide.numbers)
+    frame = load_inputs(plan, table, inputs, wide.numbers, input_columns(plan.inputs))
+    frame = with_inputs(plan, table, frame)
     named = {alias(j, column): bins[j] for j, column in enumerate(inputs)}
     if coded := {x: _level_numbers(x, own) for x, own in named.items() if isinstance(own, Levels)}:
         frame = frame.with_columns(**coded)
     large = rows * len(inputs) >= COMPILED_FROM
-    values = BinnedValues(table, wide, plan.missing == "zero", inputs, bins, large)
+    zero = plan.missing == "zero"
+    values = BinnedValues(table, wide, zero, inputs, bins, large, summed_inputs=plan.inputs)
     return StoredValues(plan, table, frame, load_rows(plan, outline), values)
 
 
@@ -48,6 +52,13 @@ class BinnedValues(QueryValues):
     large: bool
 
     def reduce(self, frame: Frame, grouping: Grouping) -> Sums:
+        sums = self._by_bin(frame, grouping._replace(of_inputs=()))
+        if sums.groups.is_empty():
+            return sums
+        whole = sum_inputs(self.table.engine, frame, grouping, self.summed_inputs)
+        return beside(sums, whole, grouping)
+
+    def _by_bin(self, frame: Frame, grouping: Grouping) -> Sums:
         engine = self.table.engine
         fused = tuple(grouping.quantities) == OF_A_DIAGNOSIS
         if fused and self.large and isinstance(engine, PolarsEngine):

@@ -46,7 +46,7 @@ class ExplainedRows(Source):
         model = TableExplainer.of(values, table)
         if plan.sums_inputs:
             plan = replace(plan, inputs=model.inputs())
-        columns = model.columns, {}, input_columns(plan.inputs)
+        columns = [model.columns, {}, input_columns(plan.inputs)]
         frames = [with_flags(plan, load_rows(plan, table, more=more)) for more in columns]
         breadth = plan.breadth(len(model.explainer.players))
         frame, outline, inputs = with_blocks(plan, table.engine, frames, frames[1], breadth)

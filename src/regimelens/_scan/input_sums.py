@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from .._base import MAX_INPUT
+from .._base import MAX_INPUT, RegimelensError
 from .._engines import Engine, Frame, Table, Term
 from .._plan import Input, Plan
 from .._sums import INPUT_PRESENT, INPUT_SUM, INPUT_UNSEEN, OF_NUMBERS
@@ -21,7 +22,7 @@ def input_columns(inputs: Sequence[Input]) -> dict[str, int]:
 
 
 def _alias(each: Input) -> str:
-    return f"{'keyed' if each.column.kind in ('text', 'category') else 'given'}{each.feature}"
+    return f"{'key_input' if each.column.kind in ('text', 'category') else 'given'}{each.feature}"
 
 
 def with_inputs(plan: Plan, table: Table, frame: Frame) -> Frame:
@@ -49,7 +50,8 @@ def _is_unseen(each: Input, table: Table, dtype: nw.dtypes.DType) -> nw.Expr:
     unseen = nw.lit(0.0)
     if each.known is not None:
         if dtype.is_float():
-            known = cell.is_in([float(x) for x in each.known if isinstance(x, Real)])
+            numbers: list[Any] = [x for x in each.known if isinstance(x, Real)]
+            known = cell.is_in([float(x) for x in numbers])
         else:
             keys = cell if dtype.is_integer() else cell.cast(nw.String)
             known = keys.is_in(table.keys_of(each.column.position, each.known))
@@ -83,6 +85,11 @@ def by_feature(sums: Sums, inputs: Sequence[Input], features: int) -> Sums:
 def beside(sums: Sums, others: Sums, grouping: Grouping) -> Sums:
     """Add the matrices that another scan made of the same groups."""
     numbered = others.groups.select(*grouping.by, line=pl.int_range(pl.len()))
-    lines = sums.groups.join(numbered, grouping.by, nulls_equal=True, maintain_order="left")["line"]
+    keys = sums.groups.select(grouping.by)
+    lines = keys.join(numbered, grouping.by, nulls_equal=True, maintain_order="left")["line"]
+    if len(lines) < len(keys):
+        raise RegimelensError(
+            "The rows changed between two scans of them. Store them in a table or a file first."
+        )
     further = {name: matrix[lines.to_numpy()] for name, matrix in others.matrices.items()}
     return replace(sums, matrices=sums.matrices | further)

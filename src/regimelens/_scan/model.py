@@ -105,15 +105,21 @@ class TableExplainer:
         explainer, table, positions = self.explainer, self.table, self.positions
         if not positions and isinstance(table, MemoryTable):
             positions = table.array_inputs()
-        labels = explainer.known_labels(self.trial if self.held is None else self.held)
-        places = {name: place for place, name in enumerate(explainer.columns[: len(positions)])}
-        found = []
-        for feature, name in enumerate(explainer.players):
-            if name in places and (own := input_at(table, feature, positions[places[name]])):
-                if places[name] in labels:
-                    own = own._replace(is_label=True, known=labels[places[name]])
-                found.append(own)
-        return found
+        columns = dict(zip(explainer.columns, positions, strict=False))
+        named = ((j, columns[name]) for j, name in enumerate(explainer.players) if name in columns)
+        found = [own for feature, position in named if (own := input_at(table, feature, position))]
+        return self.with_labels(found, explainer.players)
+
+    def with_labels(self, inputs: Sequence[Input], features: Sequence[str]) -> list[Input]:
+        """Say which inputs of these features the model takes as labels, and which it knows."""
+        by_position = self.explainer.known_labels(self.trial if self.held is None else self.held)
+        known = {self.explainer.columns[position]: own for position, own in by_position.items()}
+        return [
+            each._replace(is_label=True, known=known[features[each.feature]])
+            if features[each.feature] in known
+            else each
+            for each in inputs
+        ]
 
     @property
     def columns(self) -> dict[str, int]:

@@ -77,7 +77,8 @@ def sum_terms(
     # An input is often nearly constant, so its squares are worth trying only to avoid a window.
     squared = [x for x in stable if grouping.weighted or (rereadable and not x.of_input)]
     if squared:
-        spreads = stable | dict.fromkeys(squared, "squares")
+        spreads = dict(stable)
+        spreads.update((quantity, "squares") for quantity in squared)
         sums = _sum(engine, frame, grouping, values, inputs, spreads)
         if quick := from_squares(sums, grouping, squared):
             return quick

@@ -40,11 +40,14 @@ from .chart import wildest as wildest
 from .cycles import Cycles as Cycles
 from .families import Family as Family
 from .families import growth_to_reach as growth_to_reach
+from .findings import ALPHA_PARTS as ALPHA_PARTS
 from .findings import Detection as Detection
 from .findings import Kind as Kind
 from .findings import find as find
 from .glance import FIRST_ROWS as FIRST_ROWS
 from .glance import Glance as Glance
+from .input_pairs import RegimeInputs as RegimeInputs
+from .input_pairs import broken_inputs as broken_inputs
 from .input_watch import InputWatch as InputWatch
 from .inputs import FaultKind as FaultKind
 from .inputs import Inputs as Inputs
@@ -82,3 +85,4 @@ from .split import Layout as Layout
 from .split import Split as Split
 from .tails import IN_A_ROW as IN_A_ROW
 from .volume import Volume as Volume
+from .windows import Endings as Endings

@@ -1,5 +1,6 @@
 """What to name when a chart passes its limit. One cause gives one alarm."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ class Departure(NamedTuple):
 def departures(
     observed: Observed, levels: Levels, chart: Chart, line: int, min_ratio: float
 ) -> list[Departure]:
-    """The changes of importance on a line after the reference: any in size, then the farthest.
+    """The changes of importance on a line after the reference: any in size, then each feature's.
 
     A feature that moves far drags the mean along, and so seems to move all the others against it.
     The median tells which of them it was.
@@ -55,24 +56,29 @@ def departures(
     scores, least = chart.scores[line - chart.reference], np.log(min_ratio)
     if not (scores > 1).any():
         return []
-    lately = chart.lately(line, int(scores.argmax()))
-    ratios = Ratios.of(observed, levels, slice(lately, line + 1))
-    beyond = np.nan_to_num(np.log(ratios.each.clip(NEGLIGIBLE) / max(ratios.typical, NEGLIGIBLE)))
-    charted = np.nanmean(levels.series[lately : line + 1], axis=0)
-    # About the scores that the features would have against the median.
-    against = scores[1:] * np.nan_to_num(beyond / charted[1:]).clip(0, 1.2)
-    own = (scores[1:] > 1) & (against > 1) & (np.abs(beyond) >= least)
-    features = np.flatnonzero(own)[np.argsort(-np.abs(beyond[own]), kind="stable")]
 
-    common = np.log(ratios.typical)
-    together = scores[0] > 1 and common / charted[0] >= 0.5 and abs(common) >= least
-    if not (together or len(features)) and np.abs(beyond).max() >= least / 2:
-        features = np.argmax(np.abs(beyond) * (against + NEGLIGIBLE), keepdims=True)
-    moved = [0] if together or not len(features) else []
+    @cache
+    def ratios_since(first: int) -> Ratios:
+        return Ratios.of(observed, levels, slice(first, line + 1))
+
+    def is_own(series: int) -> bool:
+        """Whether the series would be past its limit if it were measured against the median."""
+        lately = chart.lately(line, series)
+        ratios, charted = ratios_since(lately), np.nanmean(levels.series[lately : line + 1, series])
+        if not series:
+            return bool(ratios.common / charted >= 0.5 and abs(ratios.common) >= least)
+        beyond = ratios.beyond[series - 1]
+        return bool(scores[series] * min(beyond / charted, 1.2) > 1 and abs(beyond) >= least)
+
+    moved = [series for series in np.flatnonzero(scores > 1).tolist() if is_own(series)]
+    if not moved:
+        beyond = np.abs(ratios_since(chart.lately(line, int(scores.argmax()))).beyond)
+        suspect = int(np.argmax(beyond * (scores[1:] + NEGLIGIBLE)))
+        moved = [suspect + 1 if beyond[suspect] >= least / 2 else 0]
     found = []
-    for series in [*moved, *(features + 1).tolist()]:
+    for series in moved:
         since = chart.onset(line, series, chart.lately(line, series))
-        ratios = Ratios.of(observed, levels, slice(since, line + 1))
+        ratios = ratios_since(since)
         feature = int(levels.watched[series - 1]) if series else None
         ratio = float(ratios.each[series - 1]) if series else ratios.total
         found.append(Departure(feature, ratio, ratios.typical, since))
@@ -97,6 +103,16 @@ class Ratios(NamedTuple):
         # Of two middle values, the one nearer to no change.
         typical = np.clip(1, known[(len(known) - 1) // 2], known[len(known) // 2])
         return cls(each, float(typical), float(actual.sum() / expected.sum()))
+
+    @property
+    def common(self) -> float:
+        """The logarithm of the median feature's ratio."""
+        return float(np.log(max(self.typical, NEGLIGIBLE)))
+
+    @property
+    def beyond(self) -> Floats:
+        """That of each feature's ratio over the median one's; 0 for a feature that is absent."""
+        return np.asarray(np.nan_to_num(np.log(self.each.clip(NEGLIGIBLE)) - self.common))
 
 
 class Move(NamedTuple):

@@ -14,7 +14,7 @@ from .cycles import Cycles
 from .families import Family
 from .levels import SPARSE, Levels
 from .moments import Bools, Floats, Ints
-from .windows import Window, lasting_scores
+from .windows import Endings, Window, lasting_scores
 
 # Each window's part of alpha. The short ones get most, since they decide how soon a step shows.
 WINDOWS = {1: 0.25, 4: 0.4, 7: 0.2, 14: 0.1, 28: 0.05}
@@ -38,12 +38,14 @@ class Chart:
         normal: The departures of every period, as standard normal values.
         windows: From the shortest up.
         scores: After the reference, the largest score of a window whose shift is large enough.
+        spans: The most periods that each score rests on.
         outliers: The periods of the reference that would have raised an alarm on their own.
     """
 
     normal: Floats
     windows: list[Window]
     scores: Floats
+    spans: Ints
     outliers: Bools
 
     @classmethod
@@ -57,12 +59,9 @@ class Chart:
         horizon: int,
         alpha: float,
         min_ratio: float,
-        repairs: Bools,
+        endings: Endings,
     ) -> Self:
-        """Fit the reference, and score each later period from it and those before.
-
-        `repairs` are the periods before which no window may reach, since a cause ended there.
-        """
+        """Fit the reference, and score each later period from it and those before."""
         series, least = levels.series, np.log(min_ratio)
         scale = _scale(levels, reference)
         marginal = _Marginal.of(series[:reference] / scale[:reference])
@@ -102,8 +101,8 @@ class Chart:
                 score = mean / (limit * memory.error(count, leverage))
             windows.append(Window(length, score, shift, np.maximum(reach, least)))
         outliers = np.abs(series[:reference]) > np.maximum(alone[:reference], least)
-        scores = lasting_scores(windows, scale[reference:], repairs[reference:], least)
-        return cls(normal, windows, scores, outliers.any(axis=1))
+        scores, spans = lasting_scores(windows, scale[reference:], endings, least)
+        return cls(normal, windows, scores, spans, outliers.any(axis=1))
 
     @property
     def reference(self) -> int:
@@ -120,8 +119,8 @@ class Chart:
 
     def lately(self, period: int, series: int) -> int:
         """The first of the last few periods in which a series stands out most."""
-        window = max(self.windows, key=lambda x: abs(x.score[period - self.reference, series]))
-        sums = self._backward(period, series)[: window.length].cumsum()
+        span = self.spans[period - self.reference, series]
+        sums = self._backward(period, series)[:span].cumsum()
         return period - int(np.argmax(sums**2 / np.arange(1, len(sums) + 1)))
 
     def alarms(self, period: int) -> dict[int, int]:

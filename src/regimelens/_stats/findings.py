@@ -20,10 +20,10 @@ from .planning import POWER
 from .profile import Contrast, Profile
 from .variance import ROUNDING, Variance
 
-Kind = Literal["size", "feature", "direction", "shares", "none"]
+Kind = Literal["input", "size", "feature", "direction", "shares", "none"]
 
 # Each kind's part of alpha. The one test of size is not to be drowned by hundreds of features.
-ALPHA_PARTS = {"size": SIZE_PART, "feature": 0.4, "direction": 0.1}
+ALPHA_PARTS = {"input": 0.05, "size": SIZE_PART, "feature": 0.4, "direction": 0.1}
 # A feature below this part of the total in both regimes is not worth a finding.
 NEGLIGIBLE = 1e-4
 LEAST_TURN = 0.5

@@ -77,10 +77,9 @@ class InputWatch:
         return found
 
     @property
-    def repairs(self) -> Bools:
-        """The lines on which an input is no longer broken."""
-        broken = np.any(list(self.periods.values()), axis=0)
-        return np.r_[False, (broken[:-1] & ~broken[1:]).any(axis=1)]
+    def broken(self) -> Bools:
+        """Whether each input has any fault."""
+        return np.asarray(np.any(list(self.periods.values()), axis=0))
 
 
 @dataclass(frozen=True)
@@ -111,14 +110,11 @@ class _Checks:
             (fraction > lasting) & (surprise >= _SURPRISE / IN_A_ROW),
         )
         run = run_lengths(fraction >= ALL_BUT_A_FEW)
-        return np.maximum(out, run * (self._outlasts(run) & (run * surprise >= _SURPRISE)))
+        return np.where(self._outlasts(run) & (run * surprise >= _SURPRISE), run.clip(out), out)
 
     @property
     def _only_grows(self) -> Bools:
-        """Such as the year, or the month within a short reference."""
-        own = self.inputs.take(slice(self.reference))
-        falls = (np.diff(own.least, axis=0) < 0) | (np.diff(own.greatest, axis=0) < 0)
-        return np.asarray(~falls.any(axis=0) & (np.fmax.reduce(own.least) > self.usual.least))
+        return self.inputs.take(slice(self.reference)).only_grows
 
     def stuck(self) -> Ints:
         """Far less spread within a period than ever, or one value for far longer than ever."""
@@ -126,8 +122,7 @@ class _Checks:
         calm = -np.log(inputs.std / usual.std + _NO_SPREAD)
         calm[~(inputs.present >= _FEWEST_ROWS) | ~np.isfinite(calm)] = np.nan
         at_once, lasting = self._limits(calm, _OF_SPREADS)
-        same = np.r_[np.zeros((1, calm.shape[1]), bool), np.diff(inputs.least, axis=0) == 0]
-        run = run_lengths(inputs.least == inputs.greatest, same)
+        run = inputs.constant_for
         outlasts = self._outlasts(run) & (run > 1) & (usual.std > 0) & ~self._only_grows
         rests = (run > 0) & usual.may_rest_at(inputs.least, run * inputs.present)
         return np.maximum(periods_out(calm > at_once, calm > lasting), run * outlasts) * ~rests

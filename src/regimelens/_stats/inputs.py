@@ -4,7 +4,8 @@ from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
-from .moments import Bools, Floats, Moments
+from .moments import Bools, Floats, Ints, Moments
+from .tails import run_lengths
 
 # An input that has several of these is told of by the first.
 FaultKind = Literal["missing", "unseen", "text", "stuck", "alive", "range"]
@@ -72,6 +73,19 @@ class Inputs(NamedTuple):
         """Whether there are values, and they are no numbers."""
         return (self.missing < 1) & np.isnan(self.mean)
 
+    @property
+    def constant_for(self) -> Ints:
+        """For how many lines, up to each, an input has had one and the same value."""
+        as_before = np.diff(self.least, axis=0, prepend=np.nan) == 0
+        return run_lengths(self.least == self.greatest, as_before)
+
+    @property
+    def only_grows(self) -> Bools:
+        """Whether an input rises over the lines and never falls, as the year does."""
+        falls = (np.diff(self.least, axis=0) < 0) | (np.diff(self.greatest, axis=0) < 0)
+        rises = np.fmax.reduce(self.least) > np.fmin.reduce(self.least)
+        return np.asarray(rises & ~falls.any(axis=0))
+
     @np.errstate(all="ignore")
     def pooled(self) -> Self:
         """All the lines as one, each counted by its rows. What is not known is passed over."""
@@ -83,8 +97,8 @@ class Inputs(NamedTuple):
         least, greatest = np.fmin.reduce(self.least), np.fmax.reduce(self.greatest)
         mean = np.clip(average(self.mean, self.present), least, greatest)
         std = np.sqrt(average(self.std**2 + (self.mean - mean) ** 2, self.present))
-        fractions = (average(each, self.rows) for each in (self.missing, self.unseen))
-        return self._make((*fractions, mean, std, least, greatest, np.nansum(self.rows, axis=0)))
+        missing, unseen = (average(each, self.rows) for each in (self.missing, self.unseen))
+        return type(self)(missing, unseen, mean, std, least, greatest, np.nansum(self.rows, axis=0))
 
     @np.errstate(all="ignore")
     def may_rest_at(self, value: Floats, rows: Floats) -> Bools:

@@ -30,22 +30,22 @@ class Tail(NamedTuple):
 
     Attributes:
         highest: Their highest values, from the top down.
-        count: How many of those make each one's tail. It is 0 if too few periods are known.
+        depth: How many of those make each one's tail. It is 0 if too few periods are known.
         held: The highest value that each one held for `IN_A_ROW` periods.
     """
 
     highest: Floats
-    count: Ints
+    depth: Ints
     held: Floats
 
     @classmethod
     def of(cls, reference: Floats) -> Self:
         """From periods × series, with NaN for what is not known."""
         known = np.count_nonzero(~np.isnan(reference), axis=0)
-        count = np.where(known >= FEWEST_PERIODS, np.maximum(known // 10, _FEWEST_IN_TAIL), 0)
+        depth = np.where(known >= FEWEST_PERIODS, np.maximum(known // 10, _FEWEST_IN_TAIL), 0)
         values = np.where(np.isnan(reference), -np.inf, reference)
         held = sliding_window_view(values, IN_A_ROW, axis=0).min(axis=-1).max(axis=0)
-        return cls(-np.sort(-values, axis=0)[: count.max() + 1], count, held)
+        return cls(-np.sort(-values, axis=0)[: depth.max() + 1], depth, held)
 
     def including(self, values: Floats) -> Self:
         """The same with one more period, in which NaN is passed over."""
@@ -55,9 +55,9 @@ class Tail(NamedTuple):
     @np.errstate(all="ignore")
     def limits(self, rarity: float, margins: Margins) -> tuple[Floats, Floats]:
         """For one period and for several. The first is e^rarity times as rare as the highest."""
-        in_tail = np.arange(len(self.highest))[:, None] < self.count
-        start = np.take_along_axis(self.highest, self.count[None], axis=0)[0]
-        reach = rarity * np.sum(self.highest - start, axis=0, where=in_tail) / self.count
+        in_tail = np.arange(len(self.highest))[:, None] < self.depth
+        start = np.take_along_axis(self.highest, self.depth[None], axis=0)[0]
+        reach = rarity * np.sum(self.highest - start, axis=0, where=in_tail) / self.depth
         at_once = self.highest[0] + reach + margins.at_once
         lasting = np.maximum(self.held, start + _LASTING_PART * reach) + margins.lasting
         return at_once, lasting

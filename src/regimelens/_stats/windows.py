@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .moments import Bools, Floats
+from .moments import Bools, Floats, Ints
 
 # An alarm goes on while a period is this part as far out as the last that raised it.
 _STILL_OUT = 2 / 3
@@ -30,37 +30,56 @@ class Window(NamedTuple):
     reach: Floats
 
 
+class Endings(NamedTuple):
+    """Where causes that other checks found came to an end. No window reaches back past one.
+
+    Attributes:
+        of_all: The periods in which one ended that may have moved any series.
+        of_each: Periods × series: one ended that was the series' own, so its alarm ends too.
+    """
+
+    of_all: Bools
+    of_each: Bools
+
+
 def lasting_scores(
-    windows: Sequence[Window], scale: Floats, repairs: Bools, least: float
-) -> Floats:
+    windows: Sequence[Window], scale: Floats, endings: Endings, least: float
+) -> tuple[Floats, Ints]:
     """Each series' largest score, of the windows whose shift is large enough and has not ended.
 
     Clipping leaves even a huge change close to a window's limit, where it would flicker, so an
     alarm's score is kept while each next period is nearly as far out. Once a series is back, the
-    windows that still hold the change are passed over. Neither adds a first alarm, so the chance of
-    a false one stays.
+    windows that still hold its change are passed over, also in the series that it dragged along.
+    Neither adds a first alarm, so the chance of a false one stays.
+
+    Returns:
+        The scores, and the most periods that each one rests on.
     """
     single, short = windows[0].shift, windows[1].shift
-    lengths = np.array([window.length for window in windows])[:, None]
+    lengths = np.array([window.length for window in windows])
     candidates = np.stack([_score(window, single, short, least) for window in windows], axis=1)
-    scores, raised_at = np.zeros(single.shape), np.ones(single.shape[1])
-    fresh = np.full(single.shape[1], np.inf)
+    scores, spans = np.zeros(single.shape), np.ones(single.shape, dtype=int)
+    raised_at, fresh = np.ones(single.shape[1]), np.full(single.shape[1], lengths[-1])
     for period, shift in enumerate(single):
-        was_alarm = scores[period - 1] > 1
+        was_alarm = (scores[period - 1] > 1) & ~endings.of_each[period]
+        has_ended = endings.of_all[period]
         if was_alarm.any():
             recent = short[period - 1]
             before = np.sign(recent) * np.fmin(abs(single[period - 1]), abs(recent))
             is_back = (shift / before < _BACK) & (abs(before - shift) > _CLEARLY * scale[period])
-            fresh[was_alarm & is_back] = 0
-        fresh = np.ones_like(fresh) if repairs[period] else fresh + 1
-        own = np.max(candidates[period], axis=0, where=lengths <= fresh, initial=0)
+            has_ended |= np.any(was_alarm & is_back)
+        fresh = np.where(has_ended | endings.of_each[period], 1, fresh + 1)
+        usable = candidates[period] * (lengths[:, None] <= fresh)
+        own = usable.max(axis=0)
         stays = was_alarm & (shift / raised_at >= _STILL_OUT) & (np.abs(shift) >= least)
-        scores[period] = np.where(stays & (own <= 1), scores[period - 1], own)
-        raised_at = np.where(own > 1, shift, raised_at)
-    return scores
+        is_kept = stays & (own <= 1)
+        scores[period] = np.where(is_kept, scores[period - 1], own)
+        span = np.where(is_kept, spans[period - 1], lengths[usable.argmax(axis=0)])
+        spans[period], raised_at = np.minimum(span, fresh), np.where(own > 1, shift, raised_at)
+    return scores, spans
 
 
 def _score(window: Window, single: Floats, short: Floats, least: float) -> Floats:
     lately = np.fmax(single / window.shift, short / window.shift)
     lasts = (np.abs(window.shift) >= least) & (lately >= _BACK) & ~np.isnan(single)
-    return np.where(lasts, np.abs(window.score), 0)
+    return np.where(lasts, np.nan_to_num(np.abs(window.score)), 0)

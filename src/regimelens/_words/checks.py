@@ -37,7 +37,7 @@ def _regime(regime: Judged, tolerance: float) -> list[str]:
     mark = "FAIL" if failures else "pass" if comparison.tested else "not tested"
     lines = [f"{mark}  {comparison.labels[1]}: {verdict_on_shares(comparison.change, tolerance)}"]
     for finding in comparison.findings:
-        unheeded = finding.is_change and finding.kind not in failures
+        unheeded = finding.is_change and finding.kinds.isdisjoint(failures)
         hint = f" [{option('on', finding.kind)}]" if unheeded else ""
         lines.append(f"      {describe(finding)}{hint}")
     for measure in ("magnitude_ratio", "ndcg"):

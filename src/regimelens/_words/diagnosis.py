@@ -20,6 +20,7 @@ from .._analysis import (
 )
 from .._base import counted, figure, level, option, some, whole_percent, with_ends
 from .caveats import assumption
+from .faults import effect_text, fault_text
 from .findings import OBSTACLES, from_to, steps
 from .movement import moves_text
 from .parts import FeatureName, Phrase, Sentence, feature_list, joined, list_of, say
@@ -30,11 +31,17 @@ _MOST_PAIRS, _MOST_FEATURES = 4, 3
 def reasons(causes: Causes) -> Sentence:
     """Why one feature's importance changed, in a few sentences."""
     traced = "" if causes.traced is None else _traced(causes.traced)
+    if causes.fault:
+        fault = fault_text(causes.step.feature, causes.fault)
+        return joined([fault, moves_text(causes.moves), traced])
     return joined([_cause(causes), moves_text(causes.moves), _unshared(causes), traced])
 
 
 def change_and_reasons(causes: Causes) -> Sentence:
-    """One feature's change, and the reasons for it."""
+    """One feature's change, and the reasons for it. A broken input comes before its effect."""
+    if causes.fault:
+        effect = effect_text(causes.push, (causes.step.before, causes.step.after))
+        return joined([reasons(causes), effect])
     return joined([_step(causes), reasons(causes)])
 
 

@@ -17,6 +17,7 @@ OUTCOMES: dict[Look, str] = {
     "untested": "Could not be tested",
     "nothing": "Nothing found",
 }
+_LABELS = {"input": "Broken input", "shares": "Shares changed"}
 _STATUSES: dict[str, tuple[Look, str]] = {
     "alarm": ("found", "Alarm"),
     "ok": ("nothing", "No alarm"),
@@ -47,9 +48,11 @@ class Event(NamedTuple):
 def finding_event(review: Review, comparison: Comparison, finding: Finding) -> Event:
     """A finding, or why a comparison has none."""
     look: Look = "found" if finding.is_change else "nothing" if finding.tested else "untested"
-    label = "Shares changed" if finding.kind == "shares" else OUTCOMES[look]
+    label = _LABELS.get(finding.kind, OUTCOMES[look])
     causes = review.why.beside(comparison, finding) if review.why else None
-    text, why = detail(finding, review.unit), reasons(causes) if causes else Sentence()
+    # The finding on a broken input has said all that there is to say of its cause.
+    text, has_why = detail(finding, review.unit), finding.kind != "input"
+    why = reasons(causes) if causes and has_why else Sentence()
     return Event(look, label, title(comparison), text.capitalized(), why)
 
 

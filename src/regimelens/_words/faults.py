@@ -23,7 +23,8 @@ _LEAST_PUSH, _LEAST_FACTOR = 0.1, 1.25
 
 def breakage_text(found: Breakage, unit: str = "", since: str | None = None) -> Sentence:
     """Between two regimes, or for a monitor `since` some period."""
-    return joined([fault_text(found.feature, found.fault, since), _effect(found, unit)])
+    effect = effect_text(found.push, found.importance, unit)
+    return joined([fault_text(found.feature, found.fault, since), effect])
 
 
 def fault_text(feature: str, fault: Fault, since: str | None = None) -> Sentence:
@@ -74,15 +75,16 @@ def _range(values: Range) -> str:
     return " to ".join(distinct_values(*values))
 
 
-def _effect(found: Breakage, unit: str) -> Phrase:
-    before, after = found.importance
+def effect_text(push: float, importance: tuple[float, float], unit: str = "") -> Phrase:
+    """What a broken input did to its feature's mean SHAP value and importance."""
+    before, after = importance
     phrases: list[Phrase] = []
-    if abs(found.push) >= _LEAST_PUSH * max(before, after) > 0:
-        way, size = "rose" if found.push > 0 else "fell", Number(figure(abs(found.push)), unit)
+    if abs(push) >= _LEAST_PUSH * max(before, after) > 0:
+        way, size = "rose" if push > 0 else "fell", Number(figure(abs(push)), unit)
         phrases.append(say("Through it, the average prediction {} by {}.", way, size))
     if max(before, after) > _LEAST_FACTOR * min(before, after):
         ends = figure(before), Number(figure(after), unit)
         phrases.append(say("Its importance went from {} to {}.", *ends))
-    if phrases or isnan(found.push):
+    if phrases or isnan(push):
         return joined(phrases)
     return "The average prediction hardly moved through it, though single ones may have."

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._analysis import (
     HOPELESS,
+    BrokenInput,
     CameOrWent,
     Comparison,
     DirectionChange,
@@ -23,6 +24,7 @@ from .._analysis import (
 from .._base import figure, level, times
 from .._stats import Change
 from .._sums import Partial
+from .faults import breakage_text
 from .parts import FeatureName, Number, RegimeLabel, Sentence, feature_list, joined, list_of, say
 
 OBSTACLES = {
@@ -60,6 +62,8 @@ def describe(finding: Finding, unit: str = "") -> Sentence:
 def detail(finding: Finding, unit: str = "") -> Sentence:
     """The same without the outcome, for a reader who sees that beside it."""
     match finding:
+        case BrokenInput():
+            return breakage_text(finding.breakage, unit)
         case SizeChange():
             return joined([_size(finding, unit), _UNEVEN if finding.uneven else ""])
         case FeatureChange():

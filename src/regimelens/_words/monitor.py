@@ -232,7 +232,12 @@ def _departed(found: Departed, since: RegimeLabel) -> Sentence:
     much = _against_expected(found.ratio)
     if found.feature is None:
         moved = "grew" if (found.typical or 0) > 1 else "shrank"
-        return say("Most features {} together: since {} they matter {}.", moved, since, much)
+        if found.typical is None or (found.typical > 1) == (found.ratio > 1):
+            return say("Most features {} together: since {} they matter {}.", moved, since, much)
+        return say(
+            "Most features {} together: since {} a typical one matters {}, though all together {}.",
+            *(moved, since, _against_expected(found.typical), much),
+        )
     name = FeatureName(found.feature)
     if not found.ratio:
         return say("{} has not mattered at all since {}.", name, since)

@@ -26,6 +26,9 @@ def headline(review: Review) -> str:
     if tally["untested"] == total:
         return "Whether anything changed could not be tested."
     rest = f" {tally['untested']:,} could not be tested." if tally["untested"] else ""
+    if broken := {x.finding.feature for x in review.largest_first if x.finding.kind == "input"}:
+        subject = "An input looks" if len(broken) == 1 else f"{len(broken):,} inputs look"
+        return f"{subject} broken.{rest}"
     if tally["found"]:
         return f"What drives the model changed{where('found', 'all')}.{rest}"
     return f"No change was found{where('nothing', 'any of')}.{rest}"
