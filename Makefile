@@ -29,11 +29,12 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
-calibrate: $(VENV)/has-base
+calibrate: $(VENV)/has-test
 	$(BIN)/python -m benchmarks.calibration $(ARGS)
 	$(BIN)/python -m benchmarks.findings $(ARGS)
 	$(BIN)/python -m benchmarks.why $(ARGS)
 	$(BIN)/python -m benchmarks.monitor
+	$(BIN)/python -m benchmarks.incidents
 
 $(VENV)/has-base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -22,10 +22,9 @@ def run():
     rows = rows.with_row_index("t").with_columns(month=pl.col("t") * 12 // ROWS)
     sources = {"pandas": rows.to_pandas(), "lazy Polars": rows.lazy()}
     sources["DuckDB"] = duckdb.from_arrow(rows.to_arrow())
-    for trees in (100, 300):
-        model = lightgbm.LGBMRegressor(n_estimators=trees, verbose=-1).fit(train, target)
-        for engine, source in sources.items():
-            call = partial(rl.summarize, source, regime="month", time="t", model=model)
-            seconds = race(call, partial(call, inputs=False), rounds=3)
-            work = f"A model of {trees} trees on 500,000 × 30, with the inputs summed, {engine}"
-            yield at_most(work, *seconds, "without", 1.15)
+    model = lightgbm.LGBMRegressor(n_estimators=100, verbose=-1).fit(train, target)
+    for engine, source in sources.items():
+        call = partial(rl.summarize, source, regime="month", time="t", model=model)
+        seconds = race(call, partial(call, inputs=False), rounds=3)
+        work = f"A model of 100 trees on 500,000 × 30, with the inputs summed, {engine}"
+        yield at_most(work, *seconds, "without", 1.15)

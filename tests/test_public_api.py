@@ -56,6 +56,9 @@ def columns():
     rows = series().with_columns(day=pl.int_range(pl.len()) * 60 // pl.len())
     judged = rl.summarize(rows, regime="day", features=["a", "b"], time=False).monitor(55)
     yield f"columns of Summary.monitor: {' '.join(judged.columns)}"
+    days = rl.summarize(rows.select("day", "a", shap_a="a"), regime="day")
+    yield f"columns of Summary.alarms: {' '.join(days.alarms(55).columns)}"
+    yield f"columns of Summary.inputs: {' '.join(days.inputs().columns)}"
     model = LinearRegression().fit(rows.select("a"), rows["a"])
     why = rl.diagnose(
         rows.select("r", "t", "a"), regime="r", baseline="calm", time="t", model=model

@@ -79,9 +79,11 @@ def departures(
     for series in moved:
         since = chart.onset(line, series, chart.lately(line, series))
         ratios = ratios_since(since)
-        feature = int(levels.watched[series - 1]) if series else None
-        ratio = float(ratios.each[series - 1]) if series else ratios.total
-        found.append(Departure(feature, ratio, ratios.typical, since))
+        if not series and max(abs(ratios.common), abs(np.log(ratios.total))) >= least:
+            found.append(Departure(None, ratios.total, ratios.typical, since))
+        elif series and abs(ratios.beyond[series - 1]) >= least:
+            feature, ratio = int(levels.watched[series - 1]), float(ratios.each[series - 1])
+            found.append(Departure(feature, ratio, ratios.typical, since))
     return found
 
 
