@@ -66,11 +66,11 @@ def test_filling_a_new_history_passes_over_old_alarms_and_tells_of_them(run):
         assert [line["regime"] for line in json.loads(said)["alarms_in_added"]] == [label(61)]
 
 
-def test_too_few_rows_are_not_judged_unless_they_are_an_alarm(run):
+def test_a_day_of_far_too_few_rows_is_an_alarm(run):
     dated(62, 2).write_csv("thin.csv")
-    assert run(NIGHTLY, "thin.csv", code=3).stdout.startswith(f"{label(62)}: no data")
-    run(NIGHTLY, code=3)
-    run(NIGHTLY, "thin.csv", "--allow-untested")
+    assert "2 a period, where 20 were expected" in run(NIGHTLY, "thin.csv", code=1).stdout
+    run(NIGHTLY, code=1)
+    run(NIGHTLY, "thin.csv", "--allow-untested", code=1)
     dated(63, 2).with_columns(pl.col("a", "b", "c") * 1000).write_csv("wild.csv")
     run(NIGHTLY, "wild.csv", "--allow-untested", code=1)
 
@@ -82,7 +82,7 @@ def test_a_filling_reference_fails_only_if_strict(run):
 
 def test_a_history_knows_its_features(run):
     stuck = ROWS.with_columns(e=1.0, loan_id=pl.int_range(pl.len()))
-    assert run(NIGHTLY, tonight(stuck)).stdout.startswith(f"{label(62)}: ok")
+    assert "`e` no longer differs" in run(NIGHTLY, tonight(stuck), code=1).stdout
     marked = ROWS.rename(lambda x: x if x in ("n", "day") else f"shap_{x}")
     assert run(NIGHTLY, tonight(marked, 63)).stdout.startswith(f"{label(63)}: ok")
     assert set(rl.History("store").summary().importance()["feature"]) == {*"abce", "<i>d"}

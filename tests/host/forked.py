@@ -131,6 +131,8 @@ def everything():
         "Summary.from_frame": lambda: rl.Summary.from_frame(stored),
         "Summary.merge": lambda: first.merge(rest),
         "Summary.monitor": lambda: summary.monitor(25),
+        "Summary.alarms": lambda: summary.alarms(25),
+        "Summary.inputs": lambda: rl.summarize(ROWS, regime="r", model=model).inputs(),
         "Summary.regroup": lambda: summary.regroup(halves),
         "History.add": lambda: history.add(summary),
         "History.check": lambda: history.check(25),

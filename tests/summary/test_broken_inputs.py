@@ -118,7 +118,7 @@ def test_a_season_or_an_input_that_only_grows_is_told_as_a_shift():
     frame = frame.with_columns(shap_heat=pl.col("shap_heat") + (pl.col("n") > 250))
     alarms = daily(frame).alarms(REFERENCE)
     assert alarms.select("kind", "feature").rows() == [("feature", "heat")]
-    assert "without a jump" in alarms["text"][0]
+    assert "Seasons or growth" in alarms["text"][0]
     by_month = rl.summarize(frame, regime=rl.periods("day", every="1mo"))
     assert "input" not in by_month.findings()["kind"]
 
@@ -192,3 +192,55 @@ def test_the_demos_seasons_have_no_broken_input_until_a_label_is_renamed():
     assert first.filter(kind="input").select("regime_b", "feature").rows() == [
         ("summer", "carrier")
     ]
+
+
+def scaled(frame, name, factor, first):
+    return broken(frame, f"shap_{name}", pl.col(f"shap_{name}") * factor, first)
+
+
+def test_a_flickering_input_is_told_as_such_and_hides_no_other_change():
+    frame = broken(days(160), "income", None, where=pl.col("n") % 3 == 0)
+    alarms = daily(scaled(frame, "hour", 1.3, 125)).alarms(REFERENCE)
+    assert alarms.select("feature", "until").rows() == [("income", None), ("hour", None)]
+    assert alarms["since"][0] == label(111)
+    assert f"missing in all rows since {label(159)}" in alarms["text"][0]
+    assert "17 of the 49 periods" in alarms["text"][0]
+
+
+def test_a_larger_change_does_not_follow_from_a_broken_input():
+    alarms = daily(scaled(broken(days(), "income", None), "hour", 10, 114)).alarms(REFERENCE)
+    assert alarms["feature"].to_list() == ["income", "hour"]
+    assert alarms["ratio"][1] == pytest.approx(10, rel=0.05)
+
+
+def test_another_fault_or_direction_is_another_episode():
+    frame = broken(broken(days(), "hour", None, 110, 114), "hour", 17, 115)
+    assert daily(frame).alarms(REFERENCE)["since"].to_list() == [label(115), label(110)]
+    frame = scaled(scaled(days(), "hour", 3, 110), "hour", 1 / 9, 120)
+    alarms = daily(frame).alarms(REFERENCE)
+    assert alarms["ratio"].to_list() == pytest.approx([1 / 3, 3], rel=0.1)
+
+
+def test_one_outage_in_the_reference_hides_no_lasting_one():
+    frame = broken(broken(days(), "income", None, 30, 30), "income", None, where=ROW % 2 == 0)
+    assert daily(frame).alarms(REFERENCE).select("since", "until").rows() == [(label(110), None)]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "where", "is_broken"),
+    [
+        ("income", -999, ROW % 3 == 0, True),
+        ("spare", 999, True, True),
+        ("spare", 1, ROW == 11_005, False),
+    ],
+)
+def test_a_sentinel_is_a_fault_and_one_rare_value_is_none(name, value, where, is_broken):
+    alarms = daily(broken(days(), name, value, where=where)).alarms(REFERENCE)
+    assert alarms["feature"].to_list() == [name] * is_broken
+
+
+def test_an_alarm_stays_open_while_its_input_is_not_summed():
+    frame = broken(days(), "income", None)
+    early, late = frame.filter(pl.col("n") < 120), frame.filter(pl.col("n") >= 120)
+    alarms = daily(early).merge(daily(late, inputs=False)).alarms(REFERENCE)
+    assert alarms.select("feature", "until").rows() == [("income", None)]

@@ -30,7 +30,9 @@ TRIPLED = {"before": 1, "after": 3, "change": 3, "low": 2.5, "high": 3.5, "confi
 HALVED = {"before": 2, "after": 1, "change": 0.5, "low": 0.4, "high": 0.6, "confidence": 0.95}
 SENTENCES = [
     (
-        BrokenInput(breakage=Breakage("x", NewlyMissing(0, 0.3), 0, (1, 2)), covers=set()),
+        BrokenInput(
+            feature="x", breakage=Breakage("x", NewlyMissing(0, 0.3), 0, (1, 2)), covers=set()
+        ),
         "`x` is now missing in 30% of rows, against none before. "
         "Its importance went from 1.00 to 2.00 min.",
     ),

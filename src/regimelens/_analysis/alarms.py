@@ -9,6 +9,7 @@ import numpy as np
 
 from .._stats import (
     DOMINANT_SHARE,
+    IN_A_ROW,
     Bools,
     Floats,
     Ratios,
@@ -86,7 +87,9 @@ class Alarms:
             expected, seen = _means(fit.expected_mean, fit.observed.mean, lines, feature)
             push = seen - expected if self.record.signed else np.nan
             usual, actual = _means(fit.expected_importance, fit.observed.importance, lines, feature)
-            reason = Breakage(name, fault, push, (usual, actual))
+            ordinary = (fit.observed.mean - fit.expected_mean)[: fit.reference, feature]
+            doubt = 2 * np.nanstd(ordinary) / np.sqrt(min(line + 1 - since, IN_A_ROW))
+            reason = Breakage(name, fault, push, (usual, actual), float(doubt))
             ratio, moved = _ratio(usual, actual), np.fmax(abs(push), abs(actual - usual))
             yield Alarm("input", reason, self._since(since), name, ratio, moved=moved)
 
@@ -266,6 +269,15 @@ def _is_about_the_same(first: Alarm, second: Alarm) -> bool:
     return first.feature == second.feature
 
 
+def _is_too_early_or_large(alarm: Alarm, cause: Alarm) -> bool:
+    """A broken input moves other features through their interactions, and less than its own."""
+    if alarm.since.place < cause.since.place - IN_A_ROW:
+        return True
+    if not isinstance(cause.reason, Breakage):
+        return False
+    return alarm.moved > max(cause.moved, max(cause.reason.importance) / 2)
+
+
 def _explains(cause: Alarm, alarm: Alarm) -> bool:
     if alarm.kind in ("input", "rows"):
         return False
@@ -275,7 +287,7 @@ def _explains(cause: Alarm, alarm: Alarm) -> bool:
     if abs(alarm.since.place - cause.since.place) > TOGETHER:
         return False
     if cause.kind in ("input", "rows"):
-        return True
+        return not _is_too_early_or_large(alarm, cause)
     # The series of the whole model move with any feature, and a feature's with the size.
     is_of_whole = cause.feature is None and cause.kind in ("size", "spread")
     return alarm.kind not in ("size", "feature") and (alarm.feature is None or is_of_whole)

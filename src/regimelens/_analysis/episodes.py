@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from .._stats import IN_A_ROW
 from .alarms import KINDS_IN_ORDER, TOGETHER
-from .judgements import Alarm, Judgement
+from .faults import Breakage
+from .judgements import Alarm, Judgement, PredictionMoved, Since, Turned
 
 # From so many changes that begin together, they are one event rather than a coincidence.
 _CROWD = 3
@@ -18,11 +19,13 @@ class Episode(NamedTuple):
 
     Attributes:
         alarm: The latest of its alarms, among those of the kind that says most.
+        since: When it first began. The alarm's figures may be of a later spell.
         places: The periods in which it was an alarm.
         is_open: Whether no period has been tested since without it.
     """
 
     alarm: Alarm
+    since: Since
     places: Sequence[int]
     is_open: bool
 
@@ -42,7 +45,7 @@ def episodes_of(judgements: Sequence[Judgement]) -> list[Episode]:
         explained = {x.cause: alarm for alarm in judgement.alarms for x in alarm.followers}
         present = {alarm.cause for alarm in judgement.alarms}
         episodes = [
-            each._replace(is_open=False)
+            each._replace(is_open=each.is_open and _is_unchecked(each.alarm, judgement))
             for each in episodes
             if each.alarm.cause in present or not _follows(each, explained.get(each.alarm.cause))
         ]
@@ -50,10 +53,15 @@ def episodes_of(judgements: Sequence[Judgement]) -> list[Episode]:
             _extend(episodes, alarm, place)
     episodes = _with_crowds_joined(episodes)
     tested = [each.alarms for each in judgements if each.status in ("ok", "alarm")]
-    order = [alarm.cause for alarm in tested[-1]] if tested else []
-    lasting = sorted((x for x in episodes if x.is_open), key=lambda x: order.index(x.alarm.cause))
+    order = {alarm.cause: at for at, alarm in enumerate(tested[-1])} if tested else {}
+    lasting = [each for each in episodes if each.is_open]
+    lasting.sort(key=lambda each: order.get(each.alarm.cause, len(order)))
     ended = sorted((x for x in episodes if not x.is_open), key=lambda x: -x.places[-1])
     return [*lasting, *ended]
+
+
+def _is_unchecked(alarm: Alarm, judgement: Judgement) -> bool:
+    return alarm.kind == "input" and alarm.feature in judgement.unchecked_inputs
 
 
 def _with_crowds_joined(episodes: Sequence[Episode]) -> list[Episode]:
@@ -68,13 +76,13 @@ def _with_crowds_joined(episodes: Sequence[Episode]) -> list[Episode]:
             left = [each for each in left if not _goes_with(each, first)]
             followers = [*first.alarm.followers, *(each.alarm for each in crowd)]
             places = sorted({place for each in (first, *crowd) for place in each.places})
-            first = Episode(first.alarm._replace(followers=followers), places, first.is_open)
+            first = first._replace(alarm=first.alarm._replace(followers=followers), places=places)
         kept.append(first)
     return kept
 
 
 def _goes_with(episode: Episode, largest: Episode) -> bool:
-    if abs(episode.alarm.since.place - largest.alarm.since.place) > TOGETHER:
+    if abs(episode.since.place - largest.since.place) > TOGETHER:
         return False
     if episode.is_open:
         return largest.is_open
@@ -88,11 +96,30 @@ def _follows(episode: Episode, cause: Alarm | None) -> bool:
 def _extend(episodes: list[Episode], alarm: Alarm, place: int) -> None:
     """A cause that is back within a few periods, or seems never to have gone, is the same one."""
     own = [at for at, each in enumerate(episodes) if each.alarm.cause == alarm.cause]
-    if not own or alarm.since.place - episodes[own[-1]].places[-1] > IN_A_ROW:
-        episodes.append(Episode(alarm, [place], is_open=True))
+    earlier = episodes[own[-1]] if own else None
+    if not (earlier and _goes_on(earlier, alarm)):
+        if earlier:
+            episodes[own[-1]] = earlier._replace(is_open=False)
+        episodes.append(Episode(alarm, alarm.since, [place], is_open=True))
         return
-    earlier = episodes[own[-1]]
     told = min(alarm, earlier.alarm, key=lambda each: KINDS_IN_ORDER.index(each.kind))
-    if earlier.places[0] < told.since.place:
-        told = told._replace(since=min(told.since, earlier.alarm.since))
-    episodes[own[-1]] = Episode(told, [*earlier.places, place], is_open=True)
+    since = min(told.since, earlier.since) if earlier.places[0] < told.since.place else told.since
+    episodes[own[-1]] = Episode(told, since, [*earlier.places, place], is_open=True)
+
+
+def _goes_on(episode: Episode, alarm: Alarm) -> bool:
+    if not episode.is_open and alarm.since.place - episode.places[-1] > IN_A_ROW:
+        return False
+    return alarm.kind != episode.alarm.kind or _way(alarm) == _way(episode.alarm)
+
+
+def _way(alarm: Alarm) -> object:
+    """Which fault it is, or whether something rose."""
+    match alarm.reason:
+        case Breakage(fault=fault):
+            return type(fault)
+        case Turned(expected=expected, seen=seen):
+            return seen > expected
+        case PredictionMoved(change=change):
+            return change > 0
+    return alarm.ratio is None or alarm.ratio > 1

@@ -72,12 +72,14 @@ class Breakage:
         push: The change in its mean SHAP value, which is its part in that of the mean prediction.
             It is NaN if the values have no sign.
         importance: Its importance before, or as expected, and after.
+        doubt: How large a push ordinary periods show too.
     """
 
     feature: str
     fault: Fault
     push: float
     importance: tuple[float, float]
+    doubt: float = 0.0
 
 
 def faults_between(

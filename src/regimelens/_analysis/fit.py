@@ -9,6 +9,7 @@ import numpy as np
 from .._base import RegimelensError, counted, option
 from .._stats import (
     FEWEST_PERIODS,
+    LONG_CAUSE,
     Bools,
     Chart,
     Cycles,
@@ -17,12 +18,14 @@ from .._stats import (
     Floats,
     Inputs,
     InputWatch,
+    Ints,
     Levels,
     Observed,
     Volume,
     fitted,
     growth_to_reach,
     matters,
+    run_lengths,
     wildest,
 )
 from .analysis import Analysis
@@ -91,9 +94,9 @@ class Fit:
         watch = InputWatch.of(inputs, counts, reference, horizon, year, alphas["input"])
         repaired = _ends(watch.broken[reference:])
 
-        def chart(series: Levels | Family, name: str, ended: Bools) -> Chart:
+        def chart(series: Levels | Family, name: str, ended: Ints) -> Chart:
             # The first series is that of the whole model, which any feature moves.
-            own = np.column_stack([ended.any(axis=1), ended[:, series.watched]])
+            own = np.column_stack([ended.max(axis=1) >= LONG_CAUSE, ended[:, series.watched] > 0])
             return Chart.of(
                 series,
                 cycles,
@@ -101,12 +104,13 @@ class Fit:
                 horizon=horizon,
                 alpha=alphas[name],
                 min_ratio=min_ratio,
-                endings=Endings(repaired.any(axis=1), own),
+                endings=Endings(repaired.max(axis=1), own),
             )
 
         first, ended = chart(levels, "importance", repaired), repaired.copy()
         recovered = _ends(first.scores > 1)
-        ended[:, levels.watched] |= recovered[:, :1] | recovered[:, 1:]
+        recovered = np.maximum(recovered[:, :1], recovered[:, 1:])
+        ended[:, levels.watched] = np.maximum(ended[:, levels.watched], recovered)
         families = {"spread": Family.of_spreads(observed, levels, cycles, reference)}
         if analysis.record.signed:
             directions = Family.of_directions(observed, levels, cycles, reference)
@@ -174,9 +178,9 @@ class Fit:
         return np.asarray(np.hstack([chart.scores for chart in charts]).max(axis=1, initial=0))
 
 
-def _ends(holds: Bools) -> Bools:
-    """The lines on which something no longer holds."""
-    return np.asarray(np.diff(holds.astype(int), axis=0, prepend=0) < 0)
+def _ends(holds: Bools) -> Ints:
+    """On the lines on which something no longer holds, for how many it did; else 0."""
+    return np.asarray(-np.diff(run_lengths(holds), axis=0, prepend=0).clip(max=0))
 
 
 def _without_wild(

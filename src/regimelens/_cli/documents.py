@@ -61,12 +61,12 @@ def report(
     **flags: Any,
 ) -> None:
     """Write a report."""
-    from .._report import DIAGNOSIS_TABLE_NAMES, TABLE_NAMES
+    from .._report import DIAGNOSIS_TABLE_NAMES, FURTHER_TABLE_NAMES, TABLE_NAMES
     from .._report import report as write_report
     from .why import for_report
 
     check_page(target)
-    names = (*TABLE_NAMES, *(DIAGNOSIS_TABLE_NAMES if flags["model"] else ()))
+    names = (*TABLE_NAMES, *FURTHER_TABLE_NAMES, *(DIAGNOSIS_TABLE_NAMES if flags["model"] else ()))
     source = source_of(flags, target, *(Path(tables, f"{name}.csv") for name in names if tables))
     options: dict[str, Any] = {"title": title} if title else {}
     summary = source.summary()

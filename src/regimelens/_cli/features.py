@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
 from .._api import Outline, Summary, outline_of, rename_features
-from .._base import listing
+from .._base import listing, warn
 from .._engines import Table
 from .._files import match_name
 from .._plan import (
@@ -23,7 +25,7 @@ from .._plan import (
 )
 from .console import note, note_names
 from .flags import ColumnFlags
-from .roles import ReadyRows, table_of
+from .roles import ReadyRows, retyped, table_of
 
 
 def layout_of(ready: ReadyRows, *, counting: bool) -> Any:
@@ -65,12 +67,31 @@ def note_columns(ready: ReadyRows, layout: Any, time: str | None = None) -> None
         return
     used = [x for x in _numeric(table, _value_columns(table, columns, layout)) if x != time]
     note_names("Features", used)
-    named = [] if columns.no_inputs else named_alike(table, find(table, used), _stems(used, layout))
-    if inputs := [table.names[position] for position in named if position is not None]:
+    if inputs := _inputs_beside(table, columns, layout):
         note_names("Inputs", inputs)
     in_use = {*used, *inputs, *columns.roles, time}
     if left := [name for name in table.names if name not in in_use]:
         note(f"Left out: {listing(left, most=30)}")
+
+
+def _inputs_beside(table: Table, columns: ColumnFlags, layout: Any) -> list[str]:
+    if layout is None or columns.no_inputs or not columns.wide:
+        return []
+    used = _numeric(table, _value_columns(table, columns, layout))
+    named = named_alike(table, find(table, used), _stems(used, layout))
+    return [table.names[position] for position in named if position is not None]
+
+
+def with_typed_inputs(ready: ReadyRows, layout: Any) -> Any:
+    """The rows, with the inputs beside the SHAP values as a typed file would hold them."""
+    rows, columns = ready
+    inputs = _inputs_beside(table_of(rows.rows), columns, layout)
+    for name in inputs:
+        if name in rows.damage:
+            warn(f"The input {name!r} is taken as text. {rows.damage[name]}")
+    if not isinstance(rows.rows, pl.LazyFrame):
+        return rows.rows
+    return retyped(rows.rows, [name for name in inputs if name not in columns.roles])[0]
 
 
 def _stems(names: Sequence[str], layout: Any) -> list[str]:

@@ -21,7 +21,7 @@ from .._api import (
 )
 from .._base import RegimelensError, progress, some
 from .._files import FileRows, ReadOptions, expand
-from .features import confirm_stored, layout_of, named_as_stored, note_columns
+from .features import confirm_stored, layout_of, named_as_stored, note_columns, with_typed_inputs
 from .flags import ColumnFlags, accepted_by
 from .inputs import OpenedFiles, protect, read_all, with_histories_once
 from .model import model_inputs, model_of, reading_for
@@ -140,7 +140,8 @@ class FileSource(RowSource):
         if columns.model:
             frame, values = model_inputs(self.model, rows, columns, reading)
         else:
-            frame, values = rows.rows, columns.shap_values(layout, table_of(rows.rows).names)
+            frame = with_typed_inputs(ready, layout)
+            values = columns.shap_values(layout, table_of(frame).names)
         arguments = accepted_by(summarize, columns.arguments(values))
         summary = summarize(frame, backend="polars", **arguments)
         time = outline_of(summary).time

@@ -12,7 +12,7 @@ from .._plan import TEMPORAL, find
 from ..shapley._internal import input_names, load_model, read_model
 from .console import note, note_names
 from .flags import ColumnFlags, split_lists
-from .roles import table_of
+from .roles import retyped, table_of
 
 
 class ModelInputs(NamedTuple):
@@ -96,25 +96,11 @@ def _typed(
                 "In a DuckDB file, cast the --categorical columns to text in a view."
             )
         return frame
-    schema, truths = frame.collect_schema(), []
-    for position, name in enumerate(schema):
-        if name in categorical:
-            frame = frame.with_columns(pl.nth(position).cast(pl.String))
-            continue
-        if name not in inputs or schema[name] != pl.String:
-            continue
-        cell = pl.nth(position)
-        readings = [
-            cell.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
-        ]
-        if name in labels:
-            readings += [cell.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64)]
-        fits = ((x.null_count() == cell.null_count()).alias(str(i)) for i, x in enumerate(readings))
-        found = frame.select(fits).collect(engine="streaming").row(0)
-        if any(found):
-            frame = frame.with_columns(readings[found.index(True)].alias(name))
-        if found[0]:
-            truths.append(name)
+    schema = frame.collect_schema()
+    frame = frame.with_columns(
+        pl.nth(position).cast(pl.String) for position, x in enumerate(schema) if x in categorical
+    )
+    frame, truths = retyped(frame, [name for name in inputs if name not in categorical], labels)
     if truths:
         note(f"Read as truth values, unless named with --categorical: {listing(truths)}")
     return frame

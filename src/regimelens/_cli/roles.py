@@ -1,6 +1,6 @@
 """The columns of files that are not SHAP values: finding the time, and reading what is text."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -114,6 +114,33 @@ def _with_integer_ids(frame: pl.LazyFrame, position: int) -> pl.LazyFrame:
     if frame.select(are_integers).collect(engine="streaming").item():
         return frame.with_columns(numbers)
     return frame
+
+
+def retyped(
+    frame: pl.LazyFrame, names: Collection[str], labels: Collection[str] = ()
+) -> tuple[pl.LazyFrame, list[str]]:
+    """Read some text columns as truth values, or `labels` as numbers, if all their cells are such.
+
+    Returns:
+        The frame, and the columns that now hold truth values.
+    """
+    schema, truths = frame.collect_schema(), []
+    for position, name in enumerate(schema):
+        if name not in names or schema[name] != pl.String:
+            continue
+        cell = pl.nth(position)
+        readings = [
+            cell.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
+        ]
+        if name in labels:
+            readings += [cell.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64)]
+        fits = ((x.null_count() == cell.null_count()).alias(str(i)) for i, x in enumerate(readings))
+        found = frame.select(fits).collect(engine="streaming").row(0)
+        if any(found):
+            frame = frame.with_columns(readings[found.index(True)].alias(name))
+        if found[0]:
+            truths.append(name)
+    return frame, truths
 
 
 def _needs_time(columns: ColumnFlags, *, counting: bool) -> bool:

@@ -126,6 +126,8 @@ def _typed(
         return _TypedCells(_narrowed(stored, index, sample), doubt=doubt)
     is_mostly_numbers = 2 * (numbers + words.number_like) >= numbers + words.cells
     damage = _damage(sheet, name, words) if is_mostly_numbers else None
+    if numbers:
+        text = text.fill_null(pl.col(f"x{index}").cast(pl.String).str.strip_suffix(".0"))
     if options.keep_case:
         return _TypedCells(text, damage)
     composed = text.str.normalize("NFC")

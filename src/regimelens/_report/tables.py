@@ -8,9 +8,8 @@ from .._analysis import Analysis, Review
 from .._base import MAX_PAIRS, warn
 from .._words import alarms_table, findings_table, monitor_table
 
-# Each is written as NAME.csv, the first only if the inputs were summed.
+# Each is written as NAME.csv.
 TABLE_NAMES = (
-    "inputs",
     "findings",
     "importance",
     "global_importance",
@@ -20,6 +19,8 @@ TABLE_NAMES = (
     "changes",
     "rows_needed",
 )
+# These are written too if the summary has the sums for them.
+FURTHER_TABLE_NAMES = ("inputs",)
 # These are written too if there is a diagnosis.
 DIAGNOSIS_TABLE_NAMES = ("split", "dependence")
 

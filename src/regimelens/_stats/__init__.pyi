@@ -84,5 +84,7 @@ from .split import Estimate as Estimate
 from .split import Layout as Layout
 from .split import Split as Split
 from .tails import IN_A_ROW as IN_A_ROW
+from .tails import run_lengths as run_lengths
 from .volume import Volume as Volume
+from .windows import LONG_CAUSE as LONG_CAUSE
 from .windows import Endings as Endings

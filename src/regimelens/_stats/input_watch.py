@@ -8,9 +8,18 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
-from .inputs import ALL_BUT_A_FEW, FAULTS, LEAST_FRACTION, LONGEST_TIMES, FaultKind, Inputs
+from .inputs import (
+    ALL_BUT_A_FEW,
+    EXPECTED_OTHERS,
+    FAULTS,
+    LEAST_FRACTION,
+    LONGEST_TIMES,
+    FaultKind,
+    Inputs,
+)
 from .levels import FEWEST_PERIODS
 from .moments import Bools, Floats, Ints
 from .tails import IN_A_ROW, Margins, Tail, periods_out, rarity_of, run_lengths
@@ -28,6 +37,8 @@ _SURPRISE = 9.0
 _FEWEST_ROWS = 5
 # An input that only grows may leave its range by so many times the width of that.
 _WIDTHS_OF_GROWTH = 3
+# With a mean this few standard deviations above 0 and no value below, an input cannot be negative.
+_PILED_AT_ZERO = 1.25
 
 
 @dataclass(frozen=True)
@@ -100,6 +111,10 @@ class _Checks:
     def fraction(self, fraction: Floats, usual: Floats) -> Ints:
         """Far more rows than ever, or all rows for far longer than ever."""
         at_once, lasting = self._limits(fraction, _OF_FRACTIONS)
+        # An outage of a single period says nothing of how much may be missing for good.
+        steady = np.median(sliding_window_view(fraction[: self.reference], IN_A_ROW, axis=0), -1)
+        margins = _OF_FRACTIONS._replace(at_once=_OF_FRACTIONS.lasting)
+        lasting = np.fmin(lasting, self._limits(steady, margins)[0])
         highest = np.fmax.reduce(fraction[: self.reference])
         at_once = np.maximum(at_once, _OUTAGE_TIMES * highest + _OF_FRACTIONS.at_once)
         rate = np.maximum(usual, 1 / self.usual.rows)
@@ -151,12 +166,18 @@ class _Checks:
                     tail = tail.including(np.where(sound, series[old], np.nan))
                     limits = tail.limits(self.rarity, _OF_RANGES)
             at_once[line], lasting[line] = (discounted[line] > limit for limit in limits)
-        return np.maximum(*np.hsplit(periods_out(at_once, lasting), 2))
+        is_amount = (usual.least >= 0) & (usual.mean < _PILED_AT_ZERO * usual.std)
+        negative = run_lengths(is_amount & (inputs.least < 0))
+        return np.asarray(np.max([negative, *np.hsplit(periods_out(at_once, lasting), 2)], axis=0))
 
     def come_alive(self, matters: Bools, month: int) -> Ints:
         """Values where the reference had one or none. It lasts until a month is without them."""
         inputs, usual = self.inputs, self.usual
-        varies = (usual.std == 0) & (inputs.std > 0)
+        # A year that turns is no news.
+        jumps = abs(inputs.mean - usual.mean) > abs(usual.mean) / 2
+        differs = (usual.std == 0) & ((inputs.std > 0) | jumps)
+        others = np.where(differs, inputs.others_than(usual.mean, inputs.present), 0)
+        varies = differs & (np.cumsum(others, axis=0) >= EXPECTED_OTHERS)
         arrives = (usual.missing >= ALL_BUT_A_FEW) & (inputs.missing < 1 - _OF_FRACTIONS.at_once)
         is_alive = (varies | arrives) & matters
         has_begun = np.logical_or.accumulate(is_alive, axis=0)

@@ -17,7 +17,7 @@ ALL_BUT_A_FEW = 0.99
 # An input is stuck once it has been constant for so many times as long as it ever was.
 LONGEST_TIMES = 3
 # So many rows must be expected to differ from an end of the range before it matters that none does.
-_EXPECTED_OTHERS = 12
+EXPECTED_OTHERS = 12
 
 
 class Inputs(NamedTuple):
@@ -101,13 +101,12 @@ class Inputs(NamedTuple):
         return type(self)(missing, unseen, mean, std, least, greatest, np.nansum(self.rows, axis=0))
 
     @np.errstate(all="ignore")
-    def may_rest_at(self, value: Floats, rows: Floats) -> Bools:
-        """Whether so many rows could all have this value by chance, as with a rare flag's 0.
-
-        By Cauchy and Schwarz, the mean and spread give a least fraction of other values.
-        """
+    def others_than(self, value: Floats, rows: Floats) -> Floats:
+        """The least number of so many rows that have another value, by Cauchy and Schwarz."""
         distance = (self.mean - value) ** 2
-        others = rows * distance / (distance + self.std**2)
-        return np.asarray(
-            ((value == self.least) | (value == self.greatest)) & (others < _EXPECTED_OTHERS)
-        )
+        return np.asarray(rows * distance / (distance + self.std**2))
+
+    def may_rest_at(self, value: Floats, rows: Floats) -> Bools:
+        """Whether so many rows could all have this value by chance, as with a rare flag's 0."""
+        is_an_end = (value == self.least) | (value == self.greatest)
+        return np.asarray(is_an_end & (self.others_than(value, rows) < EXPECTED_OTHERS))

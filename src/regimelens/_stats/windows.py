@@ -12,6 +12,8 @@ _STILL_OUT = 2 / 3
 # A change has ended once a period is under this part as far out as those before, and so many
 # standard deviations nearer.
 _BACK, _CLEARLY = 1 / 3, 3
+# In so many periods a cause may drag a series along too gently for its return to show.
+LONG_CAUSE = 7
 
 
 class Window(NamedTuple):
@@ -34,11 +36,12 @@ class Endings(NamedTuple):
     """Where causes that other checks found came to an end. No window reaches back past one.
 
     Attributes:
-        of_all: The periods in which one ended that may have moved any series.
+        of_all: For each period, how long one had lasted that ended there and may have moved any
+            series; else 0.
         of_each: Periods × series: one ended that was the series' own, so its alarm ends too.
     """
 
-    of_all: Bools
+    of_all: Ints
     of_each: Bools
 
 
@@ -60,15 +63,20 @@ def lasting_scores(
     candidates = np.stack([_score(window, single, short, least) for window in windows], axis=1)
     scores, spans = np.zeros(single.shape), np.ones(single.shape, dtype=int)
     raised_at, fresh = np.ones(single.shape[1]), np.full(single.shape[1], lengths[-1])
+    lasted = np.zeros(single.shape[1], dtype=int)
     for period, shift in enumerate(single):
         was_alarm = (scores[period - 1] > 1) & ~endings.of_each[period]
-        has_ended = endings.of_all[period]
+        lasted, ended_after = (lasted + 1) * was_alarm, int(endings.of_all[period])
         if was_alarm.any():
             recent = short[period - 1]
             before = np.sign(recent) * np.fmin(abs(single[period - 1]), abs(recent))
-            is_back = (shift / before < _BACK) & (abs(before - shift) > _CLEARLY * scale[period])
-            has_ended |= np.any(was_alarm & is_back)
-        fresh = np.where(has_ended | endings.of_each[period], 1, fresh + 1)
+            is_back = _is_back(before, shift, scale[period])
+            ended_after = max(ended_after, lasted.max(where=is_back, initial=0))
+        restarts = endings.of_each[period] | (ended_after >= LONG_CAUSE)
+        if ended_after:
+            # A fault that keeps coming and going must not blind the series that it leaves alone.
+            restarts |= _is_back(single[period - 1], shift, scale[period])
+        fresh = np.where(restarts, 1, fresh + 1)
         usable = candidates[period] * (lengths[:, None] <= fresh)
         own = usable.max(axis=0)
         stays = was_alarm & (shift / raised_at >= _STILL_OUT) & (np.abs(shift) >= least)
@@ -77,6 +85,10 @@ def lasting_scores(
         span = np.where(is_kept, spans[period - 1], lengths[usable.argmax(axis=0)])
         spans[period], raised_at = np.minimum(span, fresh), np.where(own > 1, shift, raised_at)
     return scores, spans
+
+
+def _is_back(before: Floats, now: Floats, scale: Floats) -> Bools:
+    return np.asarray((now / before < _BACK) & (abs(before - now) > _CLEARLY * scale))
 
 
 def _score(window: Window, single: Floats, short: Floats, least: float) -> Floats:

@@ -10,12 +10,16 @@ import numpy as np
 import polars as pl
 
 from .._stats import Floats, Moments, Summed
-from .quantities import CUT_BOUND, UNREPORTED, Quantity, storable
+from .quantities import CUT_BOUND, OF_INPUTS, UNREPORTED, Quantity, storable
 
 
 def written_quantities(moments: Moments) -> dict[str, pl.Series]:
     """The column of each quantity that these blocks have."""
-    moments = moments.including([UNREPORTED.summed, CUT_BOUND.summed])
+    wanted = [UNREPORTED, CUT_BOUND]
+    # Tables that were made the same way have the same columns, even if some are null throughout.
+    if any(each.summed in moments.sums for each in OF_INPUTS):
+        wanted += OF_INPUTS
+    moments = moments.including([each.summed for each in wanted])
     columns = {}
     for quantity in storable():
         if quantity.summed in moments.sums:

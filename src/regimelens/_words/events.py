@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from .._analysis import Comparison, Diagnosed, Episode, Finding, Monitor, Review
 from .diagnosis import change_and_reasons, reasons
 from .findings import detail, title
-from .monitor import alarm_text, judgement_text
+from .monitor import episode_text, judgement_text
 from .parts import Sentence
 
 Look = Literal["found", "nothing", "untested", "plain"]
@@ -72,7 +72,7 @@ def episode_event(monitor: Monitor, episode: Episode, unit: str = "") -> Event:
     """One cause for alarm, over the periods in which it was one."""
     label = "Open alarm" if episode.is_open else "Alarm"
     where = _span(monitor, episode.places[0], episode.places[-1])
-    return Event("found", label, where, alarm_text(episode.alarm, unit or monitor.analysis.unit))
+    return Event("found", label, where, episode_text(episode, unit or monitor.analysis.unit))
 
 
 def _span(monitor: Monitor, first: int, last: int) -> str:

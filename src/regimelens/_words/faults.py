@@ -1,6 +1,6 @@
 """A broken input, and what it did to the predictions."""
 
-from math import isnan
+from math import isnan, nan
 from typing import assert_never
 
 from .._analysis import (
@@ -23,7 +23,8 @@ _LEAST_PUSH, _LEAST_FACTOR = 0.1, 1.25
 
 def breakage_text(found: Breakage, unit: str = "", since: str | None = None) -> Sentence:
     """Between two regimes, or for a monitor `since` some period."""
-    effect = effect_text(found.push, found.importance, unit)
+    is_noise = _LEAST_PUSH * max(found.importance) <= abs(found.push) < found.doubt
+    effect = effect_text(nan if is_noise else found.push, found.importance, unit)
     return joined([fault_text(found.feature, found.fault, since), effect])
 
 

@@ -1,6 +1,7 @@
 """What a monitor says, in words that a risk manager knows."""
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import assert_never
 
 from .._analysis import (
@@ -13,6 +14,7 @@ from .._analysis import (
     Departed,
     Dominant,
     Doubt,
+    Episode,
     FewRows,
     InputShift,
     InReference,
@@ -93,14 +95,30 @@ def remarks_on(judgement: Judgement) -> list[Phrase]:
     return phrases
 
 
+def episode_text(episode: Episode, unit: str = "") -> Sentence:
+    """Its latest spell, and when the first began."""
+    text = alarm_text(episode.alarm, unit)
+    if episode.since == episode.alarm.since:
+        return text
+    periods = episode.places[-1] - episode.since.place + 1
+    return say(
+        "{} It first showed in {}, and was an alarm in {} of the {} from then.",
+        *(text, RegimeLabel(episode.since.label), f"{len(episode.places):,}"),
+        counted(periods, "period"),
+    )
+
+
 def alarm_text(alarm: Alarm, unit: str = "") -> Sentence:
     """One cause: what it is, how its input moved, and what followed from it."""
     phrases = [_reason(alarm.reason, alarm.since.label, unit)]
     if alarm.shift:
         phrases.append(_shift(alarm.shift))
-    others = dict.fromkeys(x.feature for x in alarm.followers if x.feature != alarm.feature)
-    if features := [name for name in others if name is not None]:
-        phrases.append(say("{} moved with it.", _names(features)))
+    others: dict[str, Alarm] = {}
+    for follower in alarm.followers:
+        if follower.feature is not None and follower.feature != alarm.feature:
+            others.setdefault(follower.feature, follower)
+    if others:
+        phrases.append(say("{} moved with it.", list_of(starmap(_follower, others.items()), 4)))
     for follower in alarm.followers:
         if isinstance(follower.reason, PredictionMoved):
             moved = _rose_or_fell(follower.reason.change, unit)
@@ -108,11 +126,17 @@ def alarm_text(alarm: Alarm, unit: str = "") -> Sentence:
     return joined(phrases)
 
 
+def _follower(name: str, alarm: Alarm) -> Phrase:
+    if alarm.kind != "feature" or alarm.ratio is None:
+        return FeatureName(name)
+    return say("{} ({})", FeatureName(name), how_much(alarm.ratio))
+
+
 def _shift(shift: InputShift) -> Phrase:
     before, after = distinct_values(shift.before, shift.after)
     text = f"Its input averaged {after}, against {before} in the reference"
     if shift.is_outside:
-        return f"{text}, whose range it has left without a jump, as with seasons or growth."
+        return f"{text}, whose range it has left. Seasons or growth can do that too."
     return f"{text}."
 
 

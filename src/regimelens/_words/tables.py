@@ -6,7 +6,7 @@ import polars as pl
 
 from .._analysis import FINDINGS, Comparison, Monitor, stack
 from .findings import describe
-from .monitor import alarm_text, judgement_text
+from .monitor import episode_text, judgement_text
 
 MONITOR = pl.Schema(
     {
@@ -50,6 +50,6 @@ def alarms_table(monitor: Monitor, unit: str = "") -> pl.DataFrame:
     lines, unit = [], unit or monitor.analysis.unit
     for episode in monitor.episodes:
         alarm = episode.alarm
-        span, text = (alarm.since.place, episode.until), str(alarm_text(alarm, unit))
+        span, text = (episode.since.place, episode.until), str(episode_text(episode, unit))
         lines.append((alarm.kind, alarm.feature, None, *span, alarm.ratio, text))
     return pl.DataFrame(lines, ALARMS, orient="row")
