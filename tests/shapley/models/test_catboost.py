@@ -167,6 +167,28 @@ def test_leaves_without_training_rows_count_under_a_monotone_constraint():
     assert_as_enumerated(model, rows[:5], rows[5:30])
 
 
+def test_a_model_with_such_leaves_is_not_pooled_with_catboosts_own_values():
+    model = tree_model("catboost", depth=5, monotone_constraints=[0, 0, 1]).fit(X, Y)
+    own, regime = own_values(model, X[:100]), ["a"] * 100
+    assert np.abs(rl.explain(model, X[:100]).values - own[:, :-1]).max() > 0.01
+    about = {"model": f"catboost.CatBoostRegressor, base value {own[0, -1]:.6g}"}
+    stored = rl.summarize(own[:, :-1], regime=regime, about=about)
+    with pytest.raises(rl.RegimelensError, match="different models"):
+        stored.merge(rl.summarize(X[100:], regime=regime, model=model))
+
+
+def test_such_leaves_are_refused_where_only_catboost_could_explain_them(monkeypatch, tmp_path):
+    plain, monotone = (
+        tree_model("catboost", depth=5, monotone_constraints=[0, 0, sign]).fit(X, Y)
+        for sign in (0, 1)
+    )
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    assert_close(with_base(rl.explain(plain, X)), own_values(plain, X))
+    with pytest.raises(rl.RegimelensError, match="Pass background="):
+        rl.explain(monotone, X)
+    assert_as_enumerated(monotone, X[:3], X[3:9])
+
+
 def test_categories_are_taken_from_any_kind_of_table():
     model = loan_model()
     expected = own_values(model, LOANS)

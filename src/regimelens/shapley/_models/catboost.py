@@ -2,6 +2,7 @@
 
 import functools
 import json
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,7 @@ def _read(model: Any) -> Model:
         return terms
 
     scale = scale_of(_loss(model), OBJECTIVES)
-    return Model(
+    known = Model(
         raw_score,
         description=describe(model),
         is_library_code=is_from_a_library(model),
@@ -79,6 +80,38 @@ def _read(model: Any) -> Model:
         learnt=lambda: _learnt(model),
         scale=scale,
         classes=booster_classes(model, scale),
+    )
+    return _with_filled_leaves(known, model) if _has_filled_leaves(model) else known
+
+
+def _has_filled_leaves(model: Any) -> bool:
+    """Whether a leaf that no training row reached has a value, as monotone constraints give it."""
+    try:
+        weights = model.get_leaf_weights()
+    except AssertionError:  # It kept no weights, or has several outputs and so no constraints.
+        return False
+    values = model.get_leaf_values()
+    return len(values) == len(weights) and bool(values[weights == 0].any())
+
+
+def _with_filled_leaves(known: Model, model: Any) -> Model:
+    """CatBoost's own values take those leaves for 0, and so belong to another model.
+
+    They never stand in for the engine's. Stored summaries may hold them, so the description and
+    the fingerprint both tell this model from that one.
+    """
+
+    def pathless() -> str | None:
+        if known.ensemble() is not None:
+            return None
+        return "its trees cannot be read, and CatBoost's own values leave out some of its leaves"
+
+    return replace(
+        known,
+        description=f"{known.description} with filled leaves",
+        learnt=lambda: ["filled leaves", _learnt(model)],
+        tree_shap=None,
+        pathless=pathless,
     )
 
 
