@@ -3,6 +3,7 @@ from pathlib import Path
 
 import catboost
 import joblib
+import numpy as np
 import pytest
 import xgboost
 
@@ -122,3 +123,14 @@ def test_any_other_file_is_refused(name, content, message, tmp_path):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(rl.RegimelensError, match=message):
         load_model(tmp_path / name, trust_pickle=True)
+
+
+def test_a_file_of_lightgbm_2_is_read_unless_it_is_cut_short(tmp_path):
+    file = Path(__file__).with_name("lightgbm_2_1.txt")
+    rows = np.array([[np.nan, -0.13, 2], [0.1, -0.54, 1], [1.3, 0.95, 1], [-2.33, -0.22, 3]])
+    # As LightGBM 2.1.1, which wrote the file, predicts them.
+    expected = [4.833453973660898, 3.0283997166619816, 3.383058955859268, 3.4217401511242116]
+    assert_close(totals(rl.explain(load_model(file, trust_pickle=False), rows)), expected)
+    (cut := tmp_path / "cut.txt").write_text(file.read_text().partition("Tree=2")[0])
+    with pytest.raises(rl.RegimelensError, match="ends too soon"):
+        load_model(cut, trust_pickle=False)

@@ -292,3 +292,21 @@ def test_an_unfitted_model_is_refused(library):
 def test_columns_that_cannot_be_matched_are_refused(rows, background, message):
     with pytest.raises(rl.RegimelensError, match=message):
         rl.explain(tree_model("lightgbm").fit(FRAME, Y), rows, background=background)
+
+
+@pytest.mark.parametrize("zero_as_missing", [False, True])
+def test_the_engine_reads_lightgbm_under_a_custom_objective_for_classes(zero_as_missing, capfd):
+    def objective(labels, scores):
+        chances = np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
+        return chances - np.eye(3)[labels.astype(int)], chances * (1 - chances)
+
+    rows = np.hstack([X.round(), np.tile(X, 12)])
+    model = tree_model("lightgbm", 3, objective=objective, zero_as_missing=zero_as_missing)
+    model.fit(rows, TARGETS[3])
+    own = model.predict(rows, pred_contrib=True).reshape(len(rows), 3, -1)
+    for output in range(3):
+        assert_close(rl.explain(model, rows, output=output).values, own[:, output, :-1])
+        exact = rl.explain(model, rows, background=rows[:5], output=output)
+        assert_close(totals(exact), own[:, output].sum(axis=1))
+        assert exact.scale == "raw score"
+    assert not capfd.readouterr().err

@@ -150,7 +150,15 @@ def _ensemble(booster: Any, text: str, numbers: Encode) -> Ensemble | None:
     if set(zero_missing) & set(nan_missing):  # Training went on under another rule.
         return None
     if zero_missing:  # treelite knows only NaN as missing, so the splits and the rows say NaN.
-        booster = type(booster)(model_str=_zero_splits_as_nan(text))
+        text = _zero_splits_as_nan(text)
+    # A custom objective has no name, and for classes treelite wants one. It changes no raw score.
+    classes = booster.num_model_per_iteration()
+    is_unnamed = classes > 1 and "\nobjective=multiclass" not in text.partition("\n\n")[0]
+    if is_unnamed:
+        named = f"\nobjective=multiclass num_class:{classes}\nfeature_names="
+        text = re.sub("(\nobjective=.*)?\nfeature_names=", named, text, count=1)
+    if zero_missing or is_unnamed:
+        booster = type(booster)(model_str=text)
     try:
         model = treelite.frontend.from_lightgbm(booster)
     except treelite.TreeliteError:
@@ -193,8 +201,10 @@ def _is_model_file(content: bytes) -> bool:
 
 def _load(_: Path, content: bytes) -> Any:
     text = content.decode().replace("\r\n", "\n")
+    # Early files of version 2 do not mark the end of the trees, but go on to the importances.
+    has_all_trees = "\nend of trees" in text or "\nfeature importances:" in text
     # LightGBM would read past the end of the trees, or go on without its lists of categories.
-    if "\nend of trees" not in text or ("\nparameters:" in text) != ("end of parameters" in text):
+    if not has_all_trees or ("\nparameters:" in text) != ("end of parameters" in text):
         raise EOFError("it ends too soon")
     return import_module("lightgbm").Booster(model_str=text)
 
