@@ -6,6 +6,7 @@ import lightgbm
 import numpy as np
 import polars as pl
 import pytest
+import xgboost
 from sklearn.tree import DecisionTreeClassifier
 
 import regimelens as rl
@@ -56,6 +57,17 @@ def test_background_groups_and_sample_reach_the_library(run):
     assert_same(table(run(f"changes rows.csv --model model.txt --regime r {flags}")), expected)
 
 
+@pytest.mark.parametrize("missing", [-999, 0])
+def test_xgboosts_mark_of_a_missing_cell_is_stated_by_a_flag(run, missing):
+    rows = X.assign(a=X.a.where(X.a < 0.5, missing))
+    model = xgboost.XGBRegressor(n_estimators=5, missing=missing).fit(rows, X.a)
+    model.save_model("model.json")
+    rows.to_parquet("marked.parquet")
+    run(f"explain marked.parquet --model model.json --missing-value {missing} -o shap.parquet")
+    found = pl.read_parquet("shap.parquet")[:, -7:-1].sum_horizontal()
+    np.testing.assert_allclose(found, model.predict(rows), atol=1e-5)
+
+
 def test_a_pickle_is_loaded_only_if_trusted(run):
     model = DecisionTreeClassifier(max_depth=2, random_state=0).fit(X, X.term)
     Path("model.pkl").write_bytes(pickle.dumps(model))
@@ -72,6 +84,7 @@ def test_a_pickle_is_loaded_only_if_trusted(run):
         ("explain rows.csv --model model.txt -o out.csv", "as Parquet"),
         ("explain rows.csv --model model.txt -o model.txt", "is an input"),
         ("explain damaged.csv --model model.txt -o out.parquet", "first '1.2.3' in row 2"),
+        ("findings rows.csv --regime r --missing-value 0", "needs --model"),
         ("findings rows.csv --regime r --sample 5", "need --model"),
         ("findings rows.csv --regime r --model model.txt --sample some", "--sample is a number"),
         ("findings rows.csv --regime r --model model.txt --exclude b", "lacks 'b'"),

@@ -48,6 +48,7 @@ class ColumnFlags:
     top_k_columns: bool = False
     model: str | None = None
     trust_pickle: bool = False
+    missing_value: float | None = None
     background: str | None = None
     sample: str | None = None
     categorical: Sequence[str] = ()
@@ -84,6 +85,7 @@ class ColumnFlags:
             "--class needs --vector or --model.": self.output and not (self.vector or self.model),
             "--background, --categorical, --sample and --trust-pickle need --model.": not self.model
             and (self.background or self.categorical or self.sample or self.trust_pickle),
+            "--missing-value needs --model.": self.missing_value is not None and not self.model,
             "With --model the files hold inputs, so no flag for a layout of SHAP values applies.": (
                 self.model and any(chosen)
             ),

@@ -24,7 +24,11 @@ class ModelInputs(NamedTuple):
 
 def model_of(columns: ColumnFlags) -> Any:
     """The model of `--model`, or None."""
-    return load_model(columns.model, trust_pickle=columns.trust_pickle) if columns.model else None
+    if not columns.model:
+        return None
+    return load_model(
+        columns.model, trust_pickle=columns.trust_pickle, missing_value=columns.missing_value
+    )
 
 
 def reading_for(model: Any, columns: ColumnFlags, reading: ReadOptions) -> ReadOptions:

@@ -68,6 +68,12 @@ in_sql = _all_of(
 model = _all_of(
     _text("--model", "FILE", "A model to explain. FILES then hold its inputs, not SHAP values."),
     _flag("--trust-pickle", "Load a pickle or joblib --model, which runs any code that it holds."),
+    click.option(
+        "--missing-value",
+        type=float,
+        metavar="NUMBER",
+        help="The missing= that an XGBoost --model was fitted with.",
+    ),
     _text(
         "--categorical", "A,B", "With --model: inputs whose numbers are categories.", multiple=True
     ),

@@ -1,4 +1,4 @@
-"""Exact Shapley values from a table of coalitions, and checks of the axioms that define them."""
+"""Exact Shapley values from a table of coalitions, checks of their axioms, and models' files."""
 
 # Names load on first use, so that the command line can list the methods without loading NumPy.
 import lazy_loader

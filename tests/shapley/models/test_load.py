@@ -134,3 +134,28 @@ def test_a_file_of_lightgbm_2_is_read_unless_it_is_cut_short(tmp_path):
     (cut := tmp_path / "cut.txt").write_text(file.read_text().partition("Tree=2")[0])
     with pytest.raises(rl.RegimelensError, match="ends too soon"):
         load_model(cut, trust_pickle=False)
+
+
+@pytest.mark.parametrize("missing", [-999, 0])
+def test_an_xgboost_file_is_told_what_was_missing_in_training(missing, tmp_path):
+    rows = np.where(X > 0.5, missing, X)
+    model = tree_model("xgboost", missing=missing).fit(rows, Y)
+    file = save(model, "xgboost", "json", tmp_path)
+    untold = rl.explain(rl.shapley.load_model(file), rows)
+    assert np.abs(totals(untold) - model.predict(rows)).max() > 0.1
+    told = rl.shapley.load_model(file, missing_value=missing)
+    for each in (told, pickle.loads(pickle.dumps(told))):
+        explanation = rl.explain(each, rows)
+        assert_close(totals(explanation), model.predict(rows), 1e-5)
+        assert explanation.fingerprint == rl.explain(model, rows).fingerprint != untold.fingerprint
+    assert_close(totals(rl.explain(told.predict, rows[:9])), model.predict(rows[:9]), 1e-5)
+
+
+def test_a_missing_value_is_refused_where_it_would_have_no_effect(tmp_path):
+    estimator = tmp_path / "estimator.pkl"
+    estimator.write_bytes(pickle.dumps(tree_model("xgboost").fit(X, Y)))
+    for file in (estimator, save(tree_model("lightgbm").fit(X, Y), "lightgbm", "txt", tmp_path)):
+        with pytest.raises(rl.RegimelensError, match="for XGBoost's own files"):
+            rl.shapley.load_model(file, trust_pickle=True, missing_value=-999)
+    with pytest.raises(rl.RegimelensError, match="Pass a number"):
+        rl.shapley.load_model(estimator, missing_value="NA")

@@ -5,12 +5,14 @@ import os
 import pickle
 import re
 from importlib import import_module
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from ..._base import RegimelensError, fork_safe
+from ..._base import RegimelensError, fork_safe, option
+from .classes import describe
 from .model import reason_of
-from .readers import all_readers
+from .readers import all_readers, reader_of
 
 # A pickle of protocol 2 or later, and what joblib compresses one with: zlib, gzip, bz2, xz, lzma
 # and lz4.
@@ -21,13 +23,47 @@ _PICKLE_ENDINGS = {".pkl", ".pickle", ".joblib"}
 
 
 @fork_safe
-def load_model(path: str | os.PathLike[str], *, trust_pickle: bool) -> Any:
-    """Load a booster from its library's own format, or any model from a pickle if trusted.
+def load_model(
+    path: str | os.PathLike[str], *, trust_pickle: bool = False, missing_value: float | None = None
+) -> Any:
+    """Load a model from a file, as `--model` does.
+
+    Args:
+        path: XGBoost's JSON or UBJSON, LightGBM's text, CatBoost's cbm or JSON, or a pickle.
+        trust_pickle: Whether to load a pickle or joblib file, which runs any code that it holds.
+        missing_value: The `missing` that an XGBoost model was fitted with, which its files do not
+            record. It holds wherever regimelens runs the result.
+
+    Returns:
+        The library's own object, for `explain` or `model=`.
 
     Raises:
         RegimelensError: The file cannot be read, is in no known format, needs a library that is
-            not installed, or is a pickle that is not trusted.
+            not installed, or is a pickle that is not trusted; or `missing_value` does not apply.
+
+    Examples:
+        >>> import tempfile, xgboost, regimelens as rl
+        >>> X, y = [[-999], [0], [1], [2]], [9, 0, 0, 9]
+        >>> fitted = xgboost.XGBRegressor(missing=-999).fit(X, y)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fitted.save_model(f"{folder}/model.json")
+        ...     model = rl.shapley.load_model(f"{folder}/model.json", missing_value=-999)
+        >>> rl.explain(model, X).values.round(1).ravel()
+        array([ 4.5, -4.5, -4.5,  4.5])
     """
+    given = option("missing_value", flag="--missing-value")
+    if missing_value is not None and not isinstance(missing_value, Real):
+        raise RegimelensError(f"{given} is {missing_value!r}. Pass a number.")
+    model = _load(path, trust_pickle)
+    if missing_value is None or reader_of(model).state_missing(model, float(missing_value)):
+        return model
+    raise RegimelensError(
+        f"{given} is for XGBoost's own files, which do not record it. This one holds a "
+        f"{describe(model)}, which knows what is missing to it. Leave the option out."
+    )
+
+
+def _load(path: str | os.PathLike[str], trust_pickle: bool) -> Any:
     file, name = Path(path), repr(os.fspath(path))
     try:
         content = file.read_bytes()

@@ -49,6 +49,8 @@ class Reader:
         adapter: Gives the function that puts rows in a form that the model's methods take.
         categories: Given some rows too, the labels that the model learnt, by input position.
         codes: The codes that the model knows of each input that it was told is a category.
+        state_missing: Tells the model which number marks a missing cell, if it is of a kind that
+            needs to be told, and says whether it is.
         files: The library's own file format, if it has one.
     """
 
@@ -62,4 +64,5 @@ class Reader:
     adapter: Callable[[Any], Adapter] = lambda model: lambda rows: rows
     categories: Callable[[Any, Rows], dict[int, Categories]] = lambda model, rows: {}
     codes: Callable[[Any], dict[int, list[int]]] = lambda model: {}
+    state_missing: Callable[[Any, float], bool] = lambda model, missing: False
     files: FileFormat | None = None

@@ -47,6 +47,9 @@ OBJECTIVES = {
     "log": {"count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"},
 }
 _EXPECTILE = "reg:expectileerror"
+# A Booster does not know which number marks a missing cell, so `load_model` notes it under this
+# attribute. XGBoost keeps attributes in every copy.
+_MISSING = "regimelens_missing"
 
 
 def _is_bare(model: Any) -> bool:
@@ -56,6 +59,18 @@ def _is_bare(model: Any) -> bool:
 
 def _booster_of(model: Any) -> Any:
     return model if _is_bare(model) else model.get_booster()
+
+
+def _missing_of(model: Any) -> float:
+    """The number that marks a missing cell, as NaN always does."""
+    stated = model.attr(_MISSING) if _is_bare(model) else model.missing
+    return np.nan if stated is None else float(stated)
+
+
+def _state_missing(model: Any, missing: float) -> bool:
+    if _is_bare(model):
+        model.set_attr(**{_MISSING: repr(missing)})
+    return _is_bare(model)
 
 
 def _read(model: Any) -> Model:
@@ -68,7 +83,7 @@ def _read(model: Any) -> Model:
     # After early stopping, the estimator predicts with the best round and a Booster with all.
     best = None if bare or not has_trees else booster.attr("best_iteration")
     rounds = 0 if best is None else int(best) + 1
-    missing = np.nan if bare or model.missing is None else model.missing
+    missing = _missing_of(model)
     categories = _stored_categories(booster)
 
     def numbers(rows: Any) -> Any:
@@ -109,7 +124,7 @@ def _read(model: Any) -> Model:
         else:
             saved = json.loads((booster[:rounds] if rounds else booster).save_raw("json"))
             fit = [saved["learner"][part] for part in ("gradient_booster", "learner_model_param")]
-        return [booster.feature_names, labels, float(missing), fit]
+        return [booster.feature_names, labels, missing, fit]
 
     def tree_shap(rows: Any) -> Floats:
         return outputs_last(ask(rows, pred_contribs=True), rows.shape[1])
@@ -189,9 +204,9 @@ def _adapter(model: Any) -> Adapter:
         return labels_via_pandas
     import xgboost
 
-    names = model.feature_names
+    names, missing = model.feature_names, _missing_of(model)
     return lambda rows: xgboost.DMatrix(
-        labels_via_pandas(rows), feature_names=names, enable_categorical=True
+        labels_via_pandas(rows), missing=missing, feature_names=names, enable_categorical=True
     )
 
 
@@ -280,5 +295,6 @@ READER = Reader(
     read=_read,
     adapter=_adapter,
     categories=_categories,
+    state_missing=_state_missing,
     files=FileFormat(name="XGBoost's JSON or UBJSON", matches=_is_model_file, load=_load),
 )
