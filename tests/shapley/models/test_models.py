@@ -29,7 +29,7 @@ from tests.shapley.examples import (
     categorical_model,
     tree_model,
 )
-from tests.shapley.reference import by_intervention, shap, totals
+from tests.shapley.reference import assert_close, by_intervention, shap, totals
 
 
 def test_the_closed_form_the_exact_path_and_shap_agree_on_a_linear_regression():
