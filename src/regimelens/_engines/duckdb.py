@@ -1,5 +1,6 @@
 """DuckDB relations."""
 
+import copy
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from .._plan import TEMPORAL, Kind, Vector
 from .._stats import FIRST_ROWS, Floats
 from .dialects import dialect
 from .duckdb_map import mapped
+from .duckdb_stream import interrupt, streamed
 from .libraries import LABEL_COLUMNS, Library, typed_labels
 from .protocol import BatchFunction, Frame, Term, as_frame
 from .sqltext import SqlEngine, type_in_sql
@@ -53,12 +55,19 @@ _KINDS: dict[str, Kind] = {
 
 
 class DuckDBEngine(SqlEngine):
-    """Queries run on the connection of the caller's relation."""
+    """Queries run on the connection of the caller's relation, up to any step that `compute` adds.
+
+    Args:
+        stays: Whether they must run there after that step too, which is slower.
+    """
 
     dialect = dialect("duckdb")
     loose = 64
     widest = inf
     in_process = True
+
+    def __init__(self, *, stays: bool = False) -> None:
+        self._run_function = mapped if stays else streamed
 
     def select(self, frame: Frame, replaced: Mapping[str, Term], items: Sequence[str]) -> Frame:
         relation = frame.to_native()
@@ -79,7 +88,9 @@ class DuckDBEngine(SqlEngine):
         kept: Sequence[str],
         outputs: Sequence[str],
     ) -> Frame:
-        return as_frame(mapped(frame.to_native(), stoppable(function), inputs, kept, outputs))
+        return as_frame(
+            self._run_function(frame.to_native(), stoppable(function), inputs, kept, outputs)
+        )
 
     def guard(self, outline: Frame, labels: Sequence[str], limit: int) -> Term | None:
         column = outline.to_native().project(f"hash({', '.join(labels)})")
@@ -142,9 +153,7 @@ def _flat(column: str, dtype: Any, width: int) -> tuple[str, str]:
 
 def _run(relation: duckdb.DuckDBPyRelation, read: Callable[[Any], Result]) -> Result:
     """Read a relation. Left to itself, DuckDB finishes its scan before it heeds Ctrl-C."""
-    # A relation does not offer its connection. Without it, only a model can be stopped early.
-    connection = getattr(relation, "_con", None)
-    return interruptible(lambda: read(relation), getattr(connection, "interrupt", lambda: None))
+    return interruptible(lambda: read(relation), lambda: interrupt(relation))
 
 
 def _fetch(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
@@ -254,6 +263,14 @@ class DuckDBTable(Table):
             values = [f"#{position + 1}" for position in numbers]
         picked += self.engine.as_numbers(values)
         return as_frame(relation.project(", ".join(picked)))
+
+    def extended(
+        self, inputs: Sequence[int], function: BatchFunction, names: Sequence[str], text: str = ""
+    ) -> Any:
+        # The caller may join the result to other relations of the connection, or store it there.
+        staying = copy.copy(self)
+        staying.engine = DuckDBEngine(stays=True)
+        return Table.extended(staying, inputs, function, names, text)
 
     def _first_numbers(self, positions: Sequence[int]) -> Floats:
         cells = ", ".join(f"CAST(#{position + 1} AS DOUBLE)" for position in positions)

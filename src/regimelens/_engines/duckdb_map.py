@@ -36,15 +36,22 @@ _CHANGING_ROWS = (
 )
 
 
-class _Carrier(NamedTuple):
-    """How a column travels: its type on the way, and the SQL there and back."""
+class Carrier(NamedTuple):
+    """How a column travels.
+
+    Attributes:
+        sql_type: Its type on the way.
+        outward: The select items of its plain value and its flag for null.
+        back: The expression that makes the column of those two.
+    """
 
     sql_type: sqltypes.DuckDBPyType
-    there: str
+    outward: str
     back: str
 
 
-def _carrier(name: str, dtype: sqltypes.DuckDBPyType) -> _Carrier:
+def carrier(name: str, dtype: sqltypes.DuckDBPyType) -> Carrier:
+    """Numbers travel as they are, and all else as text."""
     if dtype.id in _FLOATS:
         own, there, back = dtype, name, f"coalesce({name}, CAST('NaN' AS {dtype}))"
     elif dtype.id in _WHOLE:
@@ -52,14 +59,16 @@ def _carrier(name: str, dtype: sqltypes.DuckDBPyType) -> _Carrier:
     else:
         own, there = sqltypes.VARCHAR, f"coalesce(CAST({name} AS VARCHAR), '')"
         back = f"CAST({name} AS {dtype})"
-    return _Carrier(own, there, f"CASE WHEN NOT null_{name} THEN {back} END")
+    outward = f"{there} AS {name}, {name} IS NULL AS null_{name}"
+    return Carrier(own, outward, f"CASE WHEN NOT null_{name} THEN {back} END")
 
 
-def _can_travel(dtype: sqltypes.DuckDBPyType) -> bool:
+def can_travel(dtype: sqltypes.DuckDBPyType) -> bool:
+    """Whether a column of this type comes back from its carrier as it was."""
     if dtype.id not in _NESTED:
         return dtype.id in _FLOATS | _WHOLE | _TEXTUAL
     inner = (child for _, child in dtype.children if isinstance(child, sqltypes.DuckDBPyType))
-    return all(map(_can_travel, inner))
+    return all(map(can_travel, inner))
 
 
 def _series(batch: Any, name: str, dtype: Any) -> pl.Series:
@@ -79,7 +88,7 @@ def mapped(
 ) -> Relation:
     """The columns `kept`, and the `outputs` that `function` makes of `inputs`."""
     types = dict(zip(relation.columns, relation.types, strict=True))
-    if not all(_can_travel(types[name]) for name in kept):
+    if not all(can_travel(types[name]) for name in kept):
         return _joined(relation, function, inputs, kept, outputs)
     result = _carried(relation, function, inputs, kept, outputs)
     if not any("VARCHAR" in str(types[name]) for name in kept):
@@ -98,7 +107,7 @@ def _carried(
 ) -> Relation:
     pandas = require("pandas", extra="pandas", purpose="Running a model on a DuckDB relation")
     types = dict(zip(relation.columns, relation.types, strict=True))
-    carriers = {name: _carrier(name, types[name]) for name in dict.fromkeys([*kept, *inputs])}
+    carriers = {name: carrier(name, types[name]) for name in dict.fromkeys([*kept, *inputs])}
     dtypes = pl.DataFrame(relation.limit(0).project(", ".join(inputs))).schema
     schema = {name: carriers[name].sql_type for name in kept}
     schema |= {f"null_{name}": sqltypes.BOOLEAN for name in kept}
@@ -109,9 +118,9 @@ def _carried(
         computed = pandas.DataFrame(values, columns=outputs, index=batch.index)
         return pandas.concat([batch[passed], computed], axis=1)
 
-    there = (f"{x.there} AS {name}, {name} IS NULL AS null_{name}" for name, x in carriers.items())
+    outward = relation.project(", ".join(each.outward for each in carriers.values()))
     schema |= dict.fromkeys(outputs, sqltypes.DOUBLE)
-    result = relation.project(", ".join(there)).map(extend, schema=schema)
+    result = outward.map(extend, schema=schema)
     return result.project(", ".join([*(f"{carriers[x].back} AS {x}" for x in kept), *outputs]))
 
 

@@ -55,6 +55,9 @@ def same_types(rows: Rows, like: Rows) -> Rows:
     """Undo what a library infers from the cells at hand: the type of nulls, and category codes."""
     if not isinstance(rows, nw.DataFrame) or not isinstance(like, nw.DataFrame):
         return rows
+    # Only pandas has categories whose codes do not show in the type.
+    if not rows.implementation.is_pandas() and rows.schema == like.schema:
+        return rows
     given = columns_of(rows)
     mended = [
         _same_categories(nulls_like(column, earlier), earlier)

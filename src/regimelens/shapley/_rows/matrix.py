@@ -52,6 +52,11 @@ def to_matrix(
     if not isinstance(frame, nw.DataFrame):
         array = np.asarray(rows)
         return array if array.dtype == np.float32 else floats(array, "This model's inputs")
+    if frame.implementation.is_polars() and not categories:
+        # In a small batch, going column by column takes longer than explaining the rows.
+        cells = frame.to_native()
+        if all(dtype.is_numeric() for dtype in cells.dtypes):
+            return np.asarray(cells.cast(float).to_numpy(order="fortran", writable=True))
     matrix = np.empty(frame.shape, order="F")
     for position, column in enumerate(columns_of(frame)):
         if column.null_count() < len(column):
