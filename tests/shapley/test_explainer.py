@@ -20,8 +20,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 import regimelens as rl
 from regimelens.shapley._explainer import prepare
-from tests.shapley.examples import FRAME, LABELLED, X, Y, categorical_model, tree_model
-from tests.shapley.reference import assert_close
+from tests.shapley.examples import FRAME, LABELLED, TARGETS, X, Y, categorical_model, tree_model
+from tests.shapley.reference import assert_close, shap
 
 ROWS = pl.from_pandas(LABELLED[:70]).with_columns(regime=pl.lit("calm")).select(pl.all().reverse())
 
@@ -185,3 +185,27 @@ def test_compiled_code_is_kept_when_neither_package_nor_home_can_be_written_to(t
     (first, _), (later, folder) = (run(code, **environment) for _ in range(2))
     assert (first, later) == ("0", "1")
     assert Path(folder).is_relative_to(tmp_path / f"regimelens-{os.getuid()}")
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "forest"])
+def test_the_sum_of_the_classes_adds_their_magnitudes(library):
+    model = tree_model(library, 3).fit(X, TARGETS[3])
+    summing = prepare(model, X, output="sum", may_sum=True)
+    expected = np.abs(shap.TreeExplainer(model)(X).values).sum(axis=2)
+    assert_close(pickle.loads(pickle.dumps(summing)).values(X), expected)
+    assert (summing.output, summing.is_signed) == ("sum", False)
+    with pytest.raises(rl.RegimelensError, match="no output 'sum'"):
+        rl.explain(model, X, output="sum")
+
+
+def test_the_sum_of_a_functions_outputs_waits_for_a_background():
+    summing = prepare(lambda rows: rows[:, :2] * [1, -2], X, output="sum", may_sum=True)
+    assert_close(summing.with_background(np.zeros((1, 3))).values(X), np.abs(X) * [1, 2, 0])
+
+
+def test_a_single_score_or_a_class_that_is_called_sum_keeps_its_signs():
+    for target, label in [(TARGETS[2], 1), (np.array(["mean", "sum", "max"])[TARGETS[3]], "sum")]:
+        model = tree_model("lightgbm", 2).fit(X, target)
+        explainer = prepare(model, X, output="sum", may_sum=True)
+        assert (explainer.output, explainer.is_signed) == (label, True)
+        assert_close(explainer.values(X), rl.explain(model, X, output=label).values)

@@ -27,6 +27,7 @@ from ._rows.matching import (
 )
 from ._rows.players import form_players
 from ._rows.tables import native, read_rows
+from ._solvers.all_outputs import adding, games_to_add
 from ._solvers.game import Advance, Game, Method, Solver
 from ._solvers.methods import choose_method, method_named
 
@@ -47,6 +48,7 @@ class _Request:
     groups: Mapping[str, Sequence[str | int]] | None
     output: Hashable
     method: str
+    may_sum: bool
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,10 +69,20 @@ class Explainer:
     scale: str
     description: str
     _request: _Request = field(repr=False)
-    _game: Game = field(repr=False)
+    _games: list[Game] = field(repr=False)
     _expected: list[str] = field(repr=False)
     _method: Method = field(repr=False)
     _solver: Solver | None = field(repr=False)
+
+    @property
+    def _game(self) -> Game:
+        """The games differ only in their output."""
+        return self._games[0]
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether the values are those of one output, and not a sum of magnitudes."""
+        return len(self._games) == 1
 
     @property
     def needs_background(self) -> bool:
@@ -137,7 +149,7 @@ class Explainer:
             return
         if background is None:
             background = 0 if self._game.background is None else self._game.background.shape[0]
-        self._method.limit(self._game, rows, background)
+        self._method.limit(self._game, rows * len(self._games), background)
 
     @fork_safe
     def values(self, batch: Any, *, advance: Advance = lambda rows: None) -> Floats:
@@ -182,6 +194,7 @@ def prepare(
     groups: Mapping[str, Sequence[str | int]] | None = None,
     output: Hashable = None,
     method: str = "auto",
+    may_sum: bool = False,
 ) -> Explainer:
     """Read a model and do all the work that does not depend on the rows to explain.
 
@@ -193,6 +206,7 @@ def prepare(
         groups: Maps a name to the columns that act as one player.
         output: The class or output to explain.
         method: The method, or "auto".
+        may_sum: Whether `output` may be "sum", for a caller that heeds `is_signed`.
     """
     known = read_model(model)
     example = None
@@ -212,6 +226,7 @@ def prepare(
         groups=groups,
         output=output,
         method=method,
+        may_sum=may_sum,
     )
     return _build(request, known)
 
@@ -254,7 +269,10 @@ def _build(request: _Request, model: Model | None = None) -> Explainer:
     game = Game(
         model=model, output=request.output, owners=owners, background=background, example=example
     )
-    method_name = choose_method(request.method, game)
+    games = games_to_add(game) if request.may_sum else [game]
+    method_name = choose_method(request.method, games[0])
+    for other in games[1:]:
+        choose_method(method_name, other)
     method = method_named(method_name)
     lacks_background = background is None and method.background_rows is not None
     return Explainer(
@@ -264,8 +282,8 @@ def _build(request: _Request, model: Model | None = None) -> Explainer:
         scale=model.scale,
         description=model.description,
         _request=request,
-        _game=game,
+        _games=games,
         _expected=expected,
         _method=method,
-        _solver=None if lacks_background else method.solver(game),
+        _solver=None if lacks_background else adding([*map(method.solver, games)]),
     )

@@ -1,0 +1,48 @@
+"""The magnitudes of all outputs' values, added up: a feature's importance over all classes."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+import numpy as np
+
+from ..._base import RegimelensError
+from ..._stats import Floats
+from .._models.model import Output
+from .._rows.tables import Rows, native
+from .game import Advance, Game, Solver
+
+SUM = "sum"
+
+
+def games_to_add(game: Game) -> list[Game]:
+    """A game for each column of the predictions if their sum is asked for; else just this one."""
+    classes = game.model.classes or []
+    if game.output != SUM or SUM in classes:
+        return [game]
+    if (width := game.model.fast_outputs) is None:
+        if (row := game.first_row) is None:
+            raise RegimelensError("The input has no rows.")
+        width = game.model.predict(native(row)).shape[1]
+    if width == 1:
+        return [replace(game, output=None)]
+    labels: list[Hashable] = classes if len(classes) == width else [*range(width)]
+    return [replace(game, output=label) for label in labels]
+
+
+def adding(solvers: list[Solver]) -> Solver:
+    """Add several solvers' magnitudes, which lead to no prediction. One alone keeps its signs."""
+    if len(solvers) == 1:
+        return solvers[0]
+
+    def solve(rows: Rows, advance: Advance) -> Floats:
+        def in_part(count: float) -> None:
+            advance(count / len(solvers))
+
+        return np.asarray(sum(np.abs(solver.solve(rows, in_part)) for solver in solvers))
+
+    return Solver(
+        output=Output(SUM, 0),
+        base=sum(abs(solver.base) for solver in solvers),
+        solve=solve,
+        most_rows=min(solver.most_rows for solver in solvers),
+    )
