@@ -168,7 +168,9 @@ def test_leaves_without_training_rows_count_under_a_monotone_constraint():
 
 
 def test_a_model_with_such_leaves_is_not_pooled_with_catboosts_own_values():
-    model = tree_model("catboost", depth=5, monotone_constraints=[0, 0, 1]).fit(X, Y)
+    model = tree_model("catboost", depth=5, monotone_constraints=[0, 0, 1])
+    # Beside large weights the explained rows hardly count, so both have the same base value.
+    model.fit(X, Y, sample_weight=np.full(len(X), 1e8))
     own, regime = own_values(model, X[:100]), ["a"] * 100
     assert np.abs(rl.explain(model, X[:100]).values - own[:, :-1]).max() > 0.01
     about = {"model": f"catboost.CatBoostRegressor, base value {own[0, -1]:.6g}"}

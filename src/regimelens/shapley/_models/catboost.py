@@ -95,16 +95,17 @@ def _has_filled_leaves(model: Any) -> bool:
 
 
 def _with_filled_leaves(known: Model, model: Any) -> Model:
-    """CatBoost's own values take those leaves for 0, and so belong to another model.
+    """Keep CatBoost's own values of such a model apart from the engine's.
 
-    They never stand in for the engine's. Stored summaries may hold them, so the description and
-    the fingerprint both tell this model from that one.
+    CatBoost counts the explained rows as training rows, and takes a leaf that is still empty for 0.
+    So its values never stand in for the engine's. Stored summaries may hold them, and the marks in
+    the description and the fingerprint make those count as another model's.
     """
 
     def pathless() -> str | None:
         if known.ensemble() is not None:
             return None
-        return "its trees cannot be read, and CatBoost's own values leave out some of its leaves"
+        return "its trees cannot be read, and CatBoost's own values would depend on the batch"
 
     return replace(
         known,
