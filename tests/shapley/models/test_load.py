@@ -3,6 +3,7 @@ from pathlib import Path
 
 import catboost
 import joblib
+import numpy as np
 import pytest
 import xgboost
 
@@ -122,3 +123,39 @@ def test_any_other_file_is_refused(name, content, message, tmp_path):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(rl.RegimelensError, match=message):
         load_model(tmp_path / name, trust_pickle=True)
+
+
+def test_a_file_of_lightgbm_2_is_read_unless_it_is_cut_short(tmp_path):
+    file = Path(__file__).with_name("lightgbm_2_1.txt")
+    rows = np.array([[np.nan, -0.13, 2], [0.1, -0.54, 1], [1.3, 0.95, 1], [-2.33, -0.22, 3]])
+    # As LightGBM 2.1.1, which wrote the file, predicts them.
+    expected = [4.833453973660898, 3.0283997166619816, 3.383058955859268, 3.4217401511242116]
+    assert_close(totals(rl.explain(load_model(file, trust_pickle=False), rows)), expected)
+    (cut := tmp_path / "cut.txt").write_text(file.read_text().partition("Tree=2")[0])
+    with pytest.raises(rl.RegimelensError, match="ends too soon"):
+        load_model(cut, trust_pickle=False)
+
+
+@pytest.mark.parametrize("missing", [-999, 0])
+def test_an_xgboost_file_is_told_what_was_missing_in_training(missing, tmp_path):
+    rows = np.where(X > 0.5, missing, X)
+    model = tree_model("xgboost", missing=missing).fit(rows, Y)
+    file = save(model, "xgboost", "json", tmp_path)
+    untold = rl.explain(rl.shapley.load_model(file), rows)
+    assert np.abs(totals(untold) - model.predict(rows)).max() > 0.1
+    told = rl.shapley.load_model(file, missing_value=missing)
+    for each in (told, pickle.loads(pickle.dumps(told))):
+        explanation = rl.explain(each, rows)
+        assert_close(totals(explanation), model.predict(rows), 1e-5)
+        assert explanation.fingerprint == rl.explain(model, rows).fingerprint != untold.fingerprint
+    assert_close(totals(rl.explain(told.predict, rows[:9])), model.predict(rows[:9]), 1e-5)
+
+
+def test_a_missing_value_is_refused_where_it_would_have_no_effect(tmp_path):
+    estimator = tmp_path / "estimator.pkl"
+    estimator.write_bytes(pickle.dumps(tree_model("xgboost").fit(X, Y)))
+    for file in (estimator, save(tree_model("lightgbm").fit(X, Y), "lightgbm", "txt", tmp_path)):
+        with pytest.raises(rl.RegimelensError, match="for XGBoost's own files"):
+            rl.shapley.load_model(file, trust_pickle=True, missing_value=-999)
+    with pytest.raises(rl.RegimelensError, match="Pass a number"):
+        rl.shapley.load_model(estimator, missing_value="NA")
