@@ -68,6 +68,22 @@ def test_xgboosts_mark_of_a_missing_cell_is_stated_by_a_flag(run, missing):
     np.testing.assert_allclose(found, model.predict(rows), atol=1e-5)
 
 
+def test_the_importances_of_a_models_classes_are_added(run):
+    model = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1).fit(X, X.a.round().clip(-1, 1))
+    model.booster_.save_model("classes.txt")
+    own = model.predict(X, pred_contrib=True).reshape(len(X), 3, -1)[:, :, :-1]
+    found = table(
+        run("importance rows.csv --model classes.txt --regime r --class sum --format csv")
+    )
+    options = {"features": X.columns, "regime": ROWS["r"], "time": ROWS["t"], "output": "sum"}
+    expected = rl.summarize(own.transpose(0, 2, 1), **options).importance()
+    assert found["signed_mean"].is_null().all()
+    np.testing.assert_allclose(found["importance"], expected["importance"], atol=1e-12)
+    run("report rows.csv --model classes.txt --regime r --class sum -o report.html")
+    line = "explain rows.csv --model classes.txt --class sum -o shap.parquet"
+    assert "no output 'sum'" in run(line, code=2).stderr
+
+
 def test_a_pickle_is_loaded_only_if_trusted(run):
     model = DecisionTreeClassifier(max_depth=2, random_state=0).fit(X, X.term)
     Path("model.pkl").write_bytes(pickle.dumps(model))

@@ -43,7 +43,7 @@ class ExplainedRows(Source):
     @classmethod
     def of(cls, plan: Plan, values: ModelValues, table: Table) -> Self:
         """Prepare the model, and settle the blocks."""
-        model = TableExplainer.of(values, table)
+        model = TableExplainer.of(values, table, may_sum=True)
         if plan.sums_inputs:
             plan = replace(plan, inputs=model.inputs())
         columns = [model.columns, {}, input_columns(plan.inputs)]
@@ -89,7 +89,8 @@ class ExplainedRows(Source):
 
     def checked(self, record: Record) -> Record:
         about = self.model.about._replace(**self.plan.about._replace(output=None).known())
-        return replace(record, origins=[about] * len(record.labels))
+        origins = [about] * len(record.labels)
+        return replace(record, origins=origins, signed=self.model.explainer.is_signed)
 
 
 def _explained_sums(

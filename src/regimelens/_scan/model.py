@@ -43,10 +43,11 @@ class TableExplainer:
     trial: Any = None
 
     @classmethod
-    def of(cls, values: ModelValues, table: Table) -> Self:
+    def of(cls, values: ModelValues, table: Table, *, may_sum: bool = False) -> Self:
         """Read the model, and fix one background before any batch runs."""
         positions = _input_positions(values, table)
         options = {"groups": values.groups, "output": values.output, "method": values.method}
+        options["may_sum"] = may_sum
         background, background_table = values.background, open_table(values.background)
         if background_table is not None and not isinstance(background_table, MemoryTable):
             background = _fetch_background(background_table, _names(table, positions))

@@ -96,11 +96,15 @@ class About(NamedTuple):
 
     def other_background(self, other: "About") -> bool:
         """Whether the two are known to be measured from different backgrounds."""
-        ids = [
-            "the trees' own" if each.method == "tree_path_dependent" else each.background_id
-            for each in (self, other)
-        ]
-        first, second = ids if all(ids) else (self.background, other.background)
+        # Summaries of 0.1.0 have no digests, but say whether there was a background.
+        ids, words = (
+            [
+                "the trees' own" if each.method == "tree_path_dependent" else getattr(each, name)
+                for each in (self, other)
+            ]
+            for name in ("background_id", "background")
+        )
+        first, second = ids if all(ids) else words
         return bool(first and second and _disjoint(first, second))
 
 
@@ -111,7 +115,11 @@ def _disjoint(first: str, second: str) -> bool:
 def pooled(abouts: Iterable[About]) -> About:
     """What is known of any of some values. Facts in which they differ are listed."""
     facts: dict[str, Any] = {}
-    for name, given in zip(About._fields, zip(*dict.fromkeys(abouts), strict=True), strict=True):
+    distinct = list(dict.fromkeys(abouts))
+    # The digest of one model must not pass for that of another, which is known only in words.
+    if any(each.model and not each.fingerprint for each in distinct):
+        distinct = [each._replace(fingerprint=None) for each in distinct]
+    for name, given in zip(About._fields, zip(*distinct, strict=True), strict=True):
         known = [fact for fact in given if fact is not None]
         if known and name == "output":
             facts[name] = known[0]
