@@ -42,3 +42,7 @@ SELECT
     {{ column }}{% endfor %}
 
 FROM ordered_totals
+{% if has_products %}
+LEFT JOIN (SELECT product_regime, feature_order AS product_order, products FROM feature_products) AS listed
+    ON product_regime = regime AND product_order = feature_order
+{% endif %}

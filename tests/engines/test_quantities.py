@@ -38,7 +38,6 @@ BY_FEATURE = [
         "cubes", "block", column="sum_cubes", of=lambda r: r.role("weight") ** 2, roles=("weight",)
     ),
 ]
-PRODUCTS = Quantity("products", "pair", column="sum_products", of=lambda r: r.value * r.other)
 
 
 @pytest.fixture
@@ -58,7 +57,6 @@ def by_hand(rows):
         "highest": x.max(axis=0),
         "scatter": w @ (np.abs(x) - np.average(np.abs(x), axis=0, weights=w)) ** 2,
         "cubes": [(w**3).sum()],
-        "products": (x.T * w @ x).ravel(),
     }
 
 
@@ -72,8 +70,8 @@ def check(summary, declared):
 
 
 def test_every_engine_sums_every_shape_and_merge_rule(engine, declare):
-    declare(*BY_FEATURE, PRODUCTS)
-    check(rl.summarize(engine.frame(ROWS), regime="r", weight="w"), [*BY_FEATURE, PRODUCTS])
+    declare(*BY_FEATURE)
+    check(rl.summarize(engine.frame(ROWS), regime="r", weight="w"), BY_FEATURE)
 
 
 def test_a_sparse_long_table_counts_absent_values_as_zeros(quick_engine, declare):
@@ -99,12 +97,12 @@ def test_sql_sums_them_too(connection, declare):
 
 
 def test_they_are_merged_stored_and_pickled(declare, tmp_path):
-    declare(*BY_FEATURE, PRODUCTS)
+    declare(*BY_FEATURE)
     even, odd = ROWS.gather_every(2), ROWS.gather_every(2, 1).select("r", "y", "x", "w")
     first, second = (rl.summarize(rows, regime="r", weight="w") for rows in (even, odd))
     first.merge(pickle.loads(pickle.dumps(second))).to_frame().write_csv(tmp_path / "s.csv")
     stored = pl.read_csv(tmp_path / "s.csv").sample(fraction=1, shuffle=True, seed=1)
-    check(rl.Summary.from_frame(stored), [*BY_FEATURE, PRODUCTS])
+    check(rl.Summary.from_frame(stored), BY_FEATURE)
 
 
 def test_a_sum_that_some_rows_lack_is_not_known(declare):

@@ -116,7 +116,7 @@ def diagnose(
         inputs=False,
     )
     source = rows_to_diagnose(data, asked, baseline, prefix, suffix)
-    plan = plan_for(source.arguments, FrameExecutor(source.table), "blocks")
+    plan = plan_for(source.arguments, FrameExecutor(source.table), "blocks").scored(None)
     plan, inputs = with_inputs(plan, source.table, source.pairs)
     cuts = _cuts(bins, inputs)
     binned = _binned(source, plan, inputs, cuts, confidence)

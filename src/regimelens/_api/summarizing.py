@@ -26,12 +26,14 @@ def summarize(
     method: str = "auto",
     sample: Sample = None,
     inputs: bool = True,
+    outcome: Any = None,
+    base: Any = None,
 ) -> Summary:
     """Reduce SHAP values, or a model and its rows, to a `Summary`, in the engine that holds them.
 
     The values are read once. `time` and `cluster` take a look at their own columns first.
-    `regime`, `time`, `cluster` and `weight` are column names, Polars expressions, or one value per
-    row. The arguments not listed here are those of `per_regime_importance`.
+    `regime`, `time`, `cluster`, `weight` and `outcome` are column names, Polars expressions, or one
+    value per row. The arguments not listed here are those of `per_regime_importance`.
 
     Args:
         data: A pandas, Polars, PyArrow, DuckDB or Spark frame, an array, or an Explanation.
@@ -47,7 +49,7 @@ def summarize(
         output: The class to read, "sum", or "all" for a dict with a `Summary` of each class.
         backend: The library of the results.
         about: How the values were made, for `Summary.about`, such as `{"scale": "log-odds"}`. An
-            Explanation or a model says so itself.
+            Explanation or a model says so itself. A scale may also be a unit, such as "minutes".
         model: A model to explain, as for `with_shap`. `data` then holds its inputs, `features`
             names them if the model cannot, and `groups` and `output` are those of `explain`.
         background: With a model, the rows that stand in for absent features.
@@ -57,6 +59,10 @@ def summarize(
             count all rows, and the intervals include the sampling.
         inputs: Whether to sum the inputs too, where they are at hand. The summary then holds each
             one's least and greatest value.
+        outcome: The true values: numbers, booleans or the model's labels, and null where they are
+            not yet known. The scale gives the loss.
+        base: The base value, as a column or a number. The default is the one that comes with the
+            SHAP values: in a column such as `shap_base_value`, as a bias, or in an Explanation.
 
     Examples:
         >>> import numpy as np, polars as pl, regimelens as rl
@@ -81,6 +87,8 @@ def summarize(
         method=method,
         sample=sample,
         inputs=inputs,
+        outcome=outcome,
+        base=base,
     )
 
     def summary(arguments: Arguments) -> Summary:

@@ -30,6 +30,8 @@ from .limits import MAX_FEATURES as MAX_FEATURES
 from .limits import MAX_HORIZON as MAX_HORIZON
 from .limits import MAX_INPUT as MAX_INPUT
 from .limits import MAX_MAGNITUDE as MAX_MAGNITUDE
+from .limits import MAX_MULTIPLIED as MAX_MULTIPLIED
+from .limits import MAX_MULTIPLIED_IN_SQL as MAX_MULTIPLIED_IN_SQL
 from .limits import MAX_PAIR_CELLS as MAX_PAIR_CELLS
 from .limits import MAX_PAIRS as MAX_PAIRS
 from .limits import MAX_RANK_TESTS as MAX_RANK_TESTS

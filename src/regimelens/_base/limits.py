@@ -8,6 +8,8 @@ MAX_PAIRS = 100_000
 MAX_PAIR_CELLS = 5_000_000
 MAX_RANK_TESTS = 500_000_000
 MAX_SUMS = 30_000_000
+# The most features whose products are summed: by a matrix product, and by an aggregate for each.
+MAX_MULTIPLIED, MAX_MULTIPLIED_IN_SQL = 1_000, 56
 MAX_HORIZON = 1_000_000
 # Times and sums of weights between this and its inverse can be divided and squared in float64.
 MAX_MAGNITUDE = 1e140

@@ -38,6 +38,7 @@ class MemoryTable(Table):
         self._kinds: dict[int, Kind] = {}
         self._index: Any = None
         self._explained_data: Any = None
+        self._base_values: Any = None
 
     @classmethod
     def of_pandas(cls, frame: Any) -> Self:
@@ -65,6 +66,7 @@ class MemoryTable(Table):
             table._index = getattr(data, "index", None)
             table.explained = () if data.feature_names is None else data.feature_names
             table._explained_data = getattr(data, "data", None)
+            table._base_values = data.base_values
             table.about = About.of_explanation(data).known()
         return table
 
@@ -103,6 +105,16 @@ class MemoryTable(Table):
             return {}
         names = self.explained or [f"x{j}" for j in range(data.shape[1])]
         return dict(zip(map(str, names), self._beside(list(data.T)), strict=False))
+
+    def explained_base(self, output: Any) -> int | None:
+        if self._base_values is None or self.shape is None:
+            return None
+        base, rows = np.asarray(self._base_values, dtype=float), self.shape[0]
+        if len(self.shape) == 3 and base.shape[-1:] == self.shape[2:]:
+            base = base[..., output or 0]
+        if base.size not in (1, rows):
+            return None
+        return self._beside([np.broadcast_to(base.ravel(), rows)])[0]
 
     def array_inputs(self) -> Sequence[int]:
         """Take the columns of a model's dense array as further columns, and give their places."""

@@ -25,6 +25,7 @@ _WATCHED = 1000
 
 _FUNCTIONS: dict[Function, Callable[..., pl.Expr]] = {
     "column": pl.col,
+    "constant": lambda number: pl.lit(number, pl.Float64),
     "number": lambda index: pl.col(f"x{index}"),
     "finite_or_zero": lambda x: pl.when(x.is_finite()).then(x).otherwise(0.0),
     "is_gap": lambda x: (~x.is_finite()).cast(pl.Int64),
@@ -58,6 +59,7 @@ class PolarsEngine(Engine):
     ordered = True
     widest = inf
     in_process = True
+    lends_rows = True
 
     def term(self, function: Function, *arguments: Any) -> Term:
         return _FUNCTIONS[function](*arguments)

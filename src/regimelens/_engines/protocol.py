@@ -15,6 +15,7 @@ Term = Any
 BatchFunction = Callable[[pl.DataFrame], Floats]
 Function = Literal[
     "column",  # (name): one of the package's own columns.
+    "constant",  # (float)
     "number",  # (index): one of the numbers of `Table.load`, as float64 with NaN for null.
     "finite_or_zero",  # (x)
     "is_gap",  # (x): 1 for what is not finite, else 0.
@@ -68,6 +69,8 @@ class Engine(Protocol):
     widest: float
     #: Whether `compute` runs its function in this process, rather than a pickled copy elsewhere.
     in_process: bool
+    #: Whether `compute` gets the rows without a copy, so that NumPy may as well multiply them.
+    lends_rows: bool
 
     def term(self, function: Function, *arguments: Any) -> Term:
         """Build an expression. Text among the arguments names a column."""

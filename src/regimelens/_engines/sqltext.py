@@ -57,6 +57,12 @@ class Sql:
     def abs(self) -> Term:
         return Sql(f"abs({self})")
 
+    def exp(self) -> Term:
+        return Sql(f"exp({self})")
+
+    def log(self) -> Term:
+        return Sql(f"ln({self})")
+
     def clip(self, low: float | None = None, high: float | None = None) -> Term:
         # Unlike greatest and least, this keeps a null on every database.
         ends = (("<", low), (">", high))
@@ -90,6 +96,7 @@ class SqlEngine(Engine):
     """An engine that spells its terms as the SQL templates do."""
 
     ordered = False
+    lends_rows = False
     dialect: Dialect
     #: How many numbers stay columns of their own. Structs hold the rest, which keeps a wide frame
     #: narrow for Narwhals' bookkeeping but slows the scan a little.
@@ -118,6 +125,8 @@ class SqlEngine(Engine):
     def term(self, function: Function, *arguments: Any) -> Term:
         if function == "column":
             return Sql(*arguments)
+        if function == "constant":
+            return Sql(self.dialect.spell("float", *arguments))
         if function == "number":
             (j,) = arguments
             name = f"x{j}" if j < self.loose else f"bundle{j // _BUNDLE}.x{j}"

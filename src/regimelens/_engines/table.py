@@ -128,6 +128,12 @@ class Table(Schema, ABC):
             at for at, cells in columns if 2 * cells.str.contains(pattern).sum() > cells.count()
         ]
 
+    def first_text(self, position: int) -> str | None:
+        if self.may_be_stream:
+            return None
+        (cells,) = self._first_texts([position])
+        return next(iter(cells.drop_nulls()), None)
+
     def _first_texts(self, positions: Sequence[int]) -> Iterable[pl.Series]:
         texts = {f"text{position}": position for position in positions}
         return self.engine.collect(self.load(texts).head(SAMPLE_ROWS)).cast(pl.String)

@@ -67,6 +67,10 @@ from .schema import Kind as Kind
 from .schema import Schema as Schema
 from .schema import Selection as Selection
 from .schema import Vector as Vector
+from .scoring import Labels as Labels
+from .scoring import Place as Place
+from .scoring import Scoring as Scoring
+from .scoring import scoring_of as scoring_of
 from .spans import Bound as Bound
 from .spans import Edges as Edges
 from .spans import Periods as Periods

@@ -140,6 +140,15 @@ def without_affixes(name: Any, layout: Columns) -> str:
     return text[start:end] if found == (layout.prefix.lower(), layout.suffix.lower()) else ""
 
 
+def shared_mark(schema: Schema, positions: Sequence[int]) -> Columns | None:
+    """The affix that all these columns have: a usual one, or that of a frame from `with_shap`."""
+    names = (str(name) for name in schema.names)
+    own = [Columns(prefix=x.removesuffix(BASE_VALUE)) for x in names if x.endswith(BASE_VALUE)]
+    marks = (mark for mark in (*own, *_USUAL) if mark.prefix or mark.suffix)
+    columns = [schema.names[position] for position in positions]
+    return next((mark for mark in marks if all(without_affixes(x, mark) for x in columns)), None)
+
+
 def spellings(name: str) -> list[str]:
     """A feature's name with and without each of the usual marks."""
     stem = next(filter(None, (without_affixes(name, mark) for mark in _USUAL)), name)

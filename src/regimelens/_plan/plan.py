@@ -1,7 +1,7 @@
 """The plan of a scan. Every check and warning that needs no rows is raised in making it."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, tzinfo
 from typing import Any, Literal, NamedTuple
 
@@ -26,6 +26,16 @@ from .layouts import Columns, Long, TopK
 from .locating import Column, locate, locate_all, locate_several, require_numeric
 from .model import ModelValues, Sample, model_values, refuse_model_options
 from .schema import NUMERIC, TEMPORAL, Schema
+from .scoring import (
+    Base,
+    Scoring,
+    found_base,
+    given_base,
+    outcome_column,
+    positions_of_classes,
+    refuse_left_out,
+    scoring_of,
+)
 from .spans import Periods
 from .tall import LongValues, TopValues, long_values, top_values
 from .times import Course, date_columns, only_time
@@ -60,6 +70,8 @@ class Arguments:
     method: str = "auto"
     sample: Sample = None
     inputs: bool = True
+    outcome: Any = None
+    base: Any = None
 
 
 class RegimeKey(NamedTuple):
@@ -103,6 +115,7 @@ class Plan:
         values: Where the SHAP values are; None to count rows only.
         quantities: What is summed of each block.
         inputs: Those that stand beside the SHAP values. A model's are found once it is read.
+        scoring: How the values make a prediction, if they do. A model's is completed likewise.
         binning: The inputs and their bins, if any quantity is summed by bin.
         missing: What becomes of a row with something missing.
         about: How the values were made.
@@ -119,6 +132,7 @@ class Plan:
     values: Values | None = None
     quantities: Sequence[Quantity] = ()
     inputs: Sequence[Input] = ()
+    scoring: Scoring | None = None
     binning: Binning | None = None
     missing: Missing = "raise"
     about: About = field(default_factory=About)
@@ -135,6 +149,13 @@ class Plan:
     def sums_inputs(self) -> bool:
         """Whether any quantity is a sum of the inputs."""
         return any(each.of_input for each in self.quantities)
+
+    def scored(self, scoring: Scoring | None) -> "Plan":
+        """The plan with the sums of the predictions and outcomes, or with None without them."""
+        others = [each for each in self.quantities if not each.of_score]
+        return replace(
+            self, scoring=scoring, quantities=[*others, *(scoring.quantities if scoring else ())]
+        )
 
     def breadth(self, features: int) -> int:
         """What one block counts for towards the limit on sums."""
@@ -191,8 +212,9 @@ def make_plan(
         time = locate(schema, given.time, "time")
     ids = [] if given.cluster is None else locate_several(schema, given.cluster)
     clusters = [column for each in ids for column in locate_all(schema, each, "cluster")]
-    with_roles = [*(key.column for key in keys), *roles.values(), time, *clusters]
-    taken = {column.position for column in with_roles if column}
+    outcome, base = outcome_column(schema, given.outcome), given_base(schema, given.base)
+    with_roles = [*(key.column for key in keys), *roles.values(), time, *clusters, outcome, base]
+    taken = {column.position for column in with_roles if isinstance(column, Column)}
     seeks_time = need == "blocks" and given.time is None and not (time or clusters)
     if seeks_time and survey:
         dates = date_columns(
@@ -223,7 +245,7 @@ def make_plan(
         if inputs or isinstance(values, ModelValues):
             quantities += OF_INPUTS
     about = {**schema.about, **({} if given.output is None else {"output": given.output})}
-    return Plan(
+    plan = Plan(
         keys=keys,
         time=time,
         roles=roles,
@@ -237,6 +259,38 @@ def make_plan(
         inputs=inputs,
         unseen_dates=seeks_time and not time and schema.may_be_stream,
     )
+    return _with_scoring(plan, given, schema, taken, base, outcome) if need == "blocks" else plan
+
+
+def _with_scoring(
+    plan: Plan,
+    given: Arguments,
+    schema: Schema,
+    taken: set[int],
+    base: Base | None,
+    outcome: Column | None,
+) -> Plan:
+    values, about = plan.values, plan.about
+    if isinstance(values, ModelValues):
+        if base is not None:
+            raise RegimelensError(f"A model has its own base value. Leave {option('base')} out.")
+        return replace(plan, scoring=Scoring(outcome=outcome))
+    if not (isinstance(values, WideValues) and values.is_signed):
+        if base is not None or outcome is not None:
+            raise RegimelensError(
+                f"{option('base')} and {option('outcome')} need all the SHAP values of a row side "
+                "by side, and those of one class. Pivot a long table, or pick a class."
+            )
+        return plan
+    if outcome:
+        refuse_left_out(schema, values, taken)
+    if base is None:
+        base = found_base(schema, values, given.features, given.output, taken)
+    if base is not None and plan.origin:
+        said = About.from_text(schema.first_text(plan.origin.position))
+        about = About(scale=said.scale, output=said.output)._replace(**about.known())
+    classes = None if given.output is None else positions_of_classes(schema, values, given.features)
+    return replace(plan, about=about).scored(scoring_of(about, base, outcome, classes))
 
 
 def _numeric_roles(given: Arguments, schema: Schema) -> dict[str, Column]:

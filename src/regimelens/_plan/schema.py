@@ -101,6 +101,14 @@ class Schema:
         """Take the data of an explanation as further columns, and give their positions by name."""
         return {}
 
+    def explained_base(self, output: Any) -> int | None:
+        """Take the base values of an explanation as a further column, and give its position."""
+        return None
+
+    def first_text(self, position: int) -> str | None:
+        """The first cell of a text column that is not null, if it can be looked at."""
+        return None
+
     def evaluate(self, expression: Any) -> Selection:
         """Find the columns that an expression selects, or add those that it computes."""
         raise RegimelensError(

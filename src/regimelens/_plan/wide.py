@@ -41,6 +41,11 @@ class WideValues:
     trusted: Collection[Any] = ()
     left_out: Sequence[int] = ()
 
+    @property
+    def is_signed(self) -> bool:
+        """False if the magnitudes of several classes are added."""
+        return all(len(classes) == 1 for classes in self.features.values())
+
 
 class _Found(NamedTuple):
     """The features before grouping. `classes` are those that count."""

@@ -62,7 +62,9 @@ class StoredValues(Source):
             rows = load_rows(plan, table, numbers, input_columns(plan.inputs) or None)
             return with_inputs(plan, table, rows)
 
-        fused = all(each in WITH_SPREAD for each in grouping_of(plan, table.engine).quantities)
+        fused = all(
+            x in WITH_SPREAD or x.of_score for x in grouping_of(plan, table.engine).quantities
+        )
         if fused and isinstance(table, MemoryTable) and not isinstance(wide.numbers, Vector):
             arrays = ArrayValues(table.arrays(wide.numbers), wide, zero, summed_inputs=plan.inputs)
             return cls(plan, table, load() if plan.inputs else outline, outline, arrays)

@@ -70,10 +70,11 @@ def for_outputs(arguments: Arguments, call: Callable[[Arguments], Any]) -> Any:
 
 def _by_cohort(arguments: Arguments, cohorts: Cohorts) -> Arguments:
     # Values per row would be in the order from before the rows were dealt into cohorts.
-    given = {x: getattr(arguments, x) for x in ("regime", "labels", "time", "cluster", "weight")}
+    roles = ("regime", "labels", "time", "cluster", "weight", "outcome")
+    given = {role: getattr(arguments, role) for role in roles}
     if arguments.model is not None or any(x is not None and x is not False for x in given.values()):
         raise RegimelensError(
             "Cohorts are the regimes, and their rows cannot be lined up with other labels, times, "
-            "clusters, weights or a model. For those, pass the whole Explanation, with regime=."
+            "clusters, weights, outcomes or a model. For those, pass the whole Explanation, with regime=."
         )
     return replace(arguments, labels=cohorts.labels)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 from .._plan import Arguments, Course, Need, Plan, Schema, check_scanned_features, make_plan
-from .._sums import WITH_SPREAD, Record, with_usable_weights
+from .._sums import WITH_SPREAD, Record, with_checked_outcomes, with_usable_weights
 from .results import warn_of_dropped
 
 
@@ -42,9 +42,9 @@ def reviewed_scan(arguments: Arguments, executor: Executor, need: Need) -> tuple
     plan = plan_for(arguments, executor, need)
     record = scan(plan, executor)
     if need != "rows":
-        with_spread = replace(plan, quantities=WITH_SPREAD, inputs=())
+        with_spread = replace(plan, quantities=WITH_SPREAD, inputs=(), scoring=None)
         check_scanned_features(plan, executor.schema, record, lambda: scan(with_spread, executor))
     if plan.unseen_dates:
         executor.check_unseen_dates(plan)
     warn_of_dropped(record)
-    return record, plan
+    return with_checked_outcomes(record), plan

@@ -11,7 +11,7 @@ from .._base import RegimelensError, check_size, progress
 from .._engines import Frame, Table
 from .._plan import ModelValues, Plan
 from .._stats import ROW_BUCKETS, Floats
-from .._sums import WITH_SPREAD, Record
+from .._sums import WITH_SPREAD, About, Record
 from .blocks import survey
 from .grouping import by_margin, grouping_of, with_blocks, with_flags
 from .input_sums import beside, by_feature, input_columns, with_inputs
@@ -46,6 +46,8 @@ class ExplainedRows(Source):
         model = TableExplainer.of(values, table, may_sum=True)
         if plan.sums_inputs:
             plan = replace(plan, inputs=model.inputs())
+        if plan.scoring:
+            plan = plan.scored(model.scoring(_about(plan, model), plan.scoring.outcome))
         columns = [model.columns, {}, input_columns(plan.inputs)]
         frames = [with_flags(plan, load_rows(plan, table, more=more)) for more in columns]
         breadth = plan.breadth(len(model.explainer.players))
@@ -88,9 +90,12 @@ class ExplainedRows(Source):
         return _explained_sums(self.plan, self.model, rows, grouping, count, margins=not pilot)
 
     def checked(self, record: Record) -> Record:
-        about = self.model.about._replace(**self.plan.about._replace(output=None).known())
-        origins = [about] * len(record.labels)
+        origins = [_about(self.plan, self.model)] * len(record.labels)
         return replace(record, origins=origins, signed=self.model.explainer.is_signed)
+
+
+def _about(plan: Plan, model: TableExplainer) -> About:
+    return model.about._replace(**plan.about._replace(output=None).known())
 
 
 def _explained_sums(
@@ -98,10 +103,11 @@ def _explained_sums(
 ) -> Sums:
     engine, failures = model.table.engine, []
     outputs = [f"shap{j}" for j in range(len(model.explainer.players))]
+    rivals = bool(grouping.scoring and grouping.scoring.rivals)
     needed = {*grouping.columns, "slice", "bucket"}
     kept = [name for name in rows.columns if name in needed]
     with progress("Shapley values", count) as bar:
-        explain = model.function(bar.update if engine.in_process else None)
+        explain = model.function(bar.update if engine.in_process else None, rivals=rivals)
 
         def explain_and_keep_refusal(batch: pl.DataFrame) -> Floats:
             try:
@@ -111,7 +117,8 @@ def _explained_sums(
                 raise
 
         function = explain_and_keep_refusal if engine.in_process else explain
-        rows = engine.compute(rows, function, list(model.columns) or ["position"], kept, outputs)
+        made = [*outputs, "rivals"] if rivals else outputs
+        rows = engine.compute(rows, function, list(model.columns) or ["position"], kept, made)
         terms = [engine.term("column", name) for name in outputs]
         try:
             rows = by_margin(plan, engine, rows) if margins else rows

@@ -9,6 +9,7 @@ from .._plan import ModelValues, Plan, Vector, WideValues
 from .._stats import row_buckets
 from .._sums import Quantity, Row
 from .blocks import cluster_buckets, survey, time_slices
+from .outcomes import STRAY
 from .roles import ORIGIN
 from .sums import Grouping
 
@@ -49,14 +50,16 @@ def grouping_of(plan: Plan, engine: Engine) -> Grouping:
     for quantity in per_block(plan):
         tallies[quantity.column] = Tally(quantity.reduction, f"term_{quantity.name}")
     by = [*key_names(plan), *flag_names(plan), *["block", "margin"][: len(plan.margins)]]
-    of_values = [each for each in plan.quantities if each.shape != "block" and not each.of_input]
+    if plan.scoring and plan.scoring.labels:
+        tallies |= {"one_stray": Tally("min", STRAY), "other_stray": Tally("max", STRAY)}
+    of_values = [x for x in plan.quantities if x not in per_block(plan) and not x.of_input]
     of_inputs = [each for each in plan.quantities if plan.inputs and each.of_input and each.of]
-    return Grouping(by, tallies, of_values, of_inputs)
+    return Grouping(by, tallies, of_values, of_inputs, plan.scoring)
 
 
 def per_block(plan: Plan) -> list[Quantity]:
     """The quantities that read no SHAP value, and so are tallied like the rows."""
-    return [quantity for quantity in plan.quantities if quantity.shape == "block"]
+    return [each for each in plan.quantities if each.shape == "block" and not each.of_score]
 
 
 def with_flags(plan: Plan, frame: Frame) -> Frame:

@@ -2,7 +2,7 @@
 
 Rows go through in pieces that fit the cache, on all cores. A large table takes the compiled
 loops of `fused`; a small one is done before they could be loaded. This is a fast path for the sums
-of `WITH_SPREAD` alone.
+of `WITH_SPREAD` and of the score.
 """
 
 import os
@@ -21,12 +21,15 @@ from .._plan import Input, WideValues
 from .._stats import Floats, mean_of
 from .._sums import ABSOLUTE, CENTRED, SIGNED, WITH_SPREAD
 from .input_sums import beside
+from .products import Multiplier, can_multiply, team_of
 from .query import sum_inputs
+from .score_kernel import ScoreSums
 from .sums import Grouping, Sums, Values, aggregate, compose, from_squares
 
 COMPILED_FROM = 20_000_000
 _CELLS_AT_ONCE = 400_000
 _ROWS_OF_A_COLUMN = 131_072
+_ROWS_TO_MULTIPLY = 16_384
 _MOST_THREADS = 8
 _ENGINE = PolarsEngine()
 
@@ -79,11 +82,32 @@ class ArrayValues(Values):
         work = _Work(self, lines, weight[0][0] if weight else None, len(groups), spread)
 
         names = [quantity.name for quantity in WITH_SPREAD]
-        sums = Sums(groups, dict(zip(names, work.run(), strict=False)))
+        scores = self._score_sums(rows, groups, grouping)
+        usual, matrices = work.run(scores=scores)
+        if scores and scores.multiplier:
+            groups = scores.multiplier.beside(groups, grouping)
+        sums = Sums(groups, dict(zip(names, usual, strict=False)) | matrices)
         if quick := from_squares(sums, grouping, grouping.centred):
             return quick
-        squares = work.run(centres=mean_of(sums.matrices[SIGNED.name], sums.weight))[2]
-        return Sums(groups, sums.matrices | {CENTRED.name: squares})
+        usual, _ = work.run(centres=mean_of(sums.matrices[SIGNED.name], sums.weight))
+        return Sums(groups, sums.matrices | {CENTRED.name: usual[2]})
+
+    def _score_sums(
+        self, rows: pl.LazyFrame, groups: pl.DataFrame, grouping: Grouping
+    ) -> ScoreSums | None:
+        if (scoring := grouping.scoring) is None:
+            return None
+        names, count = [*scoring.columns, *["weight"] * grouping.weighted], len(self.wide.features)
+        # A row comes once for each margin.
+        roles = rows.select(names).gather_every(2 if "margin" in grouping.by else 1).collect()
+        multiplies = grouping.has_outcomes and can_multiply(count, in_numpy=True)
+        return ScoreSums(
+            scoring,
+            [each for each in grouping.quantities if each.of_score],
+            roles.to_dict(),
+            Multiplier(count) if multiplies else None,
+            groups.select(team_of(grouping)).to_series().to_numpy(),
+        )
 
 
 @dataclass(frozen=True)
@@ -96,8 +120,13 @@ class _Work:
     groups: int
     spread: bool
 
-    def run(self, centres: Floats | None = None) -> Floats:
-        """Σw|x| and, for the spread, Σwx and Σwx²: of x less its group's centre, if given."""
+    def run(
+        self, centres: Floats | None = None, scores: ScoreSums | None = None
+    ) -> tuple[Floats, dict[str, Floats]]:
+        """Σw|x| and, for the spread, Σwx and Σwx²: of x less its group's centre, if given.
+
+        The sums of any `scores` come second.
+        """
         columns, features = self.values.columns, list(self.values.wide.features.values())
         rows, count = len(columns[0]), len(features)
         by_row = (
@@ -106,23 +135,35 @@ class _Work:
             and features == [[[j]] for j in range(len(columns))]
         )
         step = max(_CELLS_AT_ONCE // count, 64) if by_row else _ROWS_OF_A_COLUMN
+        needs_values = bool(scores and scores.scoring.outcome)
+        if needs_values:
+            step = max(_CELLS_AT_ONCE // count, _ROWS_TO_MULTIPLY)
         adder: Any = _ProductAdder
         if rows * count >= COMPILED_FROM:
             from .fused import FusedAdder as adder
         depth = 3 if self.spread else 1
 
         @np.errstate(all="ignore")
-        def part(starts: range) -> Floats:
+        def part(starts: range) -> tuple[Floats, dict[str, Floats]]:
             # Each adder writes to neighbouring cells.
             sums = np.zeros((self.groups, depth, count) if by_row else (count, self.groups, depth))
+            matrices = scores.of_no_rows(self.groups, count) if scores else {}
             for start in starts:
                 piece = slice(start, start + step)
                 weight = None if self.weight is None else self.weight[piece]
-                for lines in self.lines[:, piece]:
-                    add = adder(lines, weight, self.groups)
-                    for where, x in self._panels(piece, by_row=by_row):
+                margins = self.lines[:, piece]
+                adders = [adder(lines, weight, self.groups) for lines in margins]
+                total, kept = np.zeros(margins.shape[1]), []
+                for where, x in self._panels(piece, by_row=by_row):
+                    for add, lines in zip(adders, margins, strict=True):
                         add(x if centres is None else x - centres[lines, where], sums[where])
-            return sums.transpose((1, 0, 2) if by_row else (2, 1, 0))
+                    if scores:
+                        total += np.einsum("ij->i", x) if by_row else x
+                        kept += [x] * needs_values
+                if scores:
+                    values = kept and (kept[0] if by_row else np.array(kept).T.copy())
+                    scores.add(matrices, piece, margins, total, values)
+            return sums.transpose((1, 0, 2) if by_row else (2, 1, 0)), matrices
 
         # The work is split the same way every time, so that a repeated call adds in the same order.
         starts = range(0, rows, step)
@@ -131,7 +172,9 @@ class _Work:
         if threads == 1:
             return part(starts)
         with ThreadPoolExecutor(threads) as pool, np.errstate(all="ignore"):
-            return np.asarray(sum(pool.map(part, [starts[i::threads] for i in range(threads)])))
+            parts = list(pool.map(part, [starts[i::threads] for i in range(threads)]))
+            matrices = scores.merged([own for _, own in parts]) if scores else {}
+            return np.asarray(sum(own for own, _ in parts)), matrices
 
     def _panels(self, piece: slice, *, by_row: bool) -> Iterator[tuple[Any, Floats]]:
         """The features of some rows: all at once if they lie row by row, else one by one."""

@@ -11,7 +11,7 @@ import polars as pl
 
 from .._base import MAX_FEATURES, RegimelensError, check_limit
 from .._engines import BatchFunction, Frame, MemoryTable, Table, open_table
-from .._plan import Input, ModelValues, input_at
+from .._plan import Column, Input, ModelValues, Scoring, input_at, scoring_of
 from .._stats import Floats
 from .._sums import DRAWN, GIVEN, About
 from ..shapley._internal import Explainer, input_names, native, prepare, read_rows
@@ -127,13 +127,32 @@ class TableExplainer:
         """What a scan must load for `function`, beside `position`."""
         return _aliases(self.positions) if self.held is None else {}
 
-    def function(self, advance: Callable[[float], None] | None = None) -> BatchFunction:
-        """From a batch of `columns`, or of positions in memory, to its SHAP values."""
+    def scoring(self, about: About, outcome: Column | None) -> Scoring | None:
+        """How the values make a prediction, on the scale that `about` gives them, if they do."""
+        explainer = self.explainer
+        if not explainer.is_signed:
+            if outcome:
+                raise RegimelensError(
+                    "The sum of the classes' magnitudes is no prediction, so it cannot be set "
+                    "against the outcomes. Pick a class."
+                )
+            return None
+        rivals = bool(outcome) and explainer.has_rivals and about.scale == explainer.scale
+        base = float(explainer.base_value)
+        return scoring_of(about, base, outcome, explainer.classes, rivals=rivals)
+
+    def function(
+        self, advance: Callable[[float], None] | None = None, *, rivals: bool = False
+    ) -> BatchFunction:
+        """From a batch of `columns`, or of positions in memory, to its SHAP values.
+
+        With `rivals`, a last column holds `Explainer.rivals`.
+        """
+        explain = partial(_explain, self.explainer, advance, rivals=rivals)
         if self.held is None:
-            names = _names(self.table, self.positions)
-            return partial(_explain_batch, self.explainer, names, advance)
+            return partial(_explain_batch, explain, _names(self.table, self.positions))
         rows = read_rows(self.held, "X", least=0)
-        return lambda batch: _explain(self.explainer, advance, native(rows[_positions(batch)]))
+        return lambda batch: explain(native(rows[_positions(batch)]))
 
 
 def _input_positions(values: ModelValues, table: Table) -> Sequence[int]:
@@ -154,16 +173,17 @@ def _names(table: Table, positions: Sequence[int]) -> list[str]:
     return [str(table.names[position]) for position in positions]
 
 
-def _explain(explainer: Explainer, advance: Any, rows: Any) -> Floats:
-    return explainer.values(rows, advance=advance) if advance else explainer.values(rows)
+def _explain(explainer: Explainer, advance: Any, rows: Any, *, rivals: bool) -> Floats:
+    values = explainer.values(rows, advance=advance) if advance else explainer.values(rows)
+    return np.column_stack([values, explainer.rivals(rows)]) if rivals else values
 
 
 def _explain_batch(
-    explainer: Explainer, names: list[str], advance: Any, batch: pl.DataFrame
+    explain: Callable[[Any], Floats], names: list[str], batch: pl.DataFrame
 ) -> Floats:
     named = batch.clone()
     named.columns = names
-    return _explain(explainer, advance, named)
+    return explain(named)
 
 
 def _positions(rows: pl.DataFrame) -> Any:

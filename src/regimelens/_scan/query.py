@@ -8,10 +8,11 @@ from typing import Literal
 import polars as pl
 
 from .._engines import Engine, Frame, Reduction, Table, Tally, Term, reduced_names
-from .._plan import Input, WideValues
+from .._plan import Input, Place, Scoring, WideValues
 from .._stats import OF_NO_ROWS, Floats, breadth_of
 from .._sums import INPUT_PRESENT, SIGNED, Quantity, Row
 from .input_sums import input_terms
+from .products import Multiplier, as_reductions, can_multiply, from_reductions
 from .sums import Grouping, Sums, Values, aggregate, compose, from_squares, total
 
 Read = Callable[[str], Term]
@@ -56,6 +57,8 @@ class QueryValues(Values):
         if self.zero and len(values) <= engine.widest:
             # DuckDB takes minutes to plan a few thousand CASE expressions inside aggregates.
             frame, values = _as_columns(engine, frame, "filled", values)
+        if grouping.scoring and isinstance(base := grouping.scoring.base, Place):
+            frame = engine.derive(frame, {"base": engine.term("number", base.place)})
         rereadable = bool(grouping.centred) and self.table.rereadable
         inputs = input_terms(engine, self.summed_inputs)
         return sum_terms(engine, frame, grouping, values, inputs, rereadable=rereadable)
@@ -71,6 +74,8 @@ def sum_terms(
     rereadable: bool = False,
 ) -> Sums:
     """Sum each term by group. Only a nearly constant one takes a second scan, for its spread."""
+    if grouping.scoring:
+        frame = _with_scores(engine, frame, grouping.scoring, values)
     stable: dict[Quantity, Spread] = dict.fromkeys(
         grouping.centred, "offsets" if grouping.weighted else "variance"
     )
@@ -85,10 +90,20 @@ def sum_terms(
     return _sum(engine, frame, grouping, values, inputs, stable)
 
 
+def _with_scores(engine: Engine, frame: Frame, scoring: Scoring, values: Sequence[Term]) -> Frame:
+    first = {"total": total(values)}
+    if isinstance(scoring.base, float):
+        first["base"] = engine.term("constant", scoring.base)
+    frame = engine.derive(frame, first)
+    for stage in scoring.stages(partial(engine.term, "column")):
+        frame = engine.derive(frame, stage)
+    return frame
+
+
 def sum_inputs(engine: Engine, frame: Frame, grouping: Grouping, inputs: Sequence[Input]) -> Sums:
     """The tallies and the sums of any inputs, without those of the SHAP values."""
     terms = input_terms(engine, inputs)
-    return sum_terms(engine, frame, grouping._replace(quantities=()), terms, terms)
+    return sum_terms(engine, frame, grouping._replace(quantities=(), scoring=None), terms, terms)
 
 
 def _sum(
@@ -100,27 +115,52 @@ def _sum(
     spreads: Mapping[Quantity, Spread],
 ) -> Sums:
     count, quantities = len(values), [*grouping.quantities, *grouping.of_inputs]
-    if any(quantity.shape == "pair" for quantity in quantities):
-        frame, values = _as_columns(engine, frame, "paired", values)
-    elif count > engine.widest:
+    multiplies = grouping.has_outcomes and can_multiply(count, in_numpy=engine.lends_rows)
+    if count > engine.widest and not multiplies:
         return _sum_stacked(engine, frame, grouping, values, inputs, spreads)
 
     reductions: dict[str, Reduction] = {}
     parts: dict[str, list[str]] = {}
+    once = [engine.term("column", "total")]
     for quantity in quantities:
-        own, spread = inputs if quantity.of_input else values, spreads.get(quantity)
+        own = inputs if quantity.of_input else once if quantity.shape == "block" else values
+        spread = spreads.get(quantity)
         if spread == "offsets":
             frame, own = _offsets(engine, frame, grouping, quantity, own)
         made = _reductions(quantity, own, spread, weighted=grouping.weighted)
         reductions |= made
         parts[quantity.name] = [x for name in made for x in reduced_names(name, len(own))]
-    result = aggregate(engine, frame, grouping, breadth_of(quantities, count), reductions)
+    breadth = breadth_of(quantities, count)
+    if multiplies:
+        result = _with_products(engine, frame, grouping, values, breadth, reductions)
+    else:
+        result = aggregate(engine, frame, grouping, breadth, reductions)
     matrices = {each.name: as_matrix(result.select(parts[each.name]), each) for each in quantities}
     rows = result["n_rows"].to_numpy()[:, None]
     for quantity, spread in spreads.items():
         if spread == "variance":
             matrices[quantity.name] *= matrices[quantity.among] if quantity.among else rows
-    return Sums(result.select(*grouping.by, *grouping.tallies), matrices)
+    products = ["products"] if "products" in result else []
+    return Sums(result.select(*grouping.by, *grouping.tallies, *products), matrices)
+
+
+def _with_products(
+    engine: Engine,
+    frame: Frame,
+    grouping: Grouping,
+    values: Sequence[Term],
+    breadth: int,
+    reductions: dict[str, Reduction],
+) -> pl.DataFrame:
+    """Aggregate, and in the same scan make the column `products`."""
+    if engine.lends_rows:
+        multiplier = Multiplier(len(values))
+        frame = multiplier.riding_along(engine, frame, grouping, values)
+        fed = grouping._replace(tallies={**grouping.tallies, "fed": Tally("sum", "fed")})
+        return multiplier.beside(aggregate(engine, frame, fed, breadth, reductions), grouping)
+    frame, products = as_reductions(engine, frame, grouping, values)
+    result = aggregate(engine, frame, grouping, breadth, reductions | products)
+    return result.with_columns(from_reductions(result, products))
 
 
 def as_matrix(columns: pl.DataFrame, quantity: Quantity) -> Floats:
@@ -134,16 +174,13 @@ def as_matrix(columns: pl.DataFrame, quantity: Quantity) -> Floats:
 def _reductions(
     quantity: Quantity, values: Sequence[Term], spread: Spread | None, *, weighted: bool
 ) -> dict[str, Reduction]:
-    """One reduction over the features, or for pairs one for each first feature."""
+    """The reduction over the features, by its name."""
 
     def weight(read: Read) -> Term:
         return read("weight") if weighted else None
 
     def of_feature(value: Term, read: Read) -> Term:
         return quantity.term(Row(read, value, input=value), weight(read))
-
-    def of_pair(first: int, second: Term, read: Read) -> Term:
-        return quantity.term(Row(read, read(f"paired{first}"), second), weight(read))
 
     def unweighted(value: Term, read: Read) -> Term:
         return quantity.term(Row(read, value, input=value))
@@ -153,11 +190,6 @@ def _reductions(
         return squared * read("weight") if weighted else squared
 
     name, how = quantity.name, quantity.reduction
-    if quantity.shape == "pair":
-        firsts = range(len(values))
-        return {
-            f"{name}{first}": Reduction(how, values, partial(of_pair, first)) for first in firsts
-        }
     if quantity.merge != "centred":
         return {name: Reduction(how, values, of_feature)}
     if spread == "variance":
@@ -201,6 +233,7 @@ def _sum_stacked(
     order = lines["line"].to_numpy()
     matrices = {name: sums[order].reshape(-1, count) for name, sums in long.matrices.items()}
     matrices |= {each.name: matrices[each.name][:, : len(inputs)] for each in grouping.of_inputs}
+    matrices |= {x.name: matrices[x.name][:, :1] for x in grouping.quantities if x.shape == "block"}
     return Sums(lines.gather_every(count).drop("line", "slot"), matrices)
 
 

@@ -42,6 +42,8 @@ from .._sums import (
     pooled,
 )
 from .grouping import key_names, per_block
+from .outcomes import check_labels
+from .products import by_regime
 from .query import as_matrix
 from .roles import OUTSIDE, period_labels
 from .sums import Sums
@@ -86,6 +88,9 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
     if wide and isinstance(wide.numbers, Vector):
         _check_lengths(groups, wide.numbers.width)
 
+    if plan.scoring and plan.scoring.outcome and plan.scoring.labels:
+        check_labels(plan.scoring.outcome, plan.scoring.labels, table, groups)
+
     def floats(name: str, default: Floats) -> Floats:
         return groups[name].cast(pl.Float64).to_numpy() if name in groups else default
 
@@ -112,18 +117,20 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
             margins.append(Margin(blocking.basis, blocking.name, own.pooled(own.block)))
     totals = np.bincount(own.regime, own.weight).astype(float)
     check_weights(totals, labels, squared=bool(plan.margins))
+    features = list(wide.features) if wide else sums.features or []
     return Record(
         keys=[each.key for each in plan.keys],
         regimes=regimes,
-        features=list(wide.features) if wide else sums.features or [],
+        features=features,
         margins=margins,
         weighted=plan.weight is not None,
-        signed=not wide or all(len(classes) == 1 for classes in wide.features.values()),
+        signed=not wide or wide.is_signed,
         dropped=dropped.total(),
         dropped_why=_reasons(dropped),
         by_appearance="earliest" in groups,
         starts=earliest(first, regime, len(labels)) if plan.time else None,
         origins=_origins(plan, table, groups, regime, labels),
+        products=by_regime(groups, np.where(margin == 0, regime, -1), len(labels), len(features)),
         weight_factor=plan.weight_factor,
     )
 

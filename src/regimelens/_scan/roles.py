@@ -11,6 +11,7 @@ from .._plan import TEMPORAL, Column, Edges, LongValues, Plan, RegimeKey, TopVal
 from .._stats import HASH_PRIME, ID_BASE
 from .._sums import DAY, Length, length_of
 from .blocks import hashed
+from .outcomes import scoring_columns, with_outcomes
 
 OUTSIDE = -1
 # Its name lets the column that says how the values were made come as codes.
@@ -26,7 +27,7 @@ def load_rows(
     """The table's rows, with `numbers` and with the plan's roles under the package's own names.
 
     They are `key0`, `key1`, ... and, where they apply, `time` (a float), `unit` (a hash that the
-    rows of one cluster share), each numeric role (a float), `position`, and the columns of a long
+    rows of one cluster share), each numeric role (a float), `base`, `outcome`, `position`, and the columns of a long
     layout. `more` are loaded as they are, and with them always `position`.
     """
     engine, values = table.engine, plan.values
@@ -43,6 +44,7 @@ def load_rows(
         roles |= {"item": values.item, "amount": values.amount, "line_id": values.row}
     present = {alias: column for alias, column in roles.items() if column}
     columns = {alias: column.position for alias, column in present.items()}
+    columns |= scoring_columns(plan.scoring)
     by_number = plan.buckets is not None and not ids
     if top := isinstance(values, TopValues):
         columns |= values.columns
@@ -60,6 +62,7 @@ def load_rows(
             frame = frame.with_columns(nw.when(number.is_finite()).then(number).alias(alias))
         elif alias == "time" or alias in plan.roles:
             frame = frame.with_columns(number)
+    frame = with_outcomes(plan.scoring, table, frame)
     if plan.origin and not frame.collect_schema()[ORIGIN].is_integer():
         frame = frame.with_columns(nw.col(ORIGIN).cast(nw.String))
     if plan.weight_factor != 1:

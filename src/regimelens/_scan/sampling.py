@@ -103,10 +103,15 @@ def scaled_up(sample: Sums, whole: Sums, grouping: Grouping) -> Sums:
         total_weight=weight * scale, weight_squared=lines["squared"].fill_null(0) * scale**2
     )
     source = lines["line"].fill_null(0).to_numpy()
+    if "products" in sample.groups:
+        groups = groups.with_columns(
+            sample.groups["products"].gather(lines["line"]) * pl.Series(scale)
+        )
     scaled = {}
     for quantity in grouping.quantities:
         sums = sample.matrices[quantity.name][source]
-        if quantity.reduction == "sum":
+        # The outcomes that were set against a prediction are counted as they are.
+        if quantity.reduction == "sum" and quantity.name != "outcome_rows":
             sums = sums * scale[:, None]
         scaled[quantity.name] = np.where(found[:, None], sums, OF_NO_ROWS[quantity.merge])
     return Sums(groups, scaled)

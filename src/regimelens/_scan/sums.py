@@ -9,6 +9,7 @@ import polars as pl
 
 from .._base import MAX_SUMS, check_size, number_groups
 from .._engines import Engine, Frame, Reduction, Tally
+from .._plan import Scoring
 from .._stats import Floats, mean_of
 from .._sums import Quantity, Record
 
@@ -21,15 +22,17 @@ class Grouping(NamedTuple):
     Attributes:
         by: The columns to group by.
         tallies: Reductions of columns that are not SHAP values. They include `n_rows`,
-            `total_weight` if there is a column `weight`, and the quantities per block.
+            `total_weight` if there is a column `weight`, and the quantities per block that read no value.
         quantities: What is summed of the SHAP values.
         of_inputs: What is summed of the inputs.
+        scoring: What makes the columns that quantities `of_score` read.
     """
 
     by: Sequence[str]
     tallies: Mapping[str, Tally]
     quantities: Sequence[Quantity] = ()
     of_inputs: Sequence[Quantity] = ()
+    scoring: Scoring | None = None
 
     @property
     def weighted(self) -> bool:
@@ -45,15 +48,21 @@ class Grouping(NamedTuple):
     def columns(self) -> list[str]:
         """The columns that it reads, other than the values."""
         tallied = (tally.column for tally in self.tallies.values() if tally.column)
-        roles = (role for quantity in self.quantities for role in quantity.roles)
-        return sorted({*self.by, *tallied, *roles})
+        roles = (role for each in self.quantities if not each.of_score for role in each.roles)
+        return sorted({*self.by, *tallied, *roles, *(self.scoring.columns if self.scoring else ())})
+
+    @property
+    def has_outcomes(self) -> bool:
+        """Whether rows have outcomes."""
+        return bool(self.scoring and self.scoring.outcome)
 
 
 @dataclass(frozen=True)
 class Sums:
     """One line per group: its keys and tallies, and a matrix under each quantity's name.
 
-    `features` is set when only the scan could find their names.
+    `features` is set when only the scan could find their names. If `groups` has the column
+    `products`, each regime's lower triangle is the sum of the lists on its lines.
     """
 
     groups: pl.DataFrame

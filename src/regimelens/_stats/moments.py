@@ -11,7 +11,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
-Shape = Literal["block", "feature", "bin", "pair"]
+Shape = Literal["block", "feature", "bin"]
 Merge = Literal["add", "centred", "least", "greatest"]
 
 # What each merge rule gives for no rows at all.
@@ -31,8 +31,8 @@ class Summed:
 
     Attributes:
         name: What `Moments.of` finds it by.
-        shape: What its columns stand for: the block as a whole (one column), the features, the
-            bins of one feature after another, or all pairs of features, row by row.
+        shape: What its columns stand for: the block as a whole (one column), the features, or
+            the bins of one feature after another.
         merge: How the sums of two sets of rows give that of both. "centred" is a sum of squares
             about a mean.
         mean: For "centred", the name of the plain sum that gives that mean.
@@ -125,11 +125,10 @@ class Moments:
         return breadth_of(self.sums, self.features, self.bins)
 
     def owners(self, kind: Summed) -> Ints:
-        """The feature to which each column of some sums belongs; of a pair, the first."""
+        """The feature to which each column of some sums belongs."""
         if kind.shape == "bin":
             return np.repeat(np.arange(self.features), self.bins)
-        columns_each = {"block": 0, "feature": 1, "pair": self.features}[kind.shape]
-        return np.repeat(np.arange(self.features), columns_each)
+        return np.arange(self.features if kind.shape == "feature" else 0)
 
     def take(self, lines: Ints | Bools | slice) -> Self:
         """Keep some lines."""
@@ -145,8 +144,6 @@ class Moments:
                 return sums
             if kind.shape == "feature":
                 return sums[:, order]
-            if kind.shape == "pair":
-                return sums[:, np.add.outer(np.multiply(order, self.features), order).ravel()]
             owners = self.owners(kind)
             return np.hstack([sums[:, owners == feature] for feature in order])
 
@@ -159,10 +156,7 @@ class Moments:
         def blanked(kind: Summed, sums: Floats) -> Floats:
             if kind.shape == "block":
                 return sums
-            blank = cells[..., self.owners(kind)]
-            if kind.shape == "pair":
-                blank = blank | np.tile(cells, self.features)
-            return np.where(blank, 0.0, sums)
+            return np.where(cells[..., self.owners(kind)], 0.0, sums)
 
         return self._with(blanked)
 
@@ -239,7 +233,7 @@ def breadth_of(kinds: Collection[Summed], features: int, bins: Sequence[int] = (
     """What one block counts for towards the limit on sums. A feature's own sums count as one."""
     shapes = [kind.shape for kind in kinds]
     by_feature = features if "feature" in shapes else 0
-    return by_feature + shapes.count("bin") * sum(bins) + shapes.count("pair") * features**2
+    return by_feature + shapes.count("bin") * sum(bins)
 
 
 def mean_of(sums: Floats, weight: Floats) -> Floats:

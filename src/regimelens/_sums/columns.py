@@ -1,7 +1,7 @@
 """Quantities as columns of the stored table, which has a line for each block and feature.
 
-A sum per block repeats on the block's lines. Sums by bin or by pair are a JSON list on the line of
-their first feature. Null is a sum that is not known.
+A sum per block repeats on the block's lines. Sums by bin are a JSON list on the line of their
+feature. Null is a sum that is not known.
 """
 
 import json
@@ -10,21 +10,18 @@ import numpy as np
 import polars as pl
 
 from .._stats import Floats, Moments, Summed
-from .quantities import CUT_BOUND, OF_INPUTS, UNREPORTED, Quantity, storable
+from .quantities import CUT_BOUND, UNREPORTED, Quantity, storable, with_companions
 
 
 def written_quantities(moments: Moments) -> dict[str, pl.Series]:
     """The column of each quantity that these blocks have."""
-    wanted = [UNREPORTED, CUT_BOUND]
-    # Tables that were made the same way have the same columns, even if some are null throughout.
-    if any(each.summed in moments.sums for each in OF_INPUTS):
-        wanted += OF_INPUTS
+    summed = [each for each in storable() if each.summed in moments.sums]
+    wanted = with_companions([UNREPORTED, CUT_BOUND, *summed])
     moments = moments.including([each.summed for each in wanted])
     columns = {}
-    for quantity in storable():
-        if quantity.summed in moments.sums:
-            sums = moments.reported if quantity is UNREPORTED else moments.of(quantity.name)
-            columns[quantity.column] = _column(quantity, sums, moments)
+    for quantity in wanted:
+        sums = moments.reported if quantity is UNREPORTED else moments.of(quantity.name)
+        columns[quantity.column] = _column(quantity, sums, moments)
     return columns
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base import RegimelensError, listing
-from .._stats import Moments, row_buckets
+from .._stats import Floats, Moments, row_buckets
 from .about import About, check_comparable, check_one_model
 from .keys import check_distinct, common_keys
 from .record import Margin, Record
@@ -55,6 +55,7 @@ def added_up(records: Sequence[Record]) -> Record:
         starts=np.concatenate(starts) if len(starts) == len(records) else None,
         origins=origins,
         absent=absent if absent.any() else None,
+        products=_stacked_products(records),
         partial={label: own for record in records for label, own in record.partial.items()},
     ).relabelled(regimes)
 
@@ -86,6 +87,18 @@ def _stacked(records: Sequence[Record], margin: int) -> Margin:
         parts.append(replace(part, regime=part.regime + offset))
         offset += len(record.labels)
     return first.margins[margin]._replace(moments=Moments.stacked(parts))
+
+
+def _stacked_products(records: Sequence[Record]) -> Floats | None:
+    if all(record.products is None for record in records):
+        return None
+    square = (len(records[0].features),) * 2
+    return np.concatenate(
+        [
+            np.full((len(each.labels), *square), np.nan) if each.products is None else each.products
+            for each in records
+        ]
+    )
 
 
 def check_same_features(a: Record, b: Record) -> None:

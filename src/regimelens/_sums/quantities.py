@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from .._stats import Summed
 
 # An expression of whichever engine sums the rows. It has + - * / **, `abs()`, `clip(low, high)`
-# and `fill_null(number)`.
+# and `fill_null(number)`; and where columns are derived, `exp()` and `log()`.
 Term = Any
 
 
@@ -21,14 +21,12 @@ class Row(NamedTuple):
         role: Gives the column of a numeric role by its name. Rows in which that is null are passed
             over.
         value: The feature's SHAP value. A sum per block has none.
-        other: For a pair of features, the second one's.
         input: The feature's own input, or null if it is missing. A label is 1 if the model does not
             know it, and else 0. For a bin, it is the input less a constant, and never null.
     """
 
     role: Callable[[str], Term]
     value: Term = None
-    other: Term = None
     input: Term = None
 
 
@@ -42,6 +40,8 @@ class Quantity(Summed):
         weighted: Whether that is multiplied by the row's weight. A least or greatest never is.
         roles: The numeric roles that `of` reads. Without one of them, it is not summed.
         of_input: Whether it is a sum of each feature's input, rather than of its SHAP value.
+        of_score: Whether its roles are the columns that `scores.py` derives from all of a row's
+            values. One that is per feature must be in proportion to the value.
     """
 
     column: str
@@ -49,6 +49,7 @@ class Quantity(Summed):
     weighted: bool = True
     roles: tuple[str, ...] = ()
     of_input: bool = False
+    of_score: bool = False
 
     def __post_init__(self) -> None:
         if self.merge == "centred" and (self.shape != "feature" or self.roles or not self.mean):
@@ -123,6 +124,67 @@ OF_NUMBERS = (
 OF_INPUTS = (INPUT_PRESENT, INPUT_MISSING, *OF_NUMBERS, INPUT_UNSEEN)
 
 
+def _of_score(name: str, roles: str, of: Callable[..., Term], **rule: Any) -> Quantity:
+    """A sum per block, of a function of some derived columns."""
+    read = tuple(roles.split())
+    column = name if name.startswith("outcome_") else f"sum_{name}"
+    return Quantity(
+        name,
+        "block",
+        column=column,
+        of=lambda row: of(*map(row.role, read)),
+        roles=read,
+        of_score=True,
+        **rule,
+    )
+
+
+def _of_outcome(name: str, role: str, **rule: Any) -> Quantity:
+    return _of_score(f"outcome_{name}", role, lambda column: column, **rule)
+
+
+def _times_value(name: str, role: str) -> Quantity:
+    return Quantity(
+        f"outcome_{name}",
+        column=f"outcome_{name}",
+        of=lambda row: row.value * row.role(role),
+        roles=(role,),
+        of_score=True,
+    )
+
+
+TOTAL_SQUARES = _of_score("total_squares", "total", lambda total: total * total)
+BASE = _of_score("base", "base", lambda base: base)
+
+#: These are summed only if the prediction is not the score itself.
+THROUGH_A_LINK = (
+    _of_score("predicted", "predicted", lambda predicted: predicted),
+    _of_score("predicted_squares", "predicted", lambda predicted: predicted * predicted),
+)
+OF_PREDICTIONS = (TOTAL_SQUARES, BASE, *THROUGH_A_LINK)
+
+#: What a summary sums over the rows whose outcome has arrived.
+OF_OUTCOMES = (
+    _of_outcome("rows", "known", weighted=False),
+    _of_outcome("weight", "known"),
+    _of_outcome("sum", "outcome"),
+    _of_outcome("least", "outcome", merge="least"),
+    _of_outcome("greatest", "outcome", merge="greatest"),
+    _of_score("outcome_not_binary", "outcome", lambda y: (y - y * y).abs()),
+    _of_outcome("residual", "residual"),
+    _of_score("outcome_abs_residual", "residual", lambda residual: residual.abs()),
+    _of_outcome("loss", "loss"),
+    _of_outcome("excess", "excess"),
+    _of_outcome("gain", "gain"),
+    _of_score("outcome_gain_level", "gain level", lambda gain, z: gain * z),
+    _of_score("outcome_gain_level_squares", "gain level", lambda gain, z: gain * z * z),
+    _of_score("outcome_residual_level", "residual level", lambda residual, z: residual * z),
+    _times_value("signed", "known"),
+    _times_value("signed_residual", "residual"),
+    _times_value("signed_predicted", "judged"),
+)
+
+
 def _by_bin(name: str, of: Callable[[Row], Term] | None, *, weighted: bool = True) -> Quantity:
     return Quantity(f"bin_{name}", "bin", column=f"bin_{name}", of=of, weighted=weighted)
 
@@ -146,4 +208,16 @@ def of_a_summary(roles: Collection[str]) -> list[Quantity]:
 
 def storable() -> list[Quantity]:
     """The quantities that a stored table may have a column for."""
-    return [*OF_A_SUMMARY, UNREPORTED, CUT_BOUND, *OF_INPUTS]
+    return [*OF_A_SUMMARY, UNREPORTED, CUT_BOUND, *OF_INPUTS, *OF_PREDICTIONS, *OF_OUTCOMES]
+
+
+def with_companions(summed: Collection[Quantity]) -> list[Quantity]:
+    """What a table of some sums has a column for, in the order of `storable`.
+
+    Tables that were made alike then have the same columns, even if some are null throughout.
+    """
+    wanted = set(summed)
+    for family in (OF_INPUTS, OF_PREDICTIONS, OF_OUTCOMES):
+        if not wanted.isdisjoint(family):
+            wanted.update(family)
+    return [each for each in storable() if each in wanted]

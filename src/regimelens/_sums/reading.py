@@ -13,7 +13,9 @@ from .about import About
 from .columns import read_quantities
 from .keys import Key, Regime, cut_at_lengths, cut_at_separators, keys_from_json
 from .merging import added_up
+from .outcomes import with_checked_outcomes
 from .overlap import repeated
+from .products import PRODUCTS, read_products
 from .record import Basis, Margin, Record
 from .spellings import TRUTHS, agreed
 from .storage import ABOUT_COLUMNS, ALWAYS, FORMAT_VERSION, KEY_COLUMNS, PER_BLOCK, SCHEMA
@@ -148,8 +150,19 @@ def _read_part(lines: pl.DataFrame, read_labels: ReadLabels) -> Record:
         by_appearance=bool(regimes["regime_order"].max()),
         starts=starts if np.isfinite(starts).all() else None,
         origins=[about] * len(labels),
+        products=_read_products(lines, len(labels), features),
     )
-    return record.sorted(regimes["regime_order"].to_numpy()).settled()
+    return with_checked_outcomes(record).sorted(regimes["regime_order"].to_numpy()).settled()
+
+
+def _read_products(lines: pl.DataFrame, regimes: int, features: list[str]) -> Floats | None:
+    if PRODUCTS not in lines:
+        return None
+    place = pl.col("feature").replace_strict(features, range(len(features)))
+    try:
+        return read_products(lines.select("regime", PRODUCTS, place=place), regimes, len(features))
+    except (ValueError, pl.exceptions.PolarsError) as error:
+        raise damaged(f"its {PRODUCTS} cannot be read ({error!s:.80})") from error
 
 
 def read_keys(

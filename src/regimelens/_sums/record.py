@@ -70,6 +70,8 @@ class Record:
             sums are 0, and must be shown as not known. None if no feature is absent.
         partial: By label as text and by feature, the absent ones that some of the regime's rows do
             have. This is not stored.
+        products: Regimes × features × features, as `products.py` describes them, with NaN for a
+            regime in which they were not summed. None if they were in none.
         weight_factor: What extreme weights were multiplied by. This is not stored.
     """
 
@@ -85,6 +87,7 @@ class Record:
     origins: Sequence[About]
     absent: Bools | None = None
     partial: Mapping[str, Mapping[str, Partial]] = field(default_factory=dict)
+    products: Floats | None = None
     weight_factor: float = 1.0
     dropped_why: str = ""
 
@@ -118,6 +121,11 @@ class Record:
     def sampled(self) -> bool:
         """Whether the sums are scaled up from a sample. With weights, that cannot be told."""
         return not self.weighted and bool(np.any(self.moments.weight_squared > self.moments.weight))
+
+    @property
+    def has_outcomes(self) -> bool:
+        """Whether outcomes were given, even if none has arrived."""
+        return bool(np.isfinite(self.moments.of("outcome_rows")).any())
 
     def check_storable(self) -> None:
         """Refuse sums that, once stored, would be merged with others on another scale."""
@@ -183,7 +191,18 @@ class Record:
             absent=absent,
             partial=self._partial_at(places, labels),
             origins=origins,
+            products=self._products_at(places, len(labels), absent),
         )
+
+    def _products_at(self, places: Ints, regimes: int, absent: Bools | None) -> Floats | None:
+        if self.products is None:
+            return None
+        products = np.zeros((regimes, *self.products.shape[1:]))
+        for regime in np.flatnonzero(places >= 0).tolist():
+            products[places[regime]] += self.products[regime]
+        if absent is not None:
+            products *= ~(absent[:, :, None] | absent[:, None, :])
+        return products
 
     def _partial_at(self, places: Ints, labels: Sequence[Any]) -> dict[str, Mapping[str, Partial]]:
         """What is partly present once the regimes are at these places."""
@@ -233,6 +252,7 @@ class Record:
             features=[self.features[index] for index in order],
             margins=[m._replace(moments=m.moments.with_features(order)) for m in self.margins],
             absent=absent if absent.any() else None,
+            products=None if self.products is None else self.products[:, order][:, :, order],
         )
 
     def renamed(self, regimes: Sequence[Regime]) -> Self:

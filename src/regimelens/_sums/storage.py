@@ -11,10 +11,12 @@ import numpy as np
 import polars as pl
 
 from .._base import MAX_SUMS
+from .._stats import Moments
 from .about import About
 from .columns import written_quantities
 from .keys import cut_at_separators, keys_as_json, lengths_as_json
-from .quantities import storable
+from .products import PRODUCTS, written_products
+from .quantities import OF_INPUTS, OF_PREDICTIONS, storable
 from .record import Record
 
 FORMAT_VERSION = 3
@@ -108,6 +110,8 @@ def _part_table(record: Record) -> pl.DataFrame:
             "key_lengths": lengths.gather(regime),
             **{"margin": number, "basis": margin.basis, "block_column": margin.column},
         }
+        if "outcome_rows" in lines:
+            lines[PRODUCTS] = _products_column(record, moments, is_first=number == 1)
         margins.append(pl.DataFrame(lines))
     whole = {
         "format_version": FORMAT_VERSION,
@@ -127,6 +131,15 @@ def _part_table(record: Record) -> pl.DataFrame:
     return table.select(*SCHEMA, pl.exclude(list(SCHEMA))).cast(pl.Schema(SCHEMA))
 
 
+def _products_column(record: Record, moments: Moments, *, is_first: bool) -> pl.Series:
+    """A regime's products stand on the lines of its first block."""
+    count = len(record.features)
+    cells = written_products(record.products if is_first else None, len(record.labels), count)
+    opens = np.repeat(np.diff(moments.regime, prepend=-1) != 0, count)
+    places = np.add.outer(moments.regime * count, np.arange(count)).ravel()
+    return cells.gather(pl.Series(places).set(pl.Series(~opens), None))
+
+
 def stored_about(about: About) -> dict[str, str | None]:
     """The `about_` columns. The output is JSON, so that the class 1 is not the class "1"."""
     output = None if about.output is None else json.dumps(about.output, ensure_ascii=False)
@@ -141,16 +154,16 @@ def is_stored(names: list[Any]) -> bool:
 
 def stored_columns() -> list[str]:
     """The columns that are read, if a table has them."""
-    return list(dict.fromkeys([*SCHEMA, *(quantity.column for quantity in storable())]))
+    return list(dict.fromkeys([*SCHEMA, *(quantity.column for quantity in storable()), PRODUCTS]))
 
 
 def dispensable(lines: pl.DataFrame) -> list[str]:
     """The columns that an older table may lack, and still take these lines.
 
-    They say nothing, or are sums of the inputs, without which a summary is still whole.
+    They say nothing, or are sums of the inputs or the predictions, without which a summary is still whole.
     """
     spare = [name for name in ABOUT_COLUMNS if lines[name].is_null().all()]
-    spare += [each.column for each in storable() if each.column.startswith("input_")]
+    spare += [each.column for each in (*OF_INPUTS, *OF_PREDICTIONS)]
     regimes = lines.select(pl.col("regime").cast(pl.String), "key_lengths").unique()
     several = regimes["key_lengths"].is_not_null().any()
     cut = map(lengths_as_json, cut_at_separators(regimes["regime"].to_list()))

@@ -16,6 +16,7 @@ from .about import About
 from .calendar import last_times
 from .columns import read_quantities, written_quantities
 from .keys import keys_as_json, lengths_as_json
+from .products import PRODUCTS, read_products, written_products
 from .reading import read_keys
 from .record import Margin, Record
 from .storage import FORMAT_VERSION
@@ -66,12 +67,15 @@ def totals_table(totals: Record, labels: pl.Series) -> pl.DataFrame:
             "weight_squared": whole.weight_squared,
         }
     )
+    sums = written_quantities(whole)
+    if totals.products is not None:
+        sums[PRODUCTS] = written_products(totals.products, len(labels), count)
     return regimes[np.repeat(np.arange(len(labels)), count)].with_columns(
         # With this column, a command that is given the table takes it for no rows of values.
         format_version=FORMAT_VERSION,
         feature=pl.Series(values=totals.features).gather(np.tile(np.arange(count), len(labels))),
         present=pl.Series(totals.present.ravel()),
-        **written_quantities(whole),
+        **sums,
     )
 
 
@@ -106,6 +110,11 @@ def read_totals(lines: pl.DataFrame, notes: Mapping[str, Any]) -> Record:
     labels, lengths = (regimes[name].to_list() for name in ("regime", "key_lengths"))
     keys, values = read_keys(notes["regime_keys"], labels, lengths)
     absent = ~lines["present"].to_numpy().reshape(-1, count)
+    products = None
+    if PRODUCTS in lines:
+        line = pl.int_range(pl.len())
+        cells = lines.select(PRODUCTS, regime=line // count, place=line % count)
+        products = read_products(cells, len(regimes), count)
     return Record(
         keys=keys,
         regimes=values,
@@ -121,4 +130,5 @@ def read_totals(lines: pl.DataFrame, notes: Mapping[str, Any]) -> Record:
         starts=firsts,
         origins=[About(**known) for known in notes["about"]],
         absent=absent if absent.any() else None,
+        products=products,
     )

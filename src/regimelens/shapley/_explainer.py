@@ -109,6 +109,16 @@ class Explainer:
         """The expected output, from which every row's values lead to its prediction."""
         return self._ready().output.sign * self._ready().base
 
+    @property
+    def classes(self) -> list[Hashable] | None:
+        """A classifier's labels, if it keeps them."""
+        return self._game.model.classes
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether the output is one of several scores that a softmax turns into probabilities."""
+        return self._game.model.softmax
+
     @cached_property
     def fingerprint(self) -> str | None:
         """A digest of the fitted model alone; None for a function or another black box."""
@@ -173,6 +183,17 @@ class Explainer:
             np.multiply(solved, solver.output.sign, out=values[done : done + len(solved)])
             done += len(solved)
         return values
+
+    @fork_safe
+    def rivals(self, batch: Any) -> Floats:
+        """What must be taken off the explained class's score to make it that class's log-odds."""
+        rows = read_rows(self.select(batch), "X", least=0)
+        if not rows.shape[0]:
+            return np.empty(0)
+        if self._game.example is not None:
+            rows = conform(rows, self._game.example)
+        others = np.delete(self._game.model.predict(native(rows)), self._ready().output.column, 1)
+        return np.asarray(np.logaddexp.reduce(others, axis=1))
 
     def _ready(self) -> Solver:
         if self._solver is None:

@@ -61,6 +61,8 @@ def summarize(
     where: str | None = None,
     query: str | None = None,
     inputs: bool = True,
+    outcome: str | None = None,
+    base: str | float | None = None,
 ) -> Summary:
     """Reduce a table to a `Summary` inside its database. Only the right to SELECT is needed.
 
@@ -84,6 +86,8 @@ def summarize(
         where: A condition in SQL that rows must meet.
         query: A SELECT to read instead of `table`.
         inputs: Whether to sum the inputs too, where they stand beside their SHAP columns.
+        outcome: The column of true values: numbers or booleans, and null where not yet known.
+        base: The base value, as a column or a number. The default is the column of such a name.
 
     Examples:
         >>> import duckdb, regimelens as rl
@@ -104,6 +108,8 @@ def summarize(
         groups=groups,
         about=about,
         inputs=inputs,
+        outcome=outcome,
+        base=base,
     )
     record, _ = execute_on(
         connection, arguments, "blocks", dialect=dialect, table=table, query=query, where=where

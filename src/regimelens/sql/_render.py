@@ -44,7 +44,7 @@ OPTIONS = {
     "sample_sizes": ("regime", "features", "missing", "small_sample_threshold"),
     "stability": _SHARED,
     "changes": (*_SHARED, "baseline"),
-    "summary": (*_SHARED, "time", "cluster", "about", "inputs"),
+    "summary": (*_SHARED, "time", "cluster", "about", "inputs", "outcome", "base"),
     "linear_shap": ("coef", "background", "keep"),
 }
 
@@ -73,6 +73,8 @@ def render(
     ref: str | Sequence[str] | None = None,
     source: str | Sequence[str] | None = None,
     inputs: bool = True,
+    outcome: str | None = None,
+    base: str | float | None = None,
 ) -> str:
     """Write one SELECT, fit for a view or a dbt model. No database is needed.
 
@@ -102,6 +104,8 @@ def render(
         ref: A dbt model to read instead of `table`.
         source: A dbt source to read instead of `table`, as "source.table".
         inputs: For "summary", whether to sum the inputs that `types` lists beside the SHAP columns.
+        outcome: For "summary", the column of true values. If it holds booleans, say so in `types`.
+        base: For "summary", the base value: a column or a number.
 
     Examples:
         >>> import duckdb, regimelens as rl
@@ -120,7 +124,7 @@ def render(
         "groups": groups,
         "weight": weight,
     }
-    shared |= {"time": time, "cluster": cluster, "about": about}
+    shared |= {"time": time, "cluster": cluster, "about": about, "outcome": outcome, "base": base}
     given = shared | {
         "inputs": None if inputs is True else inputs,
         "missing": None if missing == "raise" else missing,

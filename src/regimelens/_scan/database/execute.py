@@ -77,7 +77,10 @@ class DatabaseExecutor(Executor):
         totals = _totals(database, chain)
         if totals.is_empty():
             raise NoRowsError("The input has no rows.")
-        if (lines := _laid_out(chain, totals)).is_empty():
+        tables = {"group_totals": totals}
+        if query := chain.products():
+            tables["feature_products"] = _fitted(database.fetch(query), totals)
+        if (lines := _laid_out(chain, tables)).is_empty():
             raise RegimelensError(
                 "No rows are left after dropping. Check the periods and the values."
             )
@@ -160,10 +163,17 @@ class _Stream:
         return self.frame.__arrow_c_stream__(requested_schema)
 
 
-def _laid_out(chain: Chain, totals: pl.DataFrame) -> pl.DataFrame:
+def _fitted(products: pl.DataFrame, totals: pl.DataFrame) -> pl.DataFrame:
+    """A result without lines has no types."""
+    types = {"feature_order": pl.Int64(), "products": pl.String()}
+    types["product_regime"] = totals.rename(str.lower)["regime"].dtype
+    return products.rename(str.lower).cast(pl.Schema(types))
+
+
+def _laid_out(chain: Chain, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
     with duckdb.connect() as local:
-        typed = totals.cast({pl.Null: pl.Float64})
-        local.from_arrow(_Stream(typed)).create("group_totals")
+        for name, table in tables.items():
+            local.from_arrow(_Stream(table.cast({pl.Null: pl.Float64}))).create(name)
         try:
             return Database(local, Quoting("duckdb")).fetch(chain.stored())
         except RegimelensError as error:

@@ -1,6 +1,6 @@
 """The pieces of SQL that fill in the steps after the first."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..._engines import Dialect, Sql
 from ..._plan import LongValues, Plan
@@ -17,10 +17,12 @@ from ..._sums import (
     bounds_of_total,
     keys_as_json,
     stored_about,
+    with_companions,
 )
 from .input_fields import stored_input
 from .quoting import Quoting
 from .rows import BIAS_LIST, role_alias
+from .score_fields import stored_products
 
 
 def quantities(plan: Plan, *, blocked: bool) -> list[Quantity]:
@@ -145,7 +147,9 @@ def long_fields(
     }
 
 
-def stored_fields(plan: Plan, quoting: Quoting, spelling: Dialect) -> dict[str, object]:
+def stored_fields(
+    plan: Plan, features: int, quoting: Quoting, spelling: Dialect
+) -> dict[str, object]:
     """The columns of the stored table that the plan alone decides."""
 
     def per_margin(texts: list[str]) -> str:
@@ -165,11 +169,18 @@ def stored_fields(plan: Plan, quoting: Quoting, spelling: Dialect) -> dict[str, 
         "regime_keys": quoting.literal(keys_as_json([each.key for each in plan.keys])),
         "key_lengths": "'[' || most_split || ']'" if len(plan.keys) > 1 else null,
         "further_sums": [
-            stored_input(each, plan, spelling) if each.of_input else each.column
-            for each in plan.quantities
-            if each not in WITH_SPREAD
+            *_further_sums(plan, spelling),
+            *stored_products(plan, features, spelling),
         ],
     }
+
+
+def _further_sums(plan: Plan, spelling: Dialect) -> Iterator[str]:
+    for each in with_companions(plan.quantities):
+        if each not in plan.quantities:
+            yield spelling.translate(f"CAST(NULL AS DOUBLE) AS {each.column}")
+        elif each not in WITH_SPREAD:
+            yield stored_input(each, plan, spelling) if each.of_input else each.column
 
 
 def unpivot(

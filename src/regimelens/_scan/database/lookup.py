@@ -46,6 +46,13 @@ class StoredSchema(DeclaredSchema):
         found = self._look_up("matching", each=each, columns=", ".join(self._quoted(positions)))
         return [at for at, matches in zip(positions, found.row(0), strict=True) if matches]
 
+    def first_text(self, position: int) -> str | None:
+        """The first cell of a text column that is not null."""
+        (column,) = self._quoted([position])
+        rows = f"{self.source.relation()} AS src WHERE src.{column} IS NOT NULL"
+        found = self.database.fetch(finished(f"SELECT src.{column} FROM {rows} LIMIT 1"))
+        return None if found.is_empty() else str(found.item())
+
     def glance(self, numbers: Sequence[int] | Vector) -> Glance | None:
         """What the first rows of some columns look like. No row leaves the database."""
         assert not isinstance(numbers, Vector)

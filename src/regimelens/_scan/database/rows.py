@@ -139,7 +139,23 @@ class RowExpressions:
             "unit": unit,
             **{role_alias(role): self._clock(x) for role, x in self.plan.roles.items()},
             "w": w,
+            **self._scoring(),
         }
+
+    def _scoring(self) -> dict[str, str]:
+        """A base value that is missing spoils its sum. An outcome is null until it has arrived."""
+        found = {}
+        for role, column in (self.plan.scoring.columns if self.plan.scoring else {}).items():
+            source = self._source(column.position)
+            if role == "base":
+                number = self.dialect.spell("nan_for_null", source)
+            elif column.kind == "boolean":
+                truth = f"CASE WHEN {source} THEN 1 WHEN NOT {source} THEN 0 END"
+                number = self._cast(truth, "DOUBLE")
+            else:
+                number = self._clock(column)
+            found[role_alias(role)] = number
+        return found
 
     def _id(self, column: Column) -> str:
         """An id as an integer below the prime."""

@@ -16,6 +16,7 @@ from . import fields
 from .input_fields import input_expressions
 from .quoting import Quoting
 from .rows import RowExpressions, numeric_roles
+from .score_fields import has_products, score_fields, score_roles
 from .source import Source
 from .templates import fill, finished, repeater
 
@@ -68,8 +69,15 @@ class Chain:
         """The sums of each regime and block, as the database makes them."""
         return self._written("lookups/totals", self._summing(), self.source.quoting)
 
+    def products(self) -> str | None:
+        """The products of features by regime, if those are summed."""
+        if not has_products(self.plan, self.width):
+            return None
+        steps = [*self._reading(), "scores", "products"]
+        return self._written("lookups/products", steps, self.source.quoting)
+
     def stored(self) -> str:
-        """In DuckDB, from a table `group_totals` of those sums to the stored summary."""
+        """In DuckDB, from the tables `group_totals` and `feature_products` to the stored summary."""
         return self._written("summary", self._checking(), Quoting("duckdb"))
 
     @property
@@ -99,7 +107,7 @@ class Chain:
     def _tall(self) -> bool:
         """Whether the features are in one column by the time that they are summed."""
         # A dialect's limit is that of the usual sums and their count.
-        further = sum(each not in WITH_SPREAD for each in self.plan.quantities)
+        further = sum(x not in WITH_SPREAD and x.shape != "block" for x in self.plan.quantities)
         columns = self.width * (1 + further / (len(WITH_SPREAD) + 1))
         return self._long is not None or columns > self._spelling.entries["widest"]
 
@@ -121,6 +129,8 @@ class Chain:
     def _summing(self) -> list[str]:
         plan, counts_missing = self.plan, self.blocked and not self.quick
         return self._reading() + _needed(
+            scores=plan.scoring,
+            products=self.widths is None and has_products(plan, self.width),
             slices=plan.slices and self.widths is None,
             given_slices=plan.slices and self.widths is not None,
             hashes=plan.buckets,
@@ -141,7 +151,8 @@ class Chain:
         chain, previous = [], "group_totals"
         for step in steps:
             chain.append(fill(f"steps/{step}", quoting.dialect, previous=previous, **values))
-            previous = _CTE.findall(chain[-1])[-1]
+            if step != "products":
+                previous = _CTE.findall(chain[-1])[-1]
         query = fill(
             template, quoting.dialect, steps=",\n\n".join(chain), previous=previous, **values
         )
@@ -154,6 +165,7 @@ class Chain:
         if isinstance(plan.values, WideValues) and isinstance(plan.values.numbers, list):
             positions += plan.values.numbers
         positions += [each.column.position for each in plan.inputs]
+        positions += [x.position for x in plan.scoring.columns.values()] if plan.scoring else []
         own.refuse_twins(self.schema.names[position] for position in positions)
 
         within = _needed(dropped=True, margin=self.blocked, block_id=self.blocked)
@@ -169,10 +181,12 @@ class Chain:
         rows = RowExpressions(
             plan, self.schema, own, self._spelling, self.source.row_address, self.widths is not None
         )
+        roles = [*numeric_roles(plan), *score_roles(plan)]
         return {
             **rows.fields(),
             **fields.long_fields(self._long, plan, quoting, spelling),
-            **fields.stored_fields(plan, quoting, spelling),
+            **fields.stored_fields(plan, self.width, quoting, spelling),
+            **score_fields(plan, self.width, spelling),
             **fields.weight_fields(plan, blocked=self.blocked),
             **self._block_fields(),
             **groups,
@@ -185,9 +199,9 @@ class Chain:
             "unpivot": partial(fields.unpivot, spelling, [*map(quoting.literal, self._names)]),
             "regime": regime,
             "row_partition": ", ".join([regime, *within]),
-            "carried": [*row_groups, "t", *numeric_roles(plan), "split", "stray", "faulty"],
+            "carried": [*row_groups, "t", *roles, "split", "stray", "faulty"],
             "roles": ", ".join(numeric_roles(plan)),
-            "further_roles": numeric_roles(plan)[1:],
+            "further_roles": roles[1:],
             "offsets": each(fields.offsets(plan)),
             "tallied": [*row_groups, "n_rows", "n_faulty", *tallies],
             "tallies": ",\n".join(f"{x} AS {alias}" for alias, x in tallies.items()),

@@ -79,6 +79,7 @@ def _read(model: Any) -> Model:
         tree_shap=tree_shap,
         learnt=lambda: _learnt(model),
         scale=scale,
+        softmax=_loss(model) == "MultiClass",
         classes=booster_classes(model, scale),
     )
     return _with_filled_leaves(known, model) if _has_filled_leaves(model) else known

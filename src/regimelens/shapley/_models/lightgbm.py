@@ -89,6 +89,7 @@ def _read(model: Any) -> Model:
         tree_shap=None if "\nis_linear=1" in text else tree_shap,
         learnt=learnt,
         scale=scale,
+        softmax=settings.get("objective", "").startswith("multiclass "),
         classes=booster_classes(model, scale),
     )
 

@@ -57,6 +57,7 @@ class Model:
         scale: What that output measures.
         names: The columns that the model was fitted on, if it knows them.
         classes: A classifier's labels.
+        softmax: Whether a softmax of the outputs gives the classes' probabilities.
         precision: The relative rounding of one step of `function`.
         transform: Maps rows to features.
         sources: The input column that each feature comes from; None if they are the same.
@@ -76,6 +77,7 @@ class Model:
     scale: str = "prediction"
     names: list[str] | None = None
     classes: list[Hashable] | None = None
+    softmax: bool = False
     precision: float = DOUBLE
     transform: Callable[[Any], Any] = lambda rows: rows
     sources: NDArray[np.intp] | None = None

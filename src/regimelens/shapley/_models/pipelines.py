@@ -55,6 +55,7 @@ def _through_steps(pipeline: Any) -> Model:
         description=f"{describe(pipeline)} ending in {last.description}",
         is_library_code=True,
         scale=last.scale,
+        softmax=last.softmax,
         names=names,
         classes=last.classes,
     )

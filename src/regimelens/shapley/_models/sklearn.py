@@ -25,6 +25,7 @@ _LINEAR_MODULES = tuple(
     f"sklearn.{name}"
     for name in ("linear_model", "svm", "discriminant_analysis", "cross_decomposition")
 )
+_LOGISTIC = ("LogisticRegression", "LinearDiscriminantAnalysis")
 _BOOSTED = ("BaseGradientBoosting", "BaseHistGradientBoosting")
 
 
@@ -53,6 +54,7 @@ def _read(model: Any) -> Model:
         description=describe(model),
         is_library_code=is_from_a_library(model),
         scale=scale,
+        softmax=scale == "raw score" and _is_multinomial(model),
         names=fitted_names(model),
         classes=None if pairwise and scale == "raw score" else classes,
         precision=SINGLE if is_single else DOUBLE,
@@ -78,7 +80,7 @@ def _output(model: Any, *, linear: bool) -> tuple[Callable[[Any], Any], str]:
     boosted = inherits(model, "sklearn", *_BOOSTED) and not _has_own_probabilities(model)
     if classes and (linear or boosted):
         logistic = getattr(model, "loss", None) == "log_loss" or inherits(
-            model, "sklearn", "LogisticRegression", "LinearDiscriminantAnalysis"
+            model, "sklearn", *_LOGISTIC
         )
         scale = "log-odds" if logistic and len(classes) == 2 else "raw score"
         return model.decision_function, scale
@@ -119,6 +121,14 @@ def _coefficients(model: Any) -> Floats | None:
         return None  # Its coefficients are per pair of classes, and its scores count votes.
     coefficients = model.coef_.toarray() if hasattr(model.coef_, "toarray") else model.coef_
     return np.atleast_2d(finite(coefficients, "The model's coefficients"))
+
+
+def _is_multinomial(model: Any) -> bool:
+    """Other classifiers of several classes set each against the rest."""
+    if inherits(model, "sklearn", *_BOOSTED):
+        return len(classes_of(model) or ()) > 2
+    settings = {getattr(model, name, None) for name in ("solver", "multi_class")}
+    return inherits(model, "sklearn", *_LOGISTIC) and settings.isdisjoint({"liblinear", "ovr"})
 
 
 def _has_log_link(model: Any) -> bool:

@@ -144,6 +144,7 @@ def _read(model: Any) -> Model:
         tree_shap=tree_shap if has_trees and not vector_leaves else None,
         precision=SINGLE,
         scale=scale,
+        softmax=objective.startswith("multi:soft"),
         classes=booster_classes(model, scale),
     )
 

@@ -1,0 +1,4 @@
+-- The products of features, by regime.
+WITH {{ steps }}
+
+SELECT * FROM feature_products
