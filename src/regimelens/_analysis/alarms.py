@@ -15,14 +15,18 @@ from .._stats import (
     Ratios,
     beyond_doubt,
     departures,
+    fitted,
+    is_curved,
     newly_active,
     run_start,
 )
-from .._sums import Record
+from .._sums import Record, link_of
+from .accuracy_alarms import AccuracyWatch
 from .faults import Breakage, fault_of
-from .findings import HOPELESS
+from .findings import HOPELESS, MeanPrediction
 from .fit import Fit
 from .judgements import (
+    OF_ACCURACY,
     Alarm,
     AlarmKind,
     AllGone,
@@ -37,9 +41,12 @@ from .judgements import (
     SpreadMoved,
     Turned,
 )
+from .predictions import quantity_of
 from .timeline import Timeline
 
 KINDS_IN_ORDER: tuple[AlarmKind, ...] = get_args(AlarmKind)
+#: These are never told beneath another cause.
+OF_THEIR_OWN = ("input", "rows", *OF_ACCURACY)
 # Changes that seem to begin within so many periods of a cause are taken to follow from it.
 TOGETHER = 7
 # An input's mean is worth telling once it has moved by this part of its standard deviation.
@@ -55,6 +62,7 @@ class Alarms:
     record: Record
     timeline: Timeline
     min_ratio: float
+    accuracy: AccuracyWatch | None
 
     def on(self, line: int, *, thin: bool) -> list[Alarm]:
         """One for each cause. The rows of a `thin` period allow only the checks that count them."""
@@ -68,6 +76,8 @@ class Alarms:
         ]
         if not thin:
             found += [*self._gross(line), *self._directions(line), *self._spreads(line)]
+        if self.accuracy:
+            found += self.accuracy.alarms(self._since(line).place)
         return _by_cause(sorted(found, key=lambda x: (KINDS_IN_ORDER.index(x.kind), -x.moved)))
 
     def _since(self, line: int) -> Since:
@@ -147,7 +157,18 @@ class Alarms:
             largest = np.argsort(-steps * np.sign(steps.sum()), kind="stable")[:_MOST_STEPS]
             parts = dict(zip(self._named(watched[largest]), steps[largest].tolist(), strict=True))
             parts = {name: step for name, step in parts.items() if step / steps.sum() >= 0.1}
-            yield Alarm("prediction", PredictionMoved(steps.sum(), parts), self._since(since_all))
+            found = PredictionMoved(steps.sum(), parts, self._mean_prediction(lines, steps.sum()))
+            yield Alarm("prediction", found, self._since(since_all))
+
+    def _mean_prediction(self, lines: slice, change: float) -> MeanPrediction:
+        """What was expected and what was seen, if those are known and bear the `change` out."""
+        link, fit = link_of(self.record.about.scale), self.fit
+        seen = fit.mean_prediction[:, None]
+        if np.isfinite(seen[: lines.stop]).all():
+            before, after = _means(fitted(seen, fit.cycles, fit.reference), seen, lines, 0)
+            if (after - before) * change > 0:
+                return MeanPrediction(before, after, quantity_of(link, is_curved(link)))
+        return MeanPrediction(np.nan, np.nan, quantity_of(link, is_through_link=False))
 
     def _spreads(self, line: int) -> Iterator[Alarm]:
         family, chart = self.fit.others["spread"]
@@ -266,7 +287,9 @@ def _by_cause(alarms: Sequence[Alarm]) -> list[Alarm]:
 def _is_about_the_same(first: Alarm, second: Alarm) -> bool:
     if first.feature is None:
         return first.cause == second.cause
-    return first.feature == second.feature
+    # That a feature stopped working is other news than that its importance moved.
+    is_apart = first.kind != "input" and "signal" in (first.kind, second.kind)
+    return first.feature == second.feature and not is_apart
 
 
 def _is_too_early_or_large(alarm: Alarm, cause: Alarm) -> bool:
@@ -279,7 +302,7 @@ def _is_too_early_or_large(alarm: Alarm, cause: Alarm) -> bool:
 
 
 def _explains(cause: Alarm, alarm: Alarm) -> bool:
-    if alarm.kind in ("input", "rows"):
+    if alarm.kind in OF_THEIR_OWN or cause.kind in OF_ACCURACY:
         return False
     moved = alarm.reason
     if isinstance(moved, PredictionMoved) and cause.feature in moved.steps:

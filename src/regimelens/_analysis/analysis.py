@@ -27,6 +27,7 @@ from .._stats import (
     Change,
     Floats,
     Inputs,
+    Predicted,
     Profile,
     agreement,
     average_ranks,
@@ -45,9 +46,12 @@ from .._sums import (
     as_day,
     calendar_of,
     has_order,
+    link_of,
     series,
+    unit_of,
 )
 from . import tables
+from .accuracy import Accuracy
 from .options import Thresholds, check_bands, fraction
 
 Pair = tuple[int, int]
@@ -153,7 +157,17 @@ class Analysis:
     @cached_property
     def unit(self) -> str:
         """That of the SHAP values, if their scale names one."""
-        return "log-odds" if self.record.about.scale == "log-odds" else ""
+        return unit_of(self.record.about.scale)
+
+    @cached_property
+    def predicted(self) -> Predicted:
+        """What is known of each regime's predictions."""
+        return Predicted.of(self.record.moments.pooled(), link_of(self.record.about.scale))
+
+    @cached_property
+    def accuracy(self) -> Accuracy:
+        """What the outcomes say of each regime."""
+        return Accuracy(self.record, self.blocks)
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -166,6 +180,18 @@ class Analysis:
         return bool(self.record.moments.of("input_present").size) and bool(
             np.isfinite(self.inputs.missing).any()
         )
+
+    @property
+    def further_tables(self) -> list[str]:
+        """Those of `Review.table` for which there are sums."""
+        record = self.record
+        has_sums = {
+            "inputs": self.has_inputs,
+            "performance": record.has_outcomes,
+            "slopes": record.has_outcomes and record.products is not None,
+            "bridge": record.signed and not record.cut,
+        }
+        return [name for name, has in has_sums.items() if has]
 
     def inputs_table(self) -> pl.DataFrame:
         """The table of `Summary.inputs`."""

@@ -19,14 +19,18 @@ from .findings import (
     Finding,
     NothingFound,
     Obstacle,
+    OnAccuracy,
     PartlyPresent,
+    PredictionChange,
     ShareShift,
     SizeChange,
     Step,
     UncertainStep,
     Untested,
 )
+from .losses import accuracy_findings
 from .options import Thresholds
+from .predictions import with_prediction
 
 Outcome = Literal["found", "nothing", "untested"]
 
@@ -58,8 +62,13 @@ class Comparison:
 
     @property
     def tested(self) -> bool:
-        """Whether the features that both regimes have could be tested."""
+        """Whether the features that both regimes have, and any outcomes, could be tested."""
         return all(finding.tested for finding in self.findings)
+
+    @property
+    def on_accuracy(self) -> OnAccuracy | None:
+        """What the outcomes say beside the findings, if anything."""
+        return next((x for x in self.findings if isinstance(x, OnAccuracy)), None)
 
 
 def compare_pairs(
@@ -73,21 +82,32 @@ def compare_pairs(
         findings = [_finding(each, change, record.features) for each in detections]
         if analysis.lacking((a, b)).any() or record.partial:
             findings = _with_absences(findings, record, analysis.profiles, (a, b))
-        findings = _with_broken_inputs(findings, analysis, (a, b), change)
+        findings = with_prediction(findings, analysis, (a, b), change)
+        findings += accuracy_findings(analysis, (a, b), change, thresholds.tolerance)
+        findings = _in_order(_with_broken_inputs(findings, analysis, (a, b), change))
         labels = analysis.names[a], analysis.names[b]
         comparisons.append(Comparison((a, b), labels, analysis.follows(a, b), change, findings))
     return comparisons
 
 
+def _in_order(findings: list[Finding]) -> list[Finding]:
+    """Beside any finding, "nothing found" no longer holds."""
+    if any(each.is_change for each in findings):
+        findings = [each for each in findings if not isinstance(each, NothingFound)]
+    return sorted(findings, key=lambda finding: finding.rank)
+
+
 def _with_broken_inputs(
     findings: list[Finding], analysis: Analysis, pair: Pair, change: Change
 ) -> list[Finding]:
-    """Put each broken input first, in the place of its feature's other findings."""
+    """Put each broken input in the place of its feature's other findings."""
     a, b, broken = change.a, change.b, list[Finding]()
     alpha = change.alpha / change.pairs
     for j, fault in faults_between(analysis, pair, [a.importance, b.importance], alpha).items():
         name, before, after = analysis.features[j], a.importance[j], b.importance[j]
         push = b.signed_mean[j] - a.signed_mean[j] if analysis.record.signed else np.nan
+        own = [x for x in findings if x.features == [name] and not isinstance(x, ShareShift)]
+        findings = [x for x in findings if x not in own]
         finding = BrokenInput(
             feature=name,
             before=before,
@@ -95,15 +115,11 @@ def _with_broken_inputs(
             change=after / before if before else np.nan,
             moved=np.fmax(abs(push), abs(after - before)),
             breakage=Breakage(name, fault, push, (before, after)),
-            covers=frozenset(each.kind for each in findings if each.feature == name),
+            covers=frozenset(kind for each in own for kind in each.kinds),
+            mean=next((x.mean for x in own if isinstance(x, PredictionChange)), None),
         )
         broken.append(finding)
-    if not broken:
-        return findings
-    named = [each.features for each in broken]
-    others = [x for x in findings if x.features not in named and not isinstance(x, NothingFound)]
-    others += [x for x in findings if x.features in named and isinstance(x, ShareShift)]
-    return sorted([*broken, *others], key=lambda finding: finding.rank)
+    return [*broken, *findings]
 
 
 def _finding(found: Detection, change: Change, features: Sequence[str]) -> Finding:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._stats import IN_A_ROW
-from .alarms import KINDS_IN_ORDER, TOGETHER
+from .alarms import KINDS_IN_ORDER, OF_THEIR_OWN, TOGETHER
 from .faults import Breakage
 from .judgements import Alarm, Judgement, PredictionMoved, Since, Turned
 
@@ -66,8 +66,8 @@ def _is_unchecked(alarm: Alarm, judgement: Judgement) -> bool:
 
 def _with_crowds_joined(episodes: Sequence[Episode]) -> list[Episode]:
     """Tell many changes that came and went together beneath the largest."""
-    kept = [each for each in episodes if each.alarm.kind in ("input", "rows")]
-    left = [each for each in episodes if each.alarm.kind not in ("input", "rows")]
+    kept = [each for each in episodes if each.alarm.kind in OF_THEIR_OWN]
+    left = [each for each in episodes if each.alarm.kind not in OF_THEIR_OWN]
     left.sort(key=lambda each: (each.alarm.kind != "size", -each.alarm.moved))
     while left:
         first, *left = left
@@ -122,4 +122,4 @@ def _way(alarm: Alarm) -> object:
             return seen > expected
         case PredictionMoved(change=change):
             return change > 0
-    return alarm.ratio is None or alarm.ratio > 1
+    return alarm.kind == "loss" or alarm.ratio is None or alarm.ratio > 1

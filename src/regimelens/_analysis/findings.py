@@ -4,14 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from math import nan
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
-from .._stats import Kind
+from .._stats import Kind, Link
 from .._sums import Partial
 from .faults import Breakage
 
 # A test that could miss a typical feature changing by this factor is as good as none.
 HOPELESS = 20
+# The owner's questions come in this order, and all others after them.
+_LEADING: tuple[Kind, ...] = ("input", "loss", "signal", "prediction")
+
+# What a mean prediction is of. A score is in the unit of the SHAP values.
+Quantity = Literal["probability", "amount", "score"]
 
 
 class Step(NamedTuple):
@@ -22,6 +27,38 @@ class Step(NamedTuple):
     after: float
 
 
+class MeanPrediction(NamedTuple):
+    """The mean prediction before, or as expected, and after; NaN without the base value."""
+
+    before: float
+    after: float
+    quantity: Quantity
+
+
+class Losses(NamedTuple):
+    """The mean loss before, or as expected, and after.
+
+    Attributes:
+        link: That which gives the loss.
+        before: The earlier loss.
+        after: The later one.
+        prediction: The later mean prediction, of the rows that have an outcome.
+        outcome: Their mean outcome.
+        is_biased: Whether those two lie far enough apart to tell of.
+        recoverable: The part of a rise that a recalibration would take back.
+        arrived: The least fraction of either's rows that has an outcome.
+    """
+
+    link: Link
+    before: float
+    after: float
+    prediction: float
+    outcome: float
+    is_biased: bool
+    recoverable: float
+    arrived: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Finding:
     """One line of `Summary.findings`. NaN is "does not apply", or "cannot be told".
@@ -30,14 +67,15 @@ class Finding:
         kind: Its name in that table, and for the gate.
         tested: False if it only says that a change could not have been seen.
         feature: The one feature that it is about, if there is one.
-        before: The total importance, the feature's importance, or its signed mean.
+        before: An importance, a signed mean, the mean prediction, the loss or a slope.
         after: The same in the second regime.
-        change: Their ratio; for a direction their difference; for shares the shift.
+        change: For importance and loss their ratio, for shares the shift, and else the difference.
         low: The lower end of the interval of `change`.
         high: Its upper end.
         confidence: The level of that interval.
         p_value: Adjusted for the whole table.
-        moved: How much importance it moves, by which findings are ranked.
+        moved: How much it moves, by which findings of one question are ranked.
+        covers: The kinds of other findings that this one tells instead.
     """
 
     kind: ClassVar[Kind]
@@ -52,16 +90,17 @@ class Finding:
     confidence: float = nan
     p_value: float = nan
     moved: float = 0.0
+    covers: frozenset[Kind] = frozenset()
 
     @property
     def kinds(self) -> set[Kind]:
         """The kinds for which it fails a gate."""
-        return {self.kind}
+        return {self.kind, *self.covers}
 
     @property
     def rank(self) -> tuple[int, float]:
-        """What findings are sorted by: a broken input leads, and then what moved most."""
-        return 0 if self.kind == "input" else 1, -self.moved
+        """What findings are sorted by: the order of the questions, and then what moved most."""
+        return _LEADING.index(self.kind) if self.kind in _LEADING else len(_LEADING), -self.moved
 
     @property
     def is_change(self) -> bool:
@@ -80,17 +119,87 @@ class BrokenInput(Finding):
 
     Attributes:
         breakage: How, and to what effect.
-        covers: The kinds of the feature's other findings, which this one tells instead.
+        mean: The mean prediction, if it moved through this feature alone.
     """
 
     kind = "input"
     breakage: Breakage
-    covers: frozenset[Kind]
+    mean: MeanPrediction | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class GotWorse(Finding):
+    """The loss rose, or with `only_bias` the predictions moved away from the outcomes."""
+
+    kind = "loss"
+    losses: Losses
+    only_bias: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignalLost(Finding):
+    """A feature's slope fell, or with NaN for `after` its values hardly vary any more."""
+
+    kind = "signal"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictionChange(Finding):
+    """The mean prediction moved.
+
+    Attributes:
+        mean: From where to where.
+        steps: The largest features' parts in the change.
+        spread: The part of the scores' spread, if that is as large; else 0.
+        by_feature: False if the model or its base value changed, so that no feature has a step.
+    """
+
+    kind = "prediction"
+    mean: MeanPrediction
+    steps: Mapping[str, float]
+    spread: float
+    by_feature: bool
 
     @property
-    def kinds(self) -> set[Kind]:
-        """Its own, and those that it covers."""
-        return {self.kind, *self.covers}
+    def features(self) -> list[str]:
+        """Those of the largest steps."""
+        return list(self.steps)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnAccuracy(Finding):
+    """What the outcomes say, where it is no finding. It follows a pair's other lines."""
+
+    kind = "none"
+
+
+@dataclass(frozen=True, kw_only=True)
+class HarderCases(OnAccuracy):
+    """The loss rose, about as much as the model itself expected of these cases."""
+
+    losses: Losses
+
+
+@dataclass(frozen=True, kw_only=True)
+class LossFell(OnAccuracy):
+    """The loss fell."""
+
+    losses: Losses
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutcomesPending(OnAccuracy):
+    """The fractions of the rows that have an outcome differ, or are 0."""
+
+    tested = False
+    arrived: tuple[float, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TooFewOutcomes(OnAccuracy):
+    """A regime has outcomes in too few blocks."""
+
+    tested = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -61,6 +61,7 @@ class Fit:
         inputs: The inputs.
         watch: Which of them are broken.
         volume: The rows.
+        mean_prediction: NaN where it is not known.
     """
 
     regimes: list[int]
@@ -73,6 +74,7 @@ class Fit:
     inputs: Inputs
     watch: InputWatch
     volume: Volume
+    mean_prediction: Floats
 
     @classmethod
     def of(
@@ -130,6 +132,7 @@ class Fit:
             inputs=inputs,
             watch=watch,
             volume=volume,
+            mean_prediction=analysis.predicted.mean[regimes],
         )
 
     @cached_property

@@ -36,6 +36,7 @@ class Judged(NamedTuple):
         measures: Its `MEASURES`, with None for one that is undefined.
         moved_shares: The features whose share moved beyond chance, from the largest move down.
         failures: The rules that it broke.
+        tested: Whether all that the gate asks for could be.
         passed: Whether it broke none, and was tested or need not be.
     """
 
@@ -44,14 +45,24 @@ class Judged(NamedTuple):
     measures: Mapping[str, float | None]
     moved_shares: Sequence[str]
     failures: Sequence[str]
+    tested: bool
     passed: bool
 
 
 class GateResult(NamedTuple):
-    """Every regime that was set against the baseline, and the tolerance of their shares."""
+    """Every regime that was set against the baseline.
+
+    Attributes:
+        regimes: Those.
+        tolerance: That of their shares.
+        unit: That of the SHAP values.
+        has_outcomes: Whether accuracy was examined.
+    """
 
     regimes: Sequence[Judged]
     tolerance: float
+    unit: str
+    has_outcomes: bool
 
     @property
     def baseline(self) -> str:
@@ -88,7 +99,7 @@ class Gate:
         """Judge the second regime of each pair."""
         regimes = []
         for line, each in zip(review.stability.to_dicts(), review.comparisons, strict=True):
-            failures = self._failures(line, each)
+            failures, tested = self._failures(line, each), self._is_tested(each)
             regimes.append(
                 Judged(
                     comparison=each,
@@ -96,10 +107,17 @@ class Gate:
                     measures={name: line[name] for name in MEASURES},
                     moved_shares=_moved_shares(each, review.analysis.features),
                     failures=failures,
-                    passed=not failures and (each.tested or self.allow_untested),
+                    tested=tested,
+                    passed=not failures and (tested or self.allow_untested),
                 )
             )
-        return GateResult(regimes, review.thresholds.tolerance)
+        has_outcomes = review.analysis.record.has_outcomes
+        return GateResult(regimes, review.thresholds.tolerance, review.unit, has_outcomes)
+
+    def _is_tested(self, comparison: Comparison) -> bool:
+        """A gate that leaves accuracy aside need not wait for outcomes."""
+        aside = None if self.kinds & {"loss", "signal"} else comparison.on_accuracy
+        return all(each.tested for each in comparison.findings if each is not aside)
 
     def _failures(self, line: Mapping[str, Any], comparison: Comparison) -> list[str]:
         """A measure that is undefined, because a regime is all zero, does not meet its bound."""

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from .faults import Breakage
-from .findings import PartlyPresent
+from .findings import Losses, MeanPrediction, PartlyPresent
 
 Status = Literal["reference", "ok", "alarm", "untested", "no data"]
 # From the one that is told first.
-AlarmKind = Literal["input", "rows", "size", "feature", "direction", "prediction", "spread"]
+AlarmKind = Literal[
+    "input", "rows", "loss", "signal", "size", "feature", "direction", "prediction", "spread"
+]
+OF_ACCURACY = ("loss", "signal")
 
 
 @dataclass(frozen=True)
@@ -87,10 +90,28 @@ class Turned:
 
 @dataclass(frozen=True)
 class PredictionMoved:
-    """The mean prediction left its limits. `steps` are the largest parts of the change."""
+    """The mean prediction left its limits. `change` and its largest `steps` are of the score."""
 
     change: float
     steps: Mapping[str, float]
+    mean: MeanPrediction
+
+
+@dataclass(frozen=True)
+class Worse:
+    """The loss left its limits, or with `only_bias` the bias did."""
+
+    losses: Losses
+    only_bias: bool
+
+
+@dataclass(frozen=True)
+class Weakening:
+    """A feature's slope left its limits."""
+
+    feature: str
+    expected: float
+    seen: float
 
 
 @dataclass(frozen=True)
@@ -154,6 +175,8 @@ Reason = (
     | Departed
     | Turned
     | PredictionMoved
+    | Worse
+    | Weakening
     | SpreadMoved
     | Collapsed
     | AllZero
@@ -174,6 +197,20 @@ class News(NamedTuple):
 
     def __bool__(self) -> bool:
         return any(self)
+
+
+class Pending(NamedTuple):
+    """A period's accuracy cannot be judged yet.
+
+    Attributes:
+        arrived: The fraction of its rows that has an outcome.
+        usual: The same in the reference; NaN if too few of its periods have theirs.
+        judged: The last period before it whose accuracy was judged, if any was.
+    """
+
+    arrived: float
+    usual: float
+    judged: str | None = None
 
 
 class Since(NamedTuple):
@@ -209,7 +246,7 @@ class Alarm(NamedTuple):
     @property
     def cause(self) -> tuple[str, str | None]:
         """What stays the same through an episode. A feature's kinds of change are one cause."""
-        is_change = self.feature is not None and self.kind != "input"
+        is_change = self.feature is not None and self.kind not in ("input", "signal")
         return "change" if is_change else self.kind, self.feature
 
 
@@ -223,6 +260,7 @@ class Judgement(NamedTuple):
         absent: Features that were not tested, because the period lacks them.
         unwatched: Features that were not tested, because the reference has too little of them.
         unchecked_inputs: Features whose input only one of the period and the reference has sums of.
+        pending: Why its accuracy was not judged, if there are outcomes at all.
         news: What came, went or was replaced.
         other_model: Since when the model has been another than in some of the reference.
         doubted: Whether it is `ok` against a reference that is in doubt.
@@ -234,6 +272,7 @@ class Judgement(NamedTuple):
     absent: Sequence[str] = ()
     unwatched: Sequence[str] = ()
     unchecked_inputs: Sequence[str] = ()
+    pending: Pending | None = None
     news: News = News()
     other_model: Since | None = None
     doubted: bool = False

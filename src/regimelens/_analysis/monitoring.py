@@ -13,6 +13,7 @@ from .._base import MAX_HORIZON, RegimelensError, check_limit
 from .._engines import LABEL_COLUMNS
 from .._stats import Floats, Observed, steps_in_reference, unproven
 from .._sums import About
+from .accuracy_alarms import ACCURACY_PART, AccuracyWatch
 from .alarms import Alarms
 from .analysis import Analysis
 from .comparisons import partly_present
@@ -30,6 +31,7 @@ from .judgements import (
     News,
     NoRows,
     OddPeriods,
+    Pending,
     ShortReference,
     Since,
     StepsInReference,
@@ -81,6 +83,20 @@ class Monitor:
         return not self._totals[regime]
 
     @cached_property
+    def _accuracy(self) -> AccuracyWatch | None:
+        if not self.analysis.record.has_outcomes:
+            return None
+        accuracy, alpha = self.analysis.accuracy, 1 - self.confidence
+        return AccuracyWatch.of(accuracy, self.timeline, self.horizon, alpha, self.min_ratio)
+
+    def _pending(self, regime: int) -> Pending | None:
+        if self._accuracy:
+            return self._accuracy.pending(self.timeline.places[regime])
+        if not self.analysis.record.has_outcomes:
+            return None
+        return Pending(float(np.nan_to_num(self.analysis.accuracy.errors.arrived[regime])), np.nan)
+
+    @cached_property
     def fit(self) -> Fit | None:
         """The chart; None while no period follows the reference."""
         timeline = self.timeline
@@ -91,7 +107,7 @@ class Monitor:
             self._observed,
             timeline,
             horizon=self.horizon,
-            alpha=1 - self.confidence,
+            alpha=(1 - self.confidence) * (1 - ACCURACY_PART if self._accuracy else 1),
             min_ratio=self.min_ratio,
         )
 
@@ -177,7 +193,7 @@ class Monitor:
     @cached_property
     def _alarms(self) -> Alarms:
         assert self.fit is not None
-        return Alarms(self.fit, self.analysis.record, self.timeline, self.min_ratio)
+        return Alarms(self.fit, self.analysis.record, self.timeline, self.min_ratio, self._accuracy)
 
     def _judge(self, regime: int) -> Judgement:
         fit, line = self._alarms.fit, self._lines[regime]
@@ -209,6 +225,7 @@ class Monitor:
             "absent": [name for name in absent if name not in partly],
             "unwatched": self._named(np.flatnonzero((importance > 0) & self._alarms.unwatched)),
             "unchecked_inputs": self._named(np.flatnonzero(unchecked)),
+            "pending": self._pending(fit.regimes[line]),
         }
 
     @cached_property

@@ -13,6 +13,7 @@ from .comparisons import Comparison, compare_pairs
 from .findings import Finding, NothingFound
 from .monitoring import Monitor
 from .options import Thresholds
+from .predictions import bridge_table
 from .why import Why
 
 # Up to this many regimes, every pair is still few enough to read.
@@ -87,6 +88,7 @@ class Review:
             drift=drift and consecutive,
             periods=whole.has_periods,
             thresholds=thresholds or Thresholds(),
+            unit=analysis.unit,
         )
 
     @classmethod
@@ -113,7 +115,7 @@ class Review:
             analysis=(with_blocks or monitor.analysis.only)(regimes[-most:]),
             periods=True,
             thresholds=Thresholds(confidence=confidence),
-            unit=unit,
+            unit=unit or monitor.analysis.unit,
             monitor=monitor,
         )
 
@@ -174,6 +176,12 @@ class Review:
         return self.newest_first if self.periods else self.largest_first
 
     @property
+    def accuracy_notes(self) -> list[Found]:
+        """Of each sort of remark on the outcomes, that of the last pair which has one."""
+        notes = (Found(x, x.on_accuracy) for x in self.comparisons if x.on_accuracy)
+        return list({type(each.finding): each for each in notes}.values())
+
+    @property
     def changed_pairs(self) -> list[Pair]:
         """The pairs in which something was found, from the one that moved most."""
         changed = sorted(self.with_outcome("found"), key=lambda each: each.findings[0].rank)
@@ -203,6 +211,17 @@ class Review:
     def stability(self) -> pl.DataFrame:
         """The table of that name, with regimes as positions."""
         return self.analysis.stability(self.pairs, self.thresholds)
+
+    def table(self, name: str) -> pl.DataFrame:
+        """That of "inputs", "performance", "slopes" or "bridge", with regimes as positions."""
+        analysis, confidence = self.analysis, self.confidence
+        tables: dict[str, Callable[[], pl.DataFrame]] = {
+            "inputs": analysis.inputs_table,
+            "performance": lambda: analysis.accuracy.performance_table(confidence),
+            "slopes": lambda: analysis.accuracy.slopes_table(confidence),
+            "bridge": lambda: bridge_table(analysis, self.pairs, confidence),
+        }
+        return tables[name]()
 
     @cached_property
     def changes(self) -> pl.DataFrame:

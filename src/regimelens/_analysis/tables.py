@@ -33,6 +33,12 @@ FINDINGS = (
     *("change", "change_low", "change_high", "p_value", "text", "tested"),
 )
 INPUTS = ("regime", "feature", "missing", "unseen", "mean", "std", "min", "max")
+PERFORMANCE = (
+    *("regime", "n_outcomes", "loss", "loss_low", "loss_high", "mean_absolute_error"),
+    *("mean_prediction", "mean_outcome", "bias", "bias_low", "bias_high"),
+)
+SLOPES = ("regime", "feature", "slope", "slope_low", "slope_high")
+BRIDGE = ("regime_a", "regime_b", "step", "feature", "change", "change_low", "change_high")
 SPLIT = (
     *("regime_a", "regime_b", "feature", "change", "mix", "mix_low", "mix_high"),
     *("effect", "effect_low", "effect_high", "cause"),
@@ -47,9 +53,9 @@ DEPENDENCE = (
 )
 _TYPES: Mapping[str, Any] = {
     **dict.fromkeys((*LABEL_COLUMNS, "rank_best", "rank_worst"), pl.Int64),
-    **dict.fromkeys(("n_observations", "rows_needed", "bin"), pl.Int64),
+    **dict.fromkeys(("n_observations", "n_outcomes", "rows_needed", "bin"), pl.Int64),
     **dict.fromkeys(("feature", "band", "verdict", "kind", "text"), pl.String),
-    **dict.fromkeys(("cause", "source", "level"), pl.String),
+    **dict.fromkeys(("cause", "source", "level", "step"), pl.String),
     **dict.fromkeys(("reliable", "changed", "tested", "involves_small_regime"), pl.Boolean),
 }
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
 
+from .._base import RegimelensError, listing
+from .batches import Batch, Contents
 from .gate import ExitCode
-from .judgements import Status
+from .judgements import OF_ACCURACY, Status
 from .monitoring import Monitor
 
 _CODES: dict[Status, ExitCode] = {
@@ -29,6 +31,7 @@ class Tonight:
         added: The labels of the periods that the run's rows held.
         no_rows: Whether the run's input was empty.
         deciding: The labels of the periods by which the run passes or fails.
+        judged_again: Those that it gave more outcomes. Only an alarm on their accuracy is news.
         strict: Whether anything but `ok` fails.
         allow_untested: Whether what could not be judged passes.
     """
@@ -38,6 +41,7 @@ class Tonight:
     added: Sequence[str]
     no_rows: bool
     deciding: Sequence[str]
+    judged_again: Sequence[str]
     strict: bool
     allow_untested: bool
 
@@ -55,7 +59,11 @@ class Tonight:
         def gravity(place: int) -> tuple[int, int]:
             return _FROM_BEST_TO_WORST.index(_CODES[monitor.judgements[place].status]), place
 
-        candidates = [place for regime, place in places.items() if names[regime] in deciding]
+        def decides(name: str, place: int) -> bool:
+            is_worse = any(each.kind in OF_ACCURACY for each in monitor.judgements[place].alarms)
+            return name in deciding or (is_worse and name in self.judged_again)
+
+        candidates = [place for regime, place in places.items() if decides(names[regime], place)]
         return max(candidates or [max(places.values())], key=gravity)
 
     @property
@@ -95,3 +103,35 @@ class Tonight:
     def recent(self, count: int) -> list[int]:
         """The places of the last few periods up to the deciding one."""
         return list(range(self.place + 1))[-count:]
+
+
+def deciding(stored: Contents, new: Contents | None) -> list[str]:
+    """The periods by which a run passes or fails, which are the same when it is retried.
+
+    They are those that the last change by these rows brought. If that only filled in the past, or
+    there are no rows, they are the history's newest.
+    """
+    given, held = {} if new is None else new.batches, _held(stored, new)
+    if absent := [x for x in given if x not in held and not stored.was_replaced(x, given[x][0])]:
+        raise RegimelensError(
+            f"The history does not hold these rows of {listing(absent, 4)}, so they cannot be "
+            "judged. Add them first."
+        )
+    last = max((batch.last_run for batch in held.values()), default=0)
+    if recent := [name for name, batch in held.items() if batch.run == last and not batch.is_past]:
+        return recent
+    newest = stored.newest(held)
+    later = list(stored.places)[stored.places[newest] :]
+    return later if newest == stored.newest() else [newest]
+
+
+def judged_again(stored: Contents, new: Contents | None) -> list[str]:
+    """The periods to which the last change by these rows gave more outcomes."""
+    held = _held(stored, new)
+    last = max((batch.last_run for batch in held.values()), default=0)
+    return [name for name, batch in held.items() if batch.updated == last]
+
+
+def _held(stored: Contents, new: Contents | None) -> dict[str, Batch]:
+    given = {} if new is None else new.batches
+    return {name: batch for name, (own,) in given.items() if (batch := stored.holding(name, own))}

@@ -81,8 +81,8 @@ class Why:
         return Diagnosed(comparison, self._causes(comparison, feature))
 
     def beside(self, comparison: Comparison, finding: Finding) -> Causes | None:
-        """The causes of a finding, if it is about one feature that was diagnosed."""
-        if finding.feature not in self.binned.features:
+        """The causes of a finding, if it is about a diagnosed feature's SHAP values."""
+        if finding.kind == "signal" or finding.feature not in self.binned.features:
             return None
         return self._causes(comparison, self.binned.features.index(finding.feature))
 
@@ -121,7 +121,7 @@ class Why:
         faulty = [x for x in comparisons if alarming(self.binned, self._pair(x), len(comparisons))]
         if not (changed := [each for each in comparisons if each.outcome == "found"] or faulty):
             return None
-        pair = self._pair(max(changed, key=lambda each: each.findings[0].moved))
+        pair = self._pair(min(changed, key=lambda each: each.findings[0].rank))
         return pair, notable(self.binned, pair, len(comparisons))
 
     def tables(self, comparisons: Sequence[Comparison]) -> dict[str, pl.DataFrame]:

@@ -85,7 +85,7 @@ class Check:
 
 def check_of_gate(result: GateResult, library: Library) -> Check:
     """The outcome of `Summary.check`."""
-    regimes = [_regime(regime, result.tolerance) for regime in result.regimes]
+    regimes = [_regime(regime, result) for regime in result.regimes]
     outcome = {"baseline": result.baseline, **_verdict(result.exit_code), "regimes": regimes}
     lines = [
         {**regime, "baseline": result.baseline, "failures": ",".join(regime["failures"])}
@@ -130,18 +130,18 @@ def _verdict(code: ExitCode) -> dict[str, Any]:
     return {"passed": code == ExitCode.PASSED, "exit_code": int(code)}
 
 
-def _regime(regime: Judged, tolerance: float) -> dict[str, Any]:
+def _regime(regime: Judged, result: GateResult) -> dict[str, Any]:
     comparison = regime.comparison
-    findings = findings_table([comparison]).drop("regime_a", "regime_b")
+    findings = findings_table([comparison], result.unit).drop("regime_a", "regime_b")
     return {
         "regime": comparison.labels[1],
         "verdict": regime.verdict,
-        "tested": comparison.tested,
+        "tested": regime.tested,
         "failures": list(regime.failures),
         "features": list(regime.moved_shares),
         **regime.measures,
         "finding": " ".join(findings["text"]),
-        "shares": verdict_on_shares(comparison.change, tolerance),
+        "shares": verdict_on_shares(comparison.change, result.tolerance),
         "findings": findings.to_dicts(),
         "passed": regime.passed,
     }

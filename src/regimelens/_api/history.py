@@ -15,6 +15,7 @@ from .._analysis import (
     check_span,
     combined,
     deciding,
+    judged_again,
     regrouped,
 )
 from .._base import NoRowsError, RegimelensError, listing, uses_polars, warn
@@ -71,7 +72,8 @@ class History:
         Args:
             summary: Its regimes are periods: made by `periods`, or labelled by dates or numbers.
             late: What to do with other sums for a period that is stored. True adds these rows to
-                it, False replaces it, and the default refuses. Equal sums change nothing.
+                it, False replaces it, and the default refuses. Equal sums change nothing, but the
+                same rows with more outcomes update their period.
 
         Raises:
             RegimelensError: The summary has another scale or output than the history, periods
@@ -220,6 +222,7 @@ class History:
             added=[] if added is None else analysis_of(added).names,
             no_rows=no_rows,
             deciding=[] if stored is None else deciding(stored.contents, new),
+            judged_again=[] if stored is None else judged_again(stored.contents, new),
             strict=strict,
             allow_untested=allow_untested,
         )

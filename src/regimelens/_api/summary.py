@@ -97,6 +97,56 @@ class Summary:
         """
         return self._give(self._analysis.inputs_table())
 
+    def performance(self, confidence: float = 0.95) -> Any:
+        """How right the model was in each regime, on the rows whose `outcome` has arrived.
+
+        `loss` follows the scale: log loss for log-odds, Poisson deviance for "log", and else the
+        squared error. `bias` is `mean_prediction` less `mean_outcome`.
+
+        Examples:
+            >>> import polars as pl, regimelens as rl
+            >>> rows = pl.DataFrame({"r": "a", "shap_x": [-1.0, 1.0, 3.0], "y": [8, 11, None]})
+            >>> summary = rl.summarize(rows, regime="r", outcome="y", base=10)
+            >>> summary.performance().select("n_outcomes", "loss", "bias").rows()
+            [(2, 0.5, 0.5)]
+        """
+        return self._give(self._analysis.accuracy.performance_table(confidence))
+
+    def slopes(self, confidence: float = 0.95) -> Any:
+        """How far the outcomes follow each feature's SHAP values, with the others held fixed.
+
+        At 1 the model weighs the feature rightly, at 0 it is useless, and below that reversed.
+
+        Examples:
+            >>> import numpy as np, regimelens as rl
+            >>> values = np.random.default_rng(0).normal(size=(500, 2))
+            >>> outcome = 10 + values[:, 0] - values[:, 1]
+            >>> summary = rl.summarize(values, regime=["a"] * 500, outcome=outcome, base=10)
+            >>> summary.slopes().slope.round(2).tolist()
+            [1.0, -1.0]
+        """
+        return self._give(self._analysis.accuracy.slopes_table(confidence))
+
+    def bridge(
+        self, baseline: Any = None, consecutive: bool = False, *, confidence: float = 0.95
+    ) -> Any:
+        """From one regime's mean prediction to another's: steps that add up to the `total`.
+
+        They are in probability or real units if the scale and the base value are known, and else
+        in the unit of the SHAP values. `step` is "feature", "spread" (what a curved link makes of
+        scores that vary more or less), "model" or "total". Between two models or base values there
+        is only the "model" step. The arguments are those of `findings`.
+
+        Examples:
+            >>> import regimelens as rl
+            >>> values = [[1.0, 0.0], [3.0, 2.0], [5.0, 0.0], [7.0, 0.0]]
+            >>> summary = rl.summarize(values, regime=["a", "a", "b", "b"], backend="polars")
+            >>> summary.bridge().select("step", "feature", "change").rows()
+            [('feature', 'x0', 4.0), ('feature', 'x1', -1.0), ('total', None, 3.0)]
+        """
+        review = review_of(self, baseline, bool(consecutive), Thresholds(confidence=confidence))
+        return self._give(review.table("bridge"), review)
+
     def global_importance(self) -> Any:
         """Importance, share and rank of each feature, pooled over all rows."""
         return self._give(self._analysis.global_importance())
@@ -121,16 +171,19 @@ class Summary:
     ) -> Any:
         """One line for each thing that happened between two regimes, with a sentence in `text`.
 
-        `kind` is "input" (one looks broken), "size" (most features moved together), "feature" (one
-        moved beyond that), "direction" (one pushes predictions another way), "shares" (importance
-        moved between features otherwise) or "none", whose text says what could have been missed.
-        `tested` is false where that is as much as a twentyfold change.
+        `kind` is "input" (one looks broken), "loss" (the model got worse), "signal" (a feature
+        weakened, stopped working or reversed), "prediction" (their mean moved), "size" (most
+        features moved together), "feature" (one moved beyond that), "direction" (one pushes
+        predictions another way), "shares" (importance moved between features otherwise) or "none",
+        whose text says what could have been missed. `tested` is false where that is as much as a
+        twentyfold change, or where outcomes have only partly arrived.
 
         Args:
             baseline: Compare this regime with each other one, instead of all pairs. A list of
                 labels is pooled into one reference, and labels then come back as text.
             consecutive: Compare each regime with the next.
-            tolerance: The share of importance that may move without counting as a change.
+            tolerance: The share of importance that may move, and the part by which the error may
+                rise, without counting as a change.
             min_ratio: The least factor, either way, by which an importance must have moved.
             confidence: The level of the intervals, and of the tests of the whole table.
 
@@ -144,7 +197,7 @@ class Summary:
         """
         thresholds = Thresholds(tolerance, min_ratio, confidence)
         review = review_of(self, baseline, bool(consecutive), thresholds, drift=False)
-        return self._give(findings_table(review.comparisons), review)
+        return self._give(findings_table(review.comparisons, review.unit), review)
 
     def stability(
         self,
@@ -266,12 +319,13 @@ class Summary:
 
         `status` is "reference", "ok", "alarm", "no data" (too few rows) or "untested" (rows that
         cannot be judged), and never depends on later periods.
-        An alarm's `kind` is "input" (one looks broken), "rows" (their number collapsed), "size"
-        (most importances moved together), "feature" (one did), "direction" (a feature's mean SHAP
-        value), "prediction" (the mean prediction) or "spread". Its `ratio` is the importance,
-        spread or rows over what the reference leads one to expect, `since` that period. Of several
-        causes the columns give the first, and `alarms` gives them all. A reference that is short,
-        or holds a change, gives a warning.
+        An alarm's `kind` is "input" (one looks broken), "rows" (their number collapsed), "loss",
+        "signal", "size" (most importances moved together), "feature" (one did), "direction" (a
+        feature's mean SHAP value), "prediction" (the mean prediction) or "spread". Its `ratio` is
+        the importance, loss, spread or rows over what the reference leads one to expect, `since`
+        that period. Of several causes the columns give the first, and `alarms` gives them all. A
+        period that awaits its outcomes keeps the last alarms on accuracy. A reference that is
+        short, or holds a change, gives a warning.
 
         Args:
             reference: The ordinary periods: (first label, last label), or a count from the first.

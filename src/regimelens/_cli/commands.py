@@ -64,12 +64,9 @@ def sizes(threshold: int, **flags: Any) -> None:
 
 def findings(show: str | None, **flags: Any) -> None:
     """Say what happened, or show a table behind that."""
-    review, out = _review(flags, needs_pairs=show is None)
-    named = review.analysis.named
-    if show == "inputs":
-        out.write(named(review.analysis.inputs_table()), display.inputs)
-    else:
-        out.write(named(findings_table(review.comparisons)), display.findings)
+    review, out = _review(flags, needs_pairs=show in (None, "bridge"))
+    table = findings_table(review.comparisons, review.unit) if show is None else review.table(show)
+    out.write(review.analysis.named(table), display.BEHIND_FINDINGS.get(show, display.findings))
 
 
 def changes(**flags: Any) -> None:

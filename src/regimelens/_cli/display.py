@@ -157,6 +157,52 @@ def inputs(table: pl.DataFrame) -> str:
     return _sections(table, ["regime"], lambda line: str(line["regime"]), columns)
 
 
+def performance(table: pl.DataFrame) -> str:
+    """One line per regime."""
+    columns = {
+        "<regime": _cell("regime", ""),
+        "outcomes": _cell("n_outcomes", ","),
+        "loss": _cell("loss"),
+        "loss interval": _range("loss_low", "loss_high"),
+        "absolute error": _cell("mean_absolute_error"),
+        "prediction": _cell("mean_prediction"),
+        "outcome": _cell("mean_outcome"),
+        "bias": _cell("bias"),
+        "bias interval": _range("bias_low", "bias_high"),
+    }
+    return "\n".join(_aligned(table, columns))
+
+
+def slopes(table: pl.DataFrame) -> str:
+    """Each regime's slopes."""
+    columns = {
+        "<feature": _cell("feature", ""),
+        "slope": _cell("slope", ".2f"),
+        "interval": _range("slope_low", "slope_high", ".2f"),
+    }
+    return _sections(table, ["regime"], lambda line: str(line["regime"]), columns)
+
+
+def bridge(table: pl.DataFrame) -> str:
+    """Each pair's steps."""
+    columns = {
+        "<step": _cell("step", ""),
+        "<feature": lambda line: line["feature"] or "",
+        "change": _cell("change"),
+        "interval": _range("change_low", "change_high"),
+    }
+    return _sections(table, ["regime_a", "regime_b"], _pair, columns)
+
+
+#: The tables of `findings --show`.
+BEHIND_FINDINGS: Mapping[str | None, Callable[[pl.DataFrame], str]] = {
+    "inputs": inputs,
+    "performance": performance,
+    "slopes": slopes,
+    "bridge": bridge,
+}
+
+
 def diagnosis(table: pl.DataFrame) -> str:
     """Any table of a diagnosis, a section for each pair or regime."""
     columns = {"<feature": _cell("feature", "")}

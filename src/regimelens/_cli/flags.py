@@ -52,6 +52,9 @@ class ColumnFlags:
     background: str | None = None
     sample: str | None = None
     categorical: Sequence[str] = ()
+    outcome: str | None = None
+    base: str | None = None
+    scale: str | None = None
     numeric_roles: Mapping[str, str] = field(default_factory=dict)
     passed_on: Mapping[str, Any] = field(default_factory=dict)
 
@@ -128,14 +131,14 @@ class ColumnFlags:
     @property
     def numbers(self) -> list[str]:
         """The columns that must hold numbers, other than those of single features."""
-        if self.long:
-            return [*self.numeric_roles.values(), self.long[1]]
-        return list(self.numeric_roles.values())
+        others = (self.long[1] if self.long else None, _number_or_text(self.base or ""))
+        return [*self.numeric_roles.values(), *(name for name in others if isinstance(name, str))]
 
     @property
     def roles(self) -> list[str]:
         """All the columns that flags name, other than features."""
-        return [*self.labels, *filter(None, (self.time, self.vector, self.top_k)), *self.numbers]
+        others = filter(None, (self.time, self.vector, self.top_k, self.outcome))
+        return [*self.labels, *others, *self.numbers]
 
     def given(self) -> list[str]:
         """The names of the flags that were not left at their defaults."""
@@ -169,6 +172,8 @@ class ColumnFlags:
             row=one(self.row),
             vector=one(self.vector),
             top_k=one(self.top_k),
+            outcome=one(self.outcome),
+            base=one(self.base),
             numeric_roles={role: match_name(x, columns) for role, x in self.numeric_roles.items()},
         )
 
@@ -186,11 +191,18 @@ class ColumnFlags:
             "cluster": list(self.cluster) or None,
             "missing": self.missing,
             "inputs": False if self.no_inputs else None,
+            "outcome": self.outcome,
+            "base": _number_or_text(self.base or ""),
+            "about": self.scale and {"scale": self.scale},
             **self.numeric_roles,
             **self.passed_on,
             **values,
         }
         return {name: value for name, value in arguments.items() if value is not None}
+
+    def without_outcomes(self) -> Self:
+        """The flags for a diagnosis, which reads only inputs and SHAP values."""
+        return replace(self, outcome=None, base=None, scale=None)
 
     def counting_arguments(self, layout: Any) -> dict[str, Any]:
         """The keywords of `regime_sample_sizes`."""
@@ -247,7 +259,9 @@ class ColumnFlags:
                 raise RegimelensError(
                     f"Write --period like calm=2024-01-01..2024-06-30, not {given!r}."
                 )
-            ranges.setdefault(label or span, []).append([_end(end) for end in span.split("..", 1)])
+            ranges.setdefault(label or span, []).append(
+                [_number_or_text(end) for end in span.split("..", 1)]
+            )
         return periods(
             self.time,
             ranges or None,
@@ -284,7 +298,7 @@ class ColumnFlags:
 
 def flag_name(name: str) -> str:
     """The flag that a command receives under this name."""
-    renamed = {"output": "--class", "inputs": "--no-inputs"}
+    renamed = {"output": "--class", "inputs": "--no-inputs", "about": "--scale"}
     return renamed.get(name, f"--{name.replace('_', '-')}")
 
 
@@ -306,8 +320,8 @@ def split_lists(given: Sequence[str], columns: Sequence[str]) -> list[str]:
     return [name for names in lists for name in names]
 
 
-def _end(text: str) -> str | float | None:
-    """One end of a --period: a number, a time as text, or None if it is open."""
+def _number_or_text(text: str) -> str | float | None:
+    """A number if that is what was typed, and None if nothing was."""
     try:
         return float(text)
     except ValueError:

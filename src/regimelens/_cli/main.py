@@ -59,7 +59,11 @@ _command(
     "findings",
     "Say what happened between regimes, a sentence for each thing.",
     *(options.files, options.pairs, options.tolerance, options.min_ratio),
-    click.option("--show", type=click.Choice(["inputs"]), help="Give this table instead."),
+    click.option(
+        "--show",
+        type=click.Choice(["inputs", "performance", "slopes", "bridge"]),
+        help="Give this table instead.",
+    ),
     *(options.confidence, options.printed()),
 )
 _command(

@@ -76,6 +76,9 @@ def with_roles(
         if _spells_dates(rows.rows, table_of(rows.rows), position, date_format):
             rows = with_times(rows, position, reading)
     frame = _with_lists(rows.rows, table, columns)
+    if columns.outcome and columns.outcome in rows.damage:
+        raise RegimelensError(rows.damage[columns.outcome])
+    frame, _ = retyped(frame, [columns.outcome] if columns.outcome else [])
     if not counting:
         frame = _with_cluster_ids(frame, table, columns, stored)
     return ReadyRows(replace(rows, rows=frame, stacked=()), columns)

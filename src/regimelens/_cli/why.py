@@ -45,7 +45,7 @@ def diagnosis(
             bins=bins,
             confidence=confidence,
             backend="polars",
-            **accepted_by(diagnose, columns.arguments(values)),
+            **accepted_by(diagnose, columns.without_outcomes().arguments(values)),
         )
     return reconcile_diagnosis(found, baseline) if source.reconciles_labels else found
 

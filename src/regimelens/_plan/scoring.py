@@ -8,6 +8,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from .._base import RegimelensError, listing, option
+from .._stats import Link, is_curved
 from .._sums import (
     BASE,
     OF_OUTCOMES,
@@ -15,9 +16,7 @@ from .._sums import (
     THROUGH_A_LINK,
     TOTAL_SQUARES,
     About,
-    Link,
     Quantity,
-    is_curved,
     link_of,
     link_of_outcomes,
     scale_option,

@@ -20,7 +20,7 @@ TABLE_NAMES = (
     "rows_needed",
 )
 # These are written too if the summary has the sums for them.
-FURTHER_TABLE_NAMES = ("inputs",)
+FURTHER_TABLE_NAMES = ("inputs", "performance", "slopes", "bridge")
 # These are written too if there is a diagnosis.
 DIAGNOSIS_TABLE_NAMES = ("split", "dependence")
 
@@ -37,8 +37,7 @@ def exported(review: Review) -> dict[str, pl.DataFrame]:
         "changes": review.changes,
         "rows_needed": analysis.rows_needed(confidence=review.confidence),
     }
-    if analysis.has_inputs:
-        tables["inputs"] = analysis.inputs_table()
+    tables |= {name: review.table(name) for name in analysis.further_tables}
     named = {name: analysis.named(table) for name, table in tables.items()}
     if review.monitor:
         for name, table_of in (("monitor", monitor_table), ("alarms", alarms_table)):

@@ -77,7 +77,8 @@ def report(
         raise RegimelensError(f"details must map headings to text, not {details!r}.")
     if not isinstance(unit, str | None):
         raise RegimelensError(f"unit must be text, such as 'minutes', not {unit!r}.")
-    unit, whole = (unit or "").strip(), analysis_of(summary)
+    whole = analysis_of(summary)
+    unit = (unit or "").strip() or whole.unit
     watched = None if monitor is None else monitor_of(whole, monitor, confidence)
     review = review_of(summary, baseline, consecutive, Thresholds(tolerance, min_ratio, confidence))
     why = None

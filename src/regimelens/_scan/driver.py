@@ -75,6 +75,7 @@ def _by_cohort(arguments: Arguments, cohorts: Cohorts) -> Arguments:
     if arguments.model is not None or any(x is not None and x is not False for x in given.values()):
         raise RegimelensError(
             "Cohorts are the regimes, and their rows cannot be lined up with other labels, times, "
-            "clusters, weights, outcomes or a model. For those, pass the whole Explanation, with regime=."
+            "clusters, weights, outcomes or a model. For those, pass the whole Explanation, "
+            "with regime=."
         )
     return replace(arguments, labels=cohorts.labels)

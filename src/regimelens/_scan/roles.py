@@ -27,8 +27,8 @@ def load_rows(
     """The table's rows, with `numbers` and with the plan's roles under the package's own names.
 
     They are `key0`, `key1`, ... and, where they apply, `time` (a float), `unit` (a hash that the
-    rows of one cluster share), each numeric role (a float), `base`, `outcome`, `position`, and the columns of a long
-    layout. `more` are loaded as they are, and with them always `position`.
+    rows of one cluster share), each numeric role (a float), `base`, `outcome`, `position`, and
+    the columns of a long layout. `more` are loaded as they are, and with them always `position`.
     """
     engine, values = table.engine, plan.values
     ids = plan.buckets.columns if plan.buckets else ()

@@ -22,7 +22,8 @@ class Grouping(NamedTuple):
     Attributes:
         by: The columns to group by.
         tallies: Reductions of columns that are not SHAP values. They include `n_rows`,
-            `total_weight` if there is a column `weight`, and the quantities per block that read no value.
+            `total_weight` if there is a column `weight`, and the quantities per block that read
+            no value.
         quantities: What is summed of the SHAP values.
         of_inputs: What is summed of the inputs.
         scoring: What makes the columns that quantities `of_score` read.

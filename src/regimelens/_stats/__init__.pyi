@@ -2,6 +2,8 @@ from . import agreement as agreement
 from . import blocks as blocks
 from . import intervals as intervals
 from . import planning as planning
+from .accuracy_watch import loss_family as loss_family
+from .accuracy_watch import slope_family as slope_family
 from .agreement import band as band
 from .alarms import DOMINANT_SHARE as DOMINANT_SHARE
 from .alarms import LASTING as LASTING
@@ -33,6 +35,10 @@ from .blocks import slice_width as slice_width
 from .breaks import FEWEST_LINES as FEWEST_LINES
 from .breaks import SHORTEST as SHORTEST
 from .breaks import choose_breaks as choose_breaks
+from .bridge import Bridge as Bridge
+from .bridge import Link as Link
+from .bridge import Predicted as Predicted
+from .bridge import is_curved as is_curved
 from .change import Change as Change
 from .change import compare as compare
 from .chart import Chart as Chart
@@ -60,6 +66,8 @@ from .levels import Levels as Levels
 from .levels import Observed as Observed
 from .levels import fitted as fitted
 from .levels import matters as matters
+from .means import Estimates as Estimates
+from .means import column as column
 from .moments import OF_NO_ROWS as OF_NO_ROWS
 from .moments import Bools as Bools
 from .moments import Floats as Floats
@@ -69,6 +77,11 @@ from .moments import Shape as Shape
 from .moments import Summed as Summed
 from .moments import breadth_of as breadth_of
 from .moments import mean_of as mean_of
+from .performance import LEAST_BIAS as LEAST_BIAS
+from .performance import Errors as Errors
+from .performance import LossChange as LossChange
+from .performance import Performance as Performance
+from .performance import arrived_alike as arrived_alike
 from .profile import Blocks as Blocks
 from .profile import Profile as Profile
 from .ranks import TIE as TIE
@@ -76,6 +89,13 @@ from .ranks import average_ranks as average_ranks
 from .ranks import ndcg as ndcg
 from .ranks import rank_correlation as rank_correlation
 from .ranks import rank_matrix as rank_matrix
+from .slopes import LEAST_FALL as LEAST_FALL
+from .slopes import SlopeFit as SlopeFit
+from .slopes import Slopes as Slopes
+from .slopes import collapsed as collapsed
+from .slopes import fell_far as fell_far
+from .slopes import others_weights as others_weights
+from .slopes import weakened as weakened
 from .sources import Dependence as Dependence
 from .sources import contributions as contributions
 from .split import LEAST_PART as LEAST_PART

@@ -15,15 +15,20 @@ from scipy import special
 from .blocks import even_blocks
 from .change import SIZE_PART, Change
 from .moments import Bools, Floats, Ints
-from .pairing import Pairing, of_log
+from .pairing import Pairing, of_log, of_signed
 from .planning import POWER
 from .profile import Contrast, Profile
 from .variance import ROUNDING, Variance
 
-Kind = Literal["input", "size", "feature", "direction", "shares", "none"]
+Kind = Literal[
+    "input", "loss", "signal", "prediction", "size", "feature", "direction", "shares", "none"
+]
 
 # Each kind's part of alpha. The one test of size is not to be drowned by hundreds of features.
-ALPHA_PARTS = {"input": 0.05, "size": SIZE_PART, "feature": 0.4, "direction": 0.1}
+ALPHA_PARTS = {
+    **{"input": 0.05, "loss": 0.1, "signal": 0.1, "prediction": 0.05},
+    **{"size": SIZE_PART, "feature": 0.4, "direction": 0.1},
+}
 # A feature below this part of the total in both regimes is not worth a finding.
 NEGLIGIBLE = 1e-4
 LEAST_TURN = 0.5
@@ -96,10 +101,6 @@ def _of_typical(regime: Profile, absolute: Floats, signed: Floats) -> Floats:
 
 def _of_relative(regime: Profile, absolute: Floats, signed: Floats) -> Floats:
     return of_log(regime, absolute, signed) - _of_typical(regime, absolute, signed)
-
-
-def _of_signed(regime: Profile, absolute: Floats, signed: Floats) -> Floats:
-    return signed
 
 
 def _of_direction(regime: Profile, absolute: Floats, signed: Floats) -> Floats:
@@ -289,7 +290,7 @@ class _Search:
             return
         # A slow series may keep one sign for a whole regime, so its level must have moved too.
         pairing = Pairing.of(a, b, signed=True)
-        level, scale = pairing.variance(_of_signed).take(large), a.importance[large]
+        level, scale = pairing.variance(of_signed).take(large), a.importance[large]
         p_values = self._weight("direction") * np.maximum(
             _p_values(pairing.variance(_of_direction).take(large), turn[large]),
             _p_values(level.over(scale), step[large] / scale),

@@ -220,6 +220,10 @@ class Moments:
                 squares += np.add.reduceat(weight * offsets**2, starts)
         return whole
 
+    def as_one_line(self) -> Self:
+        """Add up all the lines, whatever their regime."""
+        return replace(self, regime=np.zeros_like(self.regime)).pooled()
+
     def _weight_of(self, kind: Summed) -> Floats:
         return self.of(kind.among) if kind.among else self.weight[:, None]
 

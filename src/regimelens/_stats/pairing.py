@@ -24,6 +24,11 @@ def of_log(regime: Profile, absolute: Floats, signed: Floats) -> Floats:
     return absolute / np.where(regime.importance > 0, regime.importance, np.inf)
 
 
+def of_signed(regime: Profile, absolute: Floats, signed: Floats) -> Floats:
+    """The errors of the signed means."""
+    return signed
+
+
 def of_shares(regime: Profile, absolute: Floats, signed: Floats) -> Floats:
     """The errors of the shares."""
     return np.asarray((absolute - regime.share * absolute.sum(1, keepdims=True)) / regime.total)

@@ -78,8 +78,6 @@ from .record import Record as Record
 from .record import earliest as earliest
 from .record import in_order as in_order
 from .scores import RAW_SCORE as RAW_SCORE
-from .scores import Link as Link
-from .scores import is_curved as is_curved
 from .scores import link_of as link_of
 from .scores import link_of_outcomes as link_of_outcomes
 from .scores import score_stages as score_stages

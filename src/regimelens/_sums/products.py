@@ -24,7 +24,7 @@ def written_products(products: Floats | None, regimes: int, features: int) -> pl
     """A cell for each regime and feature, in that order. It is null where they are not known."""
     if products is None:
         return pl.repeat(None, regimes * features, dtype=pl.String, eager=True).alias(PRODUCTS)
-    is_known = pl.Series(np.isfinite(products).all(axis=(1, 2)))
+    is_known = pl.Series(np.asarray(np.isfinite(products).all(axis=(1, 2))))
     lists = [
         pl.Series(values=products[:, j, : j + 1]).arr.to_list().cast(pl.List(pl.String))
         for j in range(features)

@@ -5,11 +5,10 @@ turns that into the prediction.
 """
 
 from collections.abc import Callable, Iterator
-from typing import Literal
 
+from .._stats import Link, is_curved
 from .quantities import Term
 
-Link = Literal["identity", "probability", "logistic", "exponential"]
 Read = Callable[[str], Term]
 
 #: The scale of one of several classes, or of a model whose link is not known.
@@ -32,11 +31,6 @@ def link_of(scale: str | None) -> Link:
 def link_of_outcomes(scale: str | None) -> Link:
     """The same for judging outcomes, for which a class's raw score is made its log-odds."""
     return "logistic" if scale == RAW_SCORE else link_of(scale)
-
-
-def is_curved(link: Link) -> bool:
-    """Whether the prediction is something else than the score."""
-    return link in _LARGEST_SCORE
 
 
 def unit_of(scale: str | None) -> str:

@@ -160,7 +160,8 @@ def stored_columns() -> list[str]:
 def dispensable(lines: pl.DataFrame) -> list[str]:
     """The columns that an older table may lack, and still take these lines.
 
-    They say nothing, or are sums of the inputs or the predictions, without which a summary is still whole.
+    They say nothing, or are sums of the inputs or the predictions, without which a summary is
+    still whole.
     """
     spare = [name for name in ABOUT_COLUMNS if lines[name].is_null().all()]
     spare += [each.column for each in (*OF_INPUTS, *OF_PREDICTIONS)]

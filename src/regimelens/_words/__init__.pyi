@@ -1,3 +1,6 @@
+from .accuracy import LOSS_NAMES as LOSS_NAMES
+from .accuracy import OUTCOME_QUANTITIES as OUTCOME_QUANTITIES
+from .accuracy import as_told as as_told
 from .caveats import ABSENT as ABSENT
 from .caveats import CUT as CUT
 from .caveats import DAGGER as DAGGER

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._analysis import Analysis, partly_present
-from .._base import counted, listing, some
+from .._base import MAX_MULTIPLIED, MAX_MULTIPLIED_IN_SQL, counted, listing, some
 from .findings import left_out
 from .parts import Phrase
 
@@ -46,6 +46,11 @@ def caveats_of(analysis: Analysis) -> list[Phrase]:
     notes += left_out(partly_present(record))
     if record.about.several_models:
         notes.append(f"The values come from different models: {listing(record.about.models, 4)}.")
+    if record.has_outcomes and analysis.accuracy.lacks_products:
+        notes.append(
+            "Which feature stopped working was left out: slopes need exact values of at most "
+            f"{MAX_MULTIPLIED:,} features in memory, or {MAX_MULTIPLIED_IN_SQL} in SQL."
+        )
     if record.sampled:
         notes.append("The model was explained on a sample of the rows; intervals allow for that.")
     if record.dropped:

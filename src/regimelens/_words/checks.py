@@ -2,6 +2,7 @@
 
 from .._analysis import ExitCode, GateResult, Judged, Tonight
 from .._base import counted, listing, option
+from .accuracy import not_examined
 from .findings import describe, verdict_on_shares
 from .monitor import judgement_text
 
@@ -11,8 +12,8 @@ RECENT = 5
 
 def gate_text(result: GateResult) -> list[str]:
     """Each regime with its findings, and the outcome."""
-    lines = [line for regime in result.regimes for line in _regime(regime, result.tolerance)]
-    untested = sum(not regime.comparison.tested for regime in result.regimes)
+    lines = [line for regime in result.regimes for line in _regime(regime, result)]
+    untested = sum(not regime.tested for regime in result.regimes)
     spared = sum(
         finding.is_change
         for regime in result.regimes
@@ -29,17 +30,20 @@ def gate_text(result: GateResult) -> list[str]:
         last += f" {counted(untested, 'regime')} could not be tested."
     if spared:
         last += f" Without {option('on')}, {counted(spared, 'more finding')} would fail."
+    if result.exit_code == ExitCode.PASSED and not result.has_outcomes:
+        lines.append(not_examined())
     return [*lines, last]
 
 
-def _regime(regime: Judged, tolerance: float) -> list[str]:
+def _regime(regime: Judged, result: GateResult) -> list[str]:
     comparison, failures = regime.comparison, regime.failures
-    mark = "FAIL" if failures else "pass" if comparison.tested else "not tested"
-    lines = [f"{mark}  {comparison.labels[1]}: {verdict_on_shares(comparison.change, tolerance)}"]
+    mark = "FAIL" if failures else "pass" if regime.tested else "not tested"
+    shares = verdict_on_shares(comparison.change, result.tolerance)
+    lines = [f"{mark}  {comparison.labels[1]}: {shares}"]
     for finding in comparison.findings:
         unheeded = finding.is_change and finding.kinds.isdisjoint(failures)
         hint = f" [{option('on', finding.kind)}]" if unheeded else ""
-        lines.append(f"      {describe(finding)}{hint}")
+        lines.append(f"      {describe(finding, result.unit)}{hint}")
     for measure in ("magnitude_ratio", "ndcg"):
         if measure in failures:
             value = regime.measures[measure]
@@ -73,6 +77,8 @@ def tonight_text(tonight: Tonight) -> list[str]:
     before = tonight.recent(RECENT)
     if not tonight.no_rows:
         lines[0] = f"{labels[before.pop()]}: {tonight.status}"
+    if tonight.status == "ok" and not monitor.analysis.record.has_outcomes:
+        lines.append(f"  {not_examined()}")
     if before:
         statuses = (f"{labels[place]} {judgements[place].status}" for place in before)
         lines.append(f"Before: {', '.join(statuses)}")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from .._analysis import Comparison, Diagnosed, Episode, Finding, Monitor, Review
+from .._analysis import Comparison, Diagnosed, Episode, Finding, Monitor, OnAccuracy, Review
 from .diagnosis import change_and_reasons, reasons
 from .findings import detail, title
 from .monitor import episode_text, judgement_text
@@ -17,7 +17,13 @@ OUTCOMES: dict[Look, str] = {
     "untested": "Could not be tested",
     "nothing": "Nothing found",
 }
-_LABELS = {"input": "Broken input", "shares": "Shares changed"}
+_LABELS = {
+    "input": "Broken input",
+    "loss": "Model got worse",
+    "signal": "Feature works less well",
+    "prediction": "Predictions moved",
+    "shares": "Shares changed",
+}
 _STATUSES: dict[str, tuple[Look, str]] = {
     "alarm": ("found", "Alarm"),
     "ok": ("nothing", "No alarm"),
@@ -49,6 +55,8 @@ def finding_event(review: Review, comparison: Comparison, finding: Finding) -> E
     """A finding, or why a comparison has none."""
     look: Look = "found" if finding.is_change else "nothing" if finding.tested else "untested"
     label = _LABELS.get(finding.kind, OUTCOMES[look])
+    if isinstance(finding, OnAccuracy) and finding.tested:
+        look, label = "plain", "Accuracy"
     causes = review.why.beside(comparison, finding) if review.why else None
     # The finding on a broken input has said all that there is to say of its cause.
     text, has_why = detail(finding, review.unit), finding.kind != "input"

@@ -7,6 +7,7 @@ from .._analysis import (
     Breakage,
     ComeAlive,
     Fault,
+    MeanPrediction,
     NewlyMissing,
     OutOfRange,
     Range,
@@ -16,16 +17,25 @@ from .._analysis import (
 )
 from .._base import distinct_values, figure, input_value, whole_percent
 from .parts import FeatureName, Number, Phrase, RegimeLabel, Sentence, joined, say
+from .predictions import moved
 
 # Smaller changes, as parts of the feature's importance, are too small to tell of.
 _LEAST_PUSH, _LEAST_FACTOR = 0.1, 1.25
 
 
-def breakage_text(found: Breakage, unit: str = "", since: str | None = None) -> Sentence:
-    """Between two regimes, or for a monitor `since` some period."""
+def breakage_text(
+    found: Breakage, unit: str = "", since: str | None = None, mean: MeanPrediction | None = None
+) -> Sentence:
+    """Between two regimes, or for a monitor `since` some period.
+
+    `mean` is the mean prediction, if it moved through this input alone.
+    """
+    fault = fault_text(found.feature, found.fault, since)
+    if mean and not isnan(change := mean.after - mean.before):
+        return say("{} The average prediction {}.", fault, moved(mean, change, unit))
     is_noise = _LEAST_PUSH * max(found.importance) <= abs(found.push) < found.doubt
     effect = effect_text(nan if is_noise else found.push, found.importance, unit)
-    return joined([fault_text(found.feature, found.fault, since), effect])
+    return joined([fault, effect])
 
 
 def fault_text(feature: str, fault: Fault, since: str | None = None) -> Sentence:

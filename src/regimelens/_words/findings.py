@@ -12,10 +12,14 @@ from .._analysis import (
     DirectionChange,
     FeatureChange,
     Finding,
+    GotWorse,
     NothingFound,
     Obstacle,
+    OnAccuracy,
     PartlyPresent,
+    PredictionChange,
     ShareShift,
+    SignalLost,
     SizeChange,
     Step,
     UncertainStep,
@@ -24,8 +28,10 @@ from .._analysis import (
 from .._base import figure, level, times
 from .._stats import Change
 from .._sums import Partial
+from .accuracy import note_text, signal_text, worse_text
 from .faults import breakage_text
 from .parts import FeatureName, Number, RegimeLabel, Sentence, feature_list, joined, list_of, say
+from .predictions import prediction_text
 
 OBSTACLES = {
     Obstacle.VALUES_CUT_OFF: "the extract holds only each row's top values, and a test needs them "
@@ -52,6 +58,8 @@ def title(comparison: Comparison) -> str:
 
 def describe(finding: Finding, unit: str = "") -> Sentence:
     """One finding as a sentence or two, with importances in `unit`."""
+    if isinstance(finding, OnAccuracy):
+        return detail(finding, unit)
     if not finding.tested:
         return say("Could not be tested: {}", detail(finding, unit))
     if not finding.is_change:
@@ -63,7 +71,15 @@ def detail(finding: Finding, unit: str = "") -> Sentence:
     """The same without the outcome, for a reader who sees that beside it."""
     match finding:
         case BrokenInput():
-            return breakage_text(finding.breakage, unit)
+            return breakage_text(finding.breakage, unit, mean=finding.mean)
+        case GotWorse():
+            return worse_text(finding.losses, unit, only_bias=finding.only_bias)
+        case SignalLost():
+            return signal_text(_name(finding).name, finding.before, finding.after)
+        case PredictionChange():
+            return prediction_text(finding, unit)
+        case OnAccuracy():
+            return note_text(finding, unit)
         case SizeChange():
             return joined([_size(finding, unit), _UNEVEN if finding.uneven else ""])
         case FeatureChange():

@@ -112,9 +112,9 @@ def _findings(review: Review) -> Iterator[Mention]:
             event = finding_event(review, each, finding)
             if not finding.is_change:
                 yield from (Mention(name, event) for name in finding.features)
-            elif finding.kind == "shares":
+            elif finding.kind in ("shares", "prediction"):
                 yield from (Mention(name, event, "finding") for name in finding.features)
-            else:
+            elif finding.kind != "loss":
                 yield Mention(finding.feature, event, "finding", () if is_drift else each.pair[1:])
 
 
@@ -130,7 +130,7 @@ def _alarms(review: Review, monitor: Monitor | None) -> Iterator[Mention]:
         for name in dict.fromkeys([*event.text.features, *(x.feature for x in alarm.followers)]):
             if name in features:
                 yield Mention(name, event, "alarm", regimes if name == alarm.feature else ())
-        if alarm.feature is None:
+        if alarm.feature is None and alarm.kind != "loss":
             yield Mention(None, event, "alarm", regimes)
     for places in monitor.stretches():
         event = periods_event(monitor, places, review.unit)

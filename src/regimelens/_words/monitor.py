@@ -33,9 +33,12 @@ from .._analysis import (
     StepsInReference,
     Turned,
     UnprovenMove,
+    Weakening,
     WithinLimits,
+    Worse,
 )
 from .._base import counted, distinct_values, figure, some, times
+from .accuracy import pending_text, signal_text, worse_text
 from .faults import breakage_text
 from .findings import how_much, is_fall, left_out
 from .parts import (
@@ -49,10 +52,12 @@ from .parts import (
     list_of,
     say,
 )
+from .predictions import moved
 
 _MOST_ALARMS = 3
 _OF_WHOLE = {
     "rows": "the number of rows",
+    "loss": "the loss",
     "size": "the importance of most features",
     "prediction": "the average prediction",
     "spread": "the spread of most features",
@@ -82,6 +87,8 @@ def remarks_on(judgement: Judgement) -> list[Phrase]:
     if judgement.unchecked_inputs:
         names = _names(judgement.unchecked_inputs)
         phrases.append(say("Inputs not checked (not summed here or in the reference): {}.", names))
+    if judgement.pending:
+        phrases.append(pending_text(judgement.pending))
     phrases += _news(judgement.news)
     if judgement.other_model:
         phrases.append(
@@ -121,8 +128,8 @@ def alarm_text(alarm: Alarm, unit: str = "") -> Sentence:
         phrases.append(say("{} moved with it.", list_of(starmap(_follower, others.items()), 4)))
     for follower in alarm.followers:
         if isinstance(follower.reason, PredictionMoved):
-            moved = _rose_or_fell(follower.reason.change, unit)
-            phrases.append(say("In all, the average prediction {}.", moved))
+            whole = moved(follower.reason.mean, follower.reason.change, unit)
+            phrases.append(say("In all, the average prediction {}.", whole))
     return joined(phrases)
 
 
@@ -138,10 +145,6 @@ def _shift(shift: InputShift) -> Phrase:
     if shift.is_outside:
         return f"{text}, whose range it has left. Seasons or growth can do that too."
     return f"{text}."
-
-
-def _rose_or_fell(change: float, unit: str) -> Sentence:
-    return say("{} by {}", "rose" if change > 0 else "fell", Number(figure(abs(change)), unit))
 
 
 def reference_doubts(monitor: Monitor) -> list[str]:
@@ -198,6 +201,10 @@ def _reason(reason: Reason, began: str, unit: str) -> Phrase:
             )
         case PredictionMoved():
             return _prediction(reason, since, unit)
+        case Worse(losses, only_bias):
+            return worse_text(losses, unit, only_bias=only_bias, since=began)
+        case Weakening(feature, expected, seen):
+            return signal_text(feature, expected, seen, began)
         case SpreadMoved():
             return _spread(reason, since)
         case Collapsed(rows, expected):
@@ -234,9 +241,14 @@ def _against_expected(ratio: float) -> str:
 
 
 def _prediction(found: PredictionMoved, since: RegimeLabel, unit: str) -> Sentence:
-    moved = _rose_or_fell(found.change, unit)
-    first = say("Since {} the average prediction {} against the reference", since, moved)
-    steps = [say("{} {}", FeatureName(x), figure(y, sign="+")) for x, y in found.steps.items()]
+    whole = moved(found.mean, found.change, unit)
+    first = say("Since {} the average prediction {} against the reference", since, whole)
+    # The steps are of the score, so beside a probability they need their unit.
+    own = "" if found.mean.quantity == "score" else unit
+    steps = [
+        say("{} {}", FeatureName(name), Number(figure(step, sign="+"), own))
+        for name, step in found.steps.items()
+    ]
     return say("{}, most through {}.", first, list_of(steps)) if steps else say("{}.", first)
 
 

@@ -1,11 +1,13 @@
 """A whole summary in a few lines."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
-from .._analysis import Review, least_sensitive
+from .._analysis import Finding, Review, least_sensitive
 from .._base import counted
+from .accuracy import not_examined
 from .caveats import assumption, caveats_of
 from .findings import describe, title
 
@@ -26,12 +28,34 @@ def headline(review: Review) -> str:
     if tally["untested"] == total:
         return "Whether anything changed could not be tested."
     rest = f" {tally['untested']:,} could not be tested." if tally["untested"] else ""
-    if broken := {x.finding.feature for x in review.largest_first if x.finding.kind == "input"}:
+    if pending := sum(not x.on_accuracy.tested for x in review.comparisons if x.on_accuracy):
+        part = f" in {pending:,} of {total:,} comparisons" if pending < total else ""
+        rest += f" Accuracy could not be compared{part}."
+    if not tally["found"]:
+        if any(x.on_accuracy and x.on_accuracy.tested for x in review.comparisons):
+            return f"The loss moved, but nothing was found that is wrong with the model.{rest}"
+        return f"No change was found{where('nothing', 'any of')}.{rest}"
+    answers = _answers([each.finding for each in review.largest_first])
+    if len(answers) == 1 and review.largest_first[0].finding.kind != "input":
+        return f"{answers[0]}{where('found', 'all')}.{rest}"
+    return f"{'. '.join(answers)}.{rest}"
+
+
+def _answers(findings: Sequence[Finding]) -> list[str]:
+    """A clause for each question that has a finding. A broken input stands for what follows it."""
+    kinds, answers = {each.kind for each in findings}, []
+    if broken := {each.feature for each in findings if each.kind == "input"}:
         subject = "An input looks" if len(broken) == 1 else f"{len(broken):,} inputs look"
-        return f"{subject} broken.{rest}"
-    if tally["found"]:
-        return f"What drives the model changed{where('found', 'all')}.{rest}"
-    return f"No change was found{where('nothing', 'any of')}.{rest}"
+        answers.append(f"{subject} broken")
+    if "loss" in kinds:
+        answers.append("The model got worse")
+    elif "signal" in kinds:
+        answers.append("A feature works less well than it did")
+    if "prediction" in kinds and not broken:
+        answers.append("The predictions moved")
+    if kinds - {"loss", "signal", "prediction"} and not broken:
+        answers.append("What drives the model changed")
+    return answers
 
 
 def printout(review: Review) -> list[str]:
@@ -68,7 +92,7 @@ def _largest_findings(review: Review) -> list[str]:
     found = review.largest_first
     shown = {id(each.finding) for each in found[:_MOST_LINES]}
     lines = [
-        f"  {title(each)}: {describe(finding)}"
+        f"  {title(each)}: {describe(finding, review.unit)}"
         for each in review.comparisons
         for finding in each.findings
         if id(finding) in shown
@@ -78,5 +102,9 @@ def _largest_findings(review: Review) -> list[str]:
     for outcome in ["untested"] if found else ["untested", "nothing"]:
         if quiet := review.with_outcome(outcome):
             speaker = least_sensitive(quiet)
-            lines.append(f"  {title(speaker)}: {describe(speaker.findings[0])}")
+            lines.append(f"  {title(speaker)}: {describe(speaker.findings[0], review.unit)}")
+    for each in review.accuracy_notes:
+        lines.append(f"  {title(each.comparison)}: {describe(each.finding, review.unit)}")
+    if not (found or review.analysis.record.has_outcomes):
+        lines.append(not_examined())
     return lines

@@ -1,6 +1,7 @@
 """Figures of SHAP values and of summaries. Each function returns a Plotly figure."""
 
 from ._beeswarm import beeswarm
+from ._bridge import bridge
 from ._changes import changes
 from ._dependence import dependence
 from ._global_importance import global_importance
@@ -8,6 +9,7 @@ from ._heatmap import heatmap
 from ._importance import importance
 from ._monitor import monitor
 from ._overview import overview
+from ._performance import performance
 from ._ranks import ranks
 from ._split import split
 from ._stability import stability
@@ -16,6 +18,7 @@ from ._waterfall import waterfall
 
 __all__ = [
     "beeswarm",
+    "bridge",
     "changes",
     "dependence",
     "global_importance",
@@ -23,6 +26,7 @@ __all__ = [
     "importance",
     "monitor",
     "overview",
+    "performance",
     "ranks",
     "split",
     "stability",

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._analysis import Alarm, Breakage, Fit, Monitor, NewlyMissing, UnseenLabels
 from .._stats import Chart, Floats
+from .._words import LOSS_NAMES, as_told
 from ._labels import clipped
 from ._selection import leading
 
@@ -40,7 +41,13 @@ def monitor_panels(monitor: Monitor, fit: Fit, top: int) -> tuple[list[Panel], i
     panels: list[Panel] = [_departures(size, fit.levels.series, fit.chart, 0)]
     if "rows" in kinds:
         panels.append(Course("Rows", fit.volume.rows.astype(float)))
-    if "prediction" in kinds:
+    if kinds & {"loss", "signal"}:
+        accuracy = monitor.analysis.accuracy
+        name, losses = LOSS_NAMES[accuracy.link], accuracy.errors.loss[fit.regimes]
+        panels.append(Course(f"The {name}", as_told(losses, accuracy.link)))
+    if "prediction" in kinds and np.isfinite(fit.mean_prediction).all():
+        panels.append(Course("The average prediction", fit.mean_prediction))
+    elif "prediction" in kinds:
         sums = np.nansum(fit.observed.mean, axis=1)
         panels.append(Course("The average prediction, less the base value", sums))
     chosen = _chosen(monitor, fit, top)
@@ -70,6 +77,10 @@ def _of_feature(monitor: Monitor, fit: Fit, feature: int, alarm: Alarm | None) -
             return Course(f"{name}: % of rows missing", 100 * inputs.missing)
         ends = inputs.least, inputs.greatest
         return Course(f"{name}: least, mean and greatest value", inputs.mean, ends)
+    if alarm and alarm.kind == "signal":
+        fits = (monitor.analysis.accuracy.fit([regime]) for regime in fit.regimes)
+        slopes = [each.slope[feature] if each else np.nan for each in fits]
+        return Course(f"{name}: slope, where 1 is right", np.array(slopes))
     if alarm and alarm.kind == "direction":
         return Course(f"{name}: mean SHAP value", fit.observed.mean[:, feature])
     if alarm and alarm.kind == "spread":

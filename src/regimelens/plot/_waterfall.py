@@ -55,7 +55,17 @@ def steps(
         labels.append(counted(rest, "other feature"))
         tips.append(labels[-1])
 
-    levels = np.cumsum([explained.base(row), *moves]).tolist()
+    hovers = [hover(tip, number(move, sign="+")) for tip, move in zip(tips, moves, strict=True)]
+    labels = ["Base value E f(X)", *labels, "Prediction f(x)"]
+    traces, x_axis, y_axis = staircase(explained.base(row), moves, labels, hovers)
+    return traces, x_axis | {"title": {"text": literal(f"Model output{explained.unit}")}}, y_axis
+
+
+def staircase(
+    start: float, moves: list[float], labels: list[str], hovers: list[str]
+) -> tuple[list[Any], dict[str, Any], dict[str, Any]]:
+    """Bars that each begin where the last ended. The first and last of the labels name the ends."""
+    levels = np.cumsum([start, *moves]).tolist()
     texts = [number(move, sign="+") for move in moves]
     bars = go.Bar(
         x=moves,
@@ -68,7 +78,7 @@ def steps(
         textposition="outside",
         constraintext="none",
         cliponaxis=False,
-        hovertext=[hover(tip, text) for tip, text in zip(tips, texts, strict=True)],
+        hovertext=hovers,
         hoverinfo="text",
     )
     ends = _ends(levels, max(map(abs, moves)))
@@ -83,19 +93,15 @@ def steps(
     # The labels stand beyond the bars' ends, and need a part of the panel's 300 or so pixels.
     part = min((max(map(pixels, [*texts, *ends.text])) + 16) / 300, 0.35)
     margin = (np.ptp(levels) or abs(levels[0]) or 1) * part / (1 - 2 * part)
-    x_axis = {
-        "title": {"text": literal(f"Model output{explained.unit}")},
-        "range": [min(levels) - margin, max(levels) + margin],
-        "nticks": 6,
-    }
-    y_axis = named_axis(["Base value E f(X)", *labels, "Prediction f(x)"], downward=True)
+    x_axis = {"range": [min(levels) - margin, max(levels) + margin], "nticks": 6}
+    y_axis = named_axis(labels, downward=True)
     for end in (0, -1):
         y_axis["ticktext"][end] = f"<b>{y_axis['ticktext'][end]}</b>"
     return [bars, ends, links], x_axis, y_axis
 
 
 def _ends(levels: list[float], largest: float) -> go.Scatter:
-    """The base value and the prediction, in enough digits for the steps to show in them."""
+    """The two ends, in enough digits for the steps to show in them."""
     ends = [levels[0], levels[-1]]
     size = max(map(abs, ends))
     extra = (

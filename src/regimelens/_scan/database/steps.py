@@ -77,7 +77,7 @@ class Chain:
         return self._written("lookups/products", steps, self.source.quoting)
 
     def stored(self) -> str:
-        """In DuckDB, from the tables `group_totals` and `feature_products` to the stored summary."""
+        """In DuckDB, from `group_totals` and `feature_products` to the stored summary."""
         return self._written("summary", self._checking(), Quoting("duckdb"))
 
     @property

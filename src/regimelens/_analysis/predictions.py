@@ -1,0 +1,113 @@
+"""How far the mean prediction moved between two regimes, and through which features."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from .._base import RegimelensError, option
+from .._stats import ALPHA_PARTS, Bridge, Change
+from .._sums import link_of
+from . import tables
+from .analysis import Analysis, Pair
+from .findings import DirectionChange, Finding, MeanPrediction, PredictionChange, Quantity
+
+# A finding names so many steps, of those that are at least this part of the largest.
+_MOST_STEPS, _LEAST_STEP = 3, 0.25
+
+
+def bridge_between(analysis: Analysis, pair: Pair) -> Bridge | None:
+    """None if the sums do not give both mean predictions, not even up to the same constant."""
+    record, (a, b) = analysis.record, pair
+    if not record.signed or record.cut or record.partly(a) or record.partly(b):
+        return None
+    first, second = record.origins[a], record.origins[b]
+    is_one_model = not (first.other_model(second) or first.other_background(second))
+    bridge = Bridge(
+        a=analysis.predicted.at(a),
+        b=analysis.predicted.at(b),
+        margins=(analysis.blocks[a], analysis.blocks[b]),
+        link=link_of(record.about.scale),
+        comparable=is_one_model and np.array_equal(record.present[a], record.present[b]),
+    )
+    return bridge if bridge.comparable or bridge.has_bases else None
+
+
+def mean_prediction(bridge: Bridge) -> MeanPrediction:
+    """The two ends of a bridge, and what they are."""
+    return MeanPrediction(*bridge.ends, quantity_of(bridge.link, bridge.is_through_link))
+
+
+def quantity_of(link: str, is_through_link: bool) -> Quantity:
+    """What a mean is of: the prediction, or without the link's sums the score."""
+    if link == "probability" or (link == "logistic" and is_through_link):
+        return "probability"
+    return "amount" if is_through_link else "score"
+
+
+def bridge_table(analysis: Analysis, pairs: Sequence[Pair], confidence: float) -> pl.DataFrame:
+    """The table of `Summary.bridge`."""
+    if "bridge" not in analysis.further_tables:
+        raise RegimelensError(
+            "These values do not add up to a prediction: they are only each row's top ones, or "
+            "magnitudes summed over classes. Take all the values of one "
+            f"{option('output', flag='--class')}."
+        )
+    lines: list[tuple[object, ...]] = []
+    for pair in pairs:
+        if (bridge := bridge_between(analysis, pair)) is None:
+            lines.append((*pair, "total", None, np.nan, np.nan, np.nan))
+            continue
+        found = bridge.steps if bridge.by_feature else bridge.total
+        *features, total = zip(found.value, *found.interval(1 - confidence), strict=True)
+        if bridge.by_feature:
+            *features, spread, base = features
+            named = zip(analysis.features, features, analysis.present[pair[0]], strict=True)
+            lines += [(*pair, "feature", name, *step) for name, step, has in named if has]
+            if bridge.is_through_link:
+                lines.append((*pair, "spread", None, *spread))
+            if bridge.base_moved:
+                lines.append((*pair, "model", None, *base))
+        else:
+            lines.append((*pair, "model", None, *total))
+        lines.append((*pair, "total", None, *total))
+    return tables.stack(tables.BRIDGE, lines)
+
+
+def with_prediction(
+    findings: list[Finding], analysis: Analysis, pair: Pair, change: Change
+) -> list[Finding]:
+    """Add a move of the mean prediction. The features that it names get no `direction` line."""
+    bridge = bridge_between(analysis, pair)
+    if bridge is None or not bridge.is_large:
+        return findings
+    p_value = bridge.total.p_value()[0] * change.pairs / ALPHA_PARTS["prediction"]
+    if not p_value <= change.alpha:
+        return findings
+    total, steps, spread = float(bridge.total.value[0]), {}, 0.0
+    if bridge.by_feature:
+        sizes = bridge.factor * np.nan_to_num(change.b.signed_mean - change.a.signed_mean)
+        spread = total - bridge.factor * bridge.score_change
+        least = _LEAST_STEP * max(np.abs(sizes).max(), abs(spread))
+        largest = np.argsort(-np.abs(sizes), kind="stable")[:_MOST_STEPS].tolist()
+        steps = {analysis.features[j]: float(sizes[j]) for j in largest if abs(sizes[j]) >= least}
+        spread = spread if abs(spread) >= least else 0.0
+    kept = [x for x in findings if not (isinstance(x, DirectionChange) and x.feature in steps)]
+    (low,), (high,) = bridge.total.interval(change.alpha)
+    mean = mean_prediction(bridge)
+    moved = PredictionChange(
+        before=mean.before,
+        after=mean.after,
+        change=total,
+        low=low,
+        high=high,
+        confidence=1 - change.alpha,
+        p_value=p_value,
+        moved=abs(bridge.score_change),
+        mean=mean,
+        steps=steps,
+        spread=spread,
+        by_feature=bridge.by_feature,
+        covers=frozenset(["direction"] if len(kept) < len(findings) else []),
+    )
+    return [moved, *kept]
