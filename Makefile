@@ -32,6 +32,7 @@ bench: $(VENV)/has-bench
 calibrate: $(VENV)/has-test
 	$(BIN)/python -m benchmarks.calibration $(ARGS)
 	$(BIN)/python -m benchmarks.findings $(ARGS)
+	$(BIN)/python -m benchmarks.accuracy $(ARGS)
 	$(BIN)/python -m benchmarks.why $(ARGS)
 	$(BIN)/python -m benchmarks.monitor
 	$(BIN)/python -m benchmarks.incidents

@@ -6,6 +6,6 @@ from importlib import import_module
 from benchmarks.harness import show
 
 ALL = ["importance", "summary", "sql", "scale", "shapley", "trees", "model", "why", "report"]
-ALL += ["startup", "growth", "history", "inputs"]
+ALL += ["startup", "growth", "history", "inputs", "outcomes"]
 
 show(result for name in sys.argv[1:] or ALL for result in import_module(f"benchmarks.{name}").run())

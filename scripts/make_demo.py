@@ -18,6 +18,8 @@ INPUTS = TARGET.with_name("demo_inputs.parquet")
 MODEL = TARGET.with_name("flights_model.txt")
 CATEGORIES = ["carrier", "origin"]
 ROWS = 16_000
+# A delay counts for no less and no more than these minutes.
+DELAYS = -15, 180
 SEASONS = {
     "winter": [12, 1, 2],
     "spring": [3, 4, 5],
@@ -64,16 +66,18 @@ def main() -> None:
     shown, training, names = rows[:ROWS].sort("departure"), rows[ROWS:], list(FEATURES.values())
     data = lightgbm.Dataset(
         training[names].to_numpy(),
-        np.clip(training["dep_delay"].to_numpy(), -15, 180),
+        training["dep_delay"].clip(*DELAYS).to_numpy(),
         categorical_feature=[names.index(name) for name in CATEGORIES],
         feature_name=names,
     )
     settings = {"num_leaves": 31, "seed": 0, "deterministic": True, "verbose": -1}
     model = lightgbm.train(settings, data, num_boost_round=100)
-    minutes = model.predict(shown[names].to_numpy(), pred_contrib=True)[:, :-1]
-    values = pl.DataFrame(minutes.astype(np.float32), schema=names)
-    shown.select("departure", "season").hstack(values).write_parquet(TARGET)
-    inputs = flights[:ROWS].sort("departure").drop("dep_delay")
+    minutes = model.predict(shown[names].to_numpy(), pred_contrib=True)
+    values = pl.DataFrame(minutes[:, :-1].astype(np.float32), schema=names)
+    values = shown.select("departure", "season").hstack(values)
+    values.write_parquet(TARGET, metadata={"base_value": str(minutes[0, -1])})
+    inputs = flights[:ROWS].sort("departure")
+    inputs = inputs.with_columns(delay=pl.col("dep_delay").clip(*DELAYS)).drop("dep_delay")
     inputs.write_parquet(INPUTS, compression_level=19)
     # With the levels in the order of their codes, which start at 1, the model takes them as text.
     model.pandas_categorical = [["", *flights[name].unique().sort()] for name in CATEGORIES]

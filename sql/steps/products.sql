@@ -9,5 +9,5 @@ regime_products AS (
 ),
 
 feature_products AS (
-    {{ unpivot("regime_products", ["product_regime"], ["products"]) }}
+    {{ unpivot("regime_products", ["product_regime"], ["products"], "VARCHAR") }}
 )

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import regimelens as rl
+from regimelens import _analysis as facts
 from regimelens._analysis import (
     Breakage,
     BrokenInput,
@@ -28,7 +29,71 @@ from tests.support import series
 
 TRIPLED = {"before": 1, "after": 3, "change": 3, "low": 2.5, "high": 3.5, "confidence": 0.9}
 HALVED = {"before": 2, "after": 1, "change": 0.5, "low": 0.4, "high": 0.6, "confidence": 0.95}
+DOUBLED = facts.Losses("identity", 25, 100, 72, 60, True, 0.78, 1)
+FEWER_DEFAULTS = facts.Losses("logistic", 0.3, 0.2, 0.1, 0.05, True, np.nan, 0.6)
+RISKIER = facts.MeanPrediction(0.199, 0.293, "probability")
 SENTENCES = [
+    (
+        facts.GotWorse(losses=DOUBLED, only_bias=False),
+        "The model got worse: its typical error (RMSE) rose from 5.00 to 10.0 min. It runs too "
+        "high: it predicts 72.0 on average, where outcomes average 60.0 min. A recalibration would "
+        "recover about 80% of the rise.",
+    ),
+    (
+        facts.GotWorse(losses=FEWER_DEFAULTS, only_bias=True),
+        "The model now runs too high: it predicts 10.0% on average, where outcomes average 5.00%. "
+        "A recalibration would remove that bias. Outcomes are known for 60% of the rows.",
+    ),
+    (
+        facts.SignalLost(feature="x", before=1.02, after=-0.001),
+        "`x` has stopped working: outcomes no longer follow it (slope 1.02 → 0.00, where 1 is "
+        "right).",
+    ),
+    (
+        facts.PredictionChange(
+            change=0.094, mean=RISKIER, steps={"x": 0.06}, spread=0.03, by_feature=True
+        ),
+        "The average prediction rose from 19.9% to 29.3%. Largest steps: `x` +6.0 points, the "
+        "spread of the scores +3.0 points.",
+    ),
+    (
+        facts.PredictionChange(
+            change=-2,
+            mean=facts.MeanPrediction(np.nan, np.nan, "score"),
+            steps={"x": -2},
+            spread=0,
+            by_feature=True,
+        ),
+        "Through these features, the average prediction fell by 2.00 min. Largest step: `x` -2.00.",
+    ),
+    (
+        facts.HarderCases(losses=FEWER_DEFAULTS._replace(after=0.4)),
+        "The cases were harder: the log loss rose from 0.300 to 0.400, mostly as the model itself "
+        "expected of them.",
+    ),
+    (
+        facts.LossFell(losses=FEWER_DEFAULTS),
+        "The model did better: its log loss fell from 0.300 to 0.200.",
+    ),
+    (
+        facts.LossHeld(losses=DOUBLED._replace(after=26), high=1.2),
+        "No loss of accuracy was found: the typical error (RMSE) went from 5.00 to 5.10 min. A "
+        "rise of more than 10% is ruled out.",
+    ),
+    (
+        facts.UncertainLoss(losses=DOUBLED._replace(is_biased=False)),
+        "The model did worse: its typical error (RMSE) rose from 5.00 to 10.0 min. But the errors "
+        "vary too much within the regimes to tell that from chance.",
+    ),
+    (
+        facts.OutcomesPending(arrived=(1, 0.4)),
+        "Accuracy could not be compared: outcomes have arrived for 40% of the rows, against 100% "
+        "before. Late ones may differ from early ones.",
+    ),
+    (
+        facts.TooFewOutcomes(),
+        "Accuracy could not be compared: the outcomes hold too little independent information.",
+    ),
     (
         BrokenInput(
             feature="x", breakage=Breakage("x", NewlyMissing(0, 0.3), 0, (1, 2)), covers=set()
@@ -100,7 +165,8 @@ def test_a_finding_has_its_sentence_which_names_its_features(finding, text):
 
 
 def test_no_kind_of_finding_and_no_obstacle_lacks_a_sentence():
-    assert {type(finding) for finding, _ in SENTENCES} == set(Finding.__subclasses__())
+    kinds = {*Finding.__subclasses__(), *facts.OnAccuracy.__subclasses__()} - {facts.OnAccuracy}
+    assert {type(finding) for finding, _ in SENTENCES} == kinds
     assert len({str(describe(Untested(obstacle=each))) for each in Obstacle}) == len(Obstacle)
 
 
@@ -108,7 +174,10 @@ def test_no_kind_of_finding_and_no_obstacle_lacks_a_sentence():
     ("summary", "words"),
     [
         (regimes(1), "No change was found.\n  0 → 1: Nothing found"),
-        (regimes(0.1), "What drives the model changed.\n  0 → 1: Most features shrank together"),
+        (
+            regimes(0.1, mean=0),
+            "What drives the model changed.\n  0 → 1: Most features shrank together",
+        ),
         (regimes(0), "Every SHAP value is zero"),
         (regimes(one(7, 0)), "`x7` no longer matters at all"),
         (regimes(1, rows=2), "Whether anything changed could not be tested."),

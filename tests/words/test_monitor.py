@@ -1,5 +1,6 @@
 """What is said of a period, of a reference, and of a check."""
 
+from math import nan
 from types import SimpleNamespace
 from typing import get_args
 
@@ -39,9 +40,22 @@ REASONS = [
     (facts.Departed(None, 1.2, 0.5), "shrank together: since May a typical one matters 50% less"),
     (facts.Turned("x", 0.1, -0.5), "`x` has pushed predictions lower since May"),
     (
-        facts.PredictionMoved(-2, {"x": -1.5}),
+        facts.PredictionMoved(-2, {"x": -1.5}, facts.MeanPrediction(nan, nan, "score")),
         "fell by 2.00 against the reference, most through `x`",
     ),
+    (
+        facts.PredictionMoved(1, {"x": 1}, facts.MeanPrediction(0.199, 0.293, "probability")),
+        "Since May the average prediction rose from 19.9% to 29.3% against the reference",
+    ),
+    (
+        facts.Worse(facts.Losses("identity", 4, 9, 5, 5, False, 0.05, 1), only_bias=False),
+        "has been worse since May: its typical error (RMSE) rose from 2.00 to 3.00. A recal",
+    ),
+    (
+        facts.UnprovenLoss(facts.Losses("logistic", 0.3, 0.9, 5, 5, False, 0, 1)),
+        "Could not be tested: the log loss rose from 0.300 to 0.900",
+    ),
+    (facts.Weakening("x", 1, -0.9), "`x` has reversed since May"),
     (facts.SpreadMoved("x", 2, 0), "the effect of `x` no longer differs from row to row"),
     (facts.SpreadMoved(None, 1, 2), "most features differs from row to row 2.0 times as much"),
     (facts.Collapsed(3, 2000), "3 a period, where 2,000 were expected"),
@@ -93,7 +107,7 @@ def test_each_doubt_names_its_periods():
 def test_a_gate_never_words_as_passed_what_it_spared_or_could_not_test():
     assert repr(regimes(1).check(0)).endswith("Passed against 0.")
     spared = repr(regimes(one(0, 3)).check(0, on="size"))
-    assert spared.endswith("No failure against 0. Without on=, 1 more finding would fail.")
+    assert spared.endswith("No failure against 0. Without on=, 2 more findings would fail.")
     untested = repr(regimes(1, rows=2).check(0))
     assert untested.startswith("not tested  1")
     assert "pass" not in untested.lower()

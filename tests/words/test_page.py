@@ -34,7 +34,7 @@ def test_the_first_screen_has_the_findings_sentences_with_their_scale_and_unit(w
     assert len(sentences) == 2
     for sentence in sentences:
         assert "(90% interval " in sentence
-        assert f"{sentence.replace('`', '').removesuffix('.')} points." in text
+        assert f"{sentence.replace('`', '').removesuffix(' log-odds.')} points." in text
     assert "Scale Log-odds Unit points" in text
 
 

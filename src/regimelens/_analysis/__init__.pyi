@@ -42,6 +42,7 @@ from .findings import GotWorse as GotWorse
 from .findings import HarderCases as HarderCases
 from .findings import Losses as Losses
 from .findings import LossFell as LossFell
+from .findings import LossHeld as LossHeld
 from .findings import MeanPrediction as MeanPrediction
 from .findings import NothingFound as NothingFound
 from .findings import Obstacle as Obstacle
@@ -55,6 +56,7 @@ from .findings import SignalLost as SignalLost
 from .findings import SizeChange as SizeChange
 from .findings import Step as Step
 from .findings import TooFewOutcomes as TooFewOutcomes
+from .findings import UncertainLoss as UncertainLoss
 from .findings import UncertainStep as UncertainStep
 from .findings import Untested as Untested
 from .fit import Fit as Fit
@@ -89,6 +91,7 @@ from .judgements import ShortReference as ShortReference
 from .judgements import SpreadMoved as SpreadMoved
 from .judgements import StepsInReference as StepsInReference
 from .judgements import Turned as Turned
+from .judgements import UnprovenLoss as UnprovenLoss
 from .judgements import UnprovenMove as UnprovenMove
 from .judgements import Weakening as Weakening
 from .judgements import WithinLimits as WithinLimits

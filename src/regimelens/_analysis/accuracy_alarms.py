@@ -27,13 +27,15 @@ from .._stats import (
     slope_family,
 )
 from .accuracy import Accuracy
-from .judgements import Alarm, Pending, Since, Weakening, Worse
+from .judgements import Alarm, Pending, Since, UnprovenLoss, Weakening, Worse
 from .losses import losses_of
 from .timeline import Timeline
 
 #: The part of a monitor's chance of a false alarm that goes to accuracy, if it is watched.
 ACCURACY_PART = 0.25
 _LOSS_PART = 0.15
+# A period whose loss is this many times the reference's greatest is never called ok.
+_FAR = 2
 _BIAS, _LOSS = range(2)
 
 
@@ -154,6 +156,14 @@ class AccuracyWatch:
         if (line := self._line(place)) < self.reference:
             return []
         return [*self._loss(line), *self._signals(line)]
+
+    def unproven(self, place: int) -> UnprovenLoss | None:
+        """A loss that is no alarm, but no ground for calm either."""
+        line, series = self._line(place), self._losses[0].series[:, _LOSS]
+        if line < self.reference or series[line] < series[: self.reference].max() + np.log(_FAR):
+            return None
+        before, after = self._expected.at(line), self._errors.at(line)
+        return UnprovenLoss(losses_of(before, after, self.accuracy.link))
 
     def _loss(self, line: int) -> Iterator[Alarm]:
         family, chart = self._losses

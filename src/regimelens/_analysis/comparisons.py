@@ -83,7 +83,7 @@ def compare_pairs(
         if analysis.lacking((a, b)).any() or record.partial:
             findings = _with_absences(findings, record, analysis.profiles, (a, b))
         findings = with_prediction(findings, analysis, (a, b), change)
-        findings += accuracy_findings(analysis, (a, b), change, thresholds.tolerance)
+        findings += accuracy_findings(analysis, (a, b), change, thresholds)
         findings = _in_order(_with_broken_inputs(findings, analysis, (a, b), change))
         labels = analysis.names[a], analysis.names[b]
         comparisons.append(Comparison((a, b), labels, analysis.follows(a, b), change, findings))

@@ -188,6 +188,21 @@ class LossFell(OnAccuracy):
 
 
 @dataclass(frozen=True, kw_only=True)
+class LossHeld(OnAccuracy):
+    """The test showed no change of the loss."""
+
+    losses: Losses
+
+
+@dataclass(frozen=True, kw_only=True)
+class UncertainLoss(OnAccuracy):
+    """The loss rose far, but varies too much within the regimes to tell that from chance."""
+
+    tested = False
+    losses: Losses
+
+
+@dataclass(frozen=True, kw_only=True)
 class OutcomesPending(OnAccuracy):
     """The fractions of the rows that have an outcome differ, or are 0."""
 
@@ -197,7 +212,7 @@ class OutcomesPending(OnAccuracy):
 
 @dataclass(frozen=True, kw_only=True)
 class TooFewOutcomes(OnAccuracy):
-    """A regime has outcomes in too few blocks."""
+    """The outcomes hold too little independent information for a test worth the name."""
 
     tested = False
 

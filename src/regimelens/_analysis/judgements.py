@@ -56,6 +56,13 @@ class UnprovenMove:
 
 
 @dataclass(frozen=True)
+class UnprovenLoss:
+    """A loss far beyond any in the reference, within limits that are wider still."""
+
+    losses: Losses
+
+
+@dataclass(frozen=True)
 class InputShift:
     """An input that is not broken moved: its mean, and whether that lies outside its old range."""
 
@@ -171,6 +178,7 @@ Reason = (
     | WithinLimits
     | LimitsTooWide
     | UnprovenMove
+    | UnprovenLoss
     | Breakage
     | Departed
     | Turned

@@ -1,6 +1,7 @@
 """Whether the model got worse between two regimes, and which feature stopped working."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -18,21 +19,25 @@ from .._stats import (
 )
 from .analysis import Analysis, Pair
 from .findings import (
+    HOPELESS,
     Finding,
     GotWorse,
     HarderCases,
     Losses,
     LossFell,
+    LossHeld,
     OutcomesPending,
     SignalLost,
     TooFewOutcomes,
+    UncertainLoss,
 )
+from .options import Thresholds
 
 
 def accuracy_findings(
-    analysis: Analysis, pair: Pair, change: Change, tolerance: float
+    analysis: Analysis, pair: Pair, change: Change, thresholds: Thresholds
 ) -> list[Finding]:
-    """The findings of the kinds `loss` and `signal`, and what else the outcomes say."""
+    """The findings of the kinds `loss` and `signal`, or else what the outcomes do say."""
     if not analysis.record.has_outcomes:
         return []
     accuracy, link = analysis.accuracy, analysis.accuracy.link
@@ -40,20 +45,22 @@ def accuracy_findings(
     if not arrived_alike(a.errors, b.errors):
         before, after = np.nan_to_num([a.errors.arrived, b.errors.arrived]).tolist()
         return [OutcomesPending(arrived=(before, after))]
-    chance = change.alpha / change.pairs
-    # A squared error is told by its root, to which the tolerance applies.
-    least = (1 + tolerance) ** (2 if link == "identity" else 1)
-    step = LossChange(a, b, chance * ALPHA_PARTS["loss"], least)
+    # A squared error is told by its root, to which the thresholds apply.
+    power = 2 if link == "identity" else 1
+    chance = change.alpha / change.pairs * ALPHA_PARTS["loss"]
+    step = LossChange(a, b, chance, (1 + thresholds.tolerance) ** power)
     if not step.is_testable:
         return [TooFewOutcomes()]
-    found = list(_of_loss(step, losses_of(a.errors, b.errors, link), change))
+    found = _of_loss(step, losses_of(a.errors, b.errors, link), change, thresholds.min_ratio**power)
     first, second = map(accuracy.slopes, pair)
-    if first and second:
-        # Once the loss has failed its test, naming a feature adds no chance of a false finding.
-        is_worse = any(each.is_change for each in found)
-        part = 1 if is_worse else ALPHA_PARTS["signal"]
-        found += _signals(analysis, first, second, change, part, is_worse=is_worse)
-    return found
+    if not (first and second):
+        return [found]
+    # Once a test of the loss has failed, naming a feature adds no chance of a false finding.
+    part = 1 if step.p_value <= chance else ALPHA_PARTS["signal"]
+    signals = list(_signals(analysis, first, second, change, part, is_worse=found.is_change))
+    return (
+        signals if signals and isinstance(found, LossHeld | TooFewOutcomes) else [found, *signals]
+    )
 
 
 def losses_of(before: Errors, after: Errors, link: Link) -> Losses:
@@ -66,30 +73,27 @@ def losses_of(before: Errors, after: Errors, link: Link) -> Losses:
         prediction=float(after.outcome + after.bias),
         outcome=float(after.outcome),
         is_biased=bool(abs(after.bias) >= LEAST_BIAS * before.scale),
-        recoverable=float(min(after.saving / rise, 1)) if rise > 0 else np.nan,
+        recoverable=float(np.minimum(after.saving / rise, 1)) if rise > 0 else np.nan,
         arrived=float(np.minimum(before.arrived, after.arrived)),
     )
 
 
-def _of_loss(step: LossChange, losses: Losses, change: Change) -> Iterator[Finding]:
+def _of_loss(step: LossChange, losses: Losses, change: Change, striking: float) -> Finding:
+    """A ratio of `striking` is never passed over in silence, however unsure it is."""
+    ratio, low, high = step.ratio(change.alpha)
+    fields: dict[str, Any] = {"before": losses.before, "after": losses.after, "losses": losses}
+    fields |= {"change": ratio, "low": low, "high": high, "confidence": 1 - change.alpha}
     if step.is_worse or step.bias_grew:
-        ratio, low, high = step.ratio(change.alpha)
-        yield GotWorse(
-            before=losses.before,
-            after=losses.after,
-            change=ratio,
-            low=low,
-            high=high,
-            confidence=1 - change.alpha,
-            p_value=step.p_value * change.alpha / step.chance,
-            moved=ratio,
-            losses=losses,
-            only_bias=not step.is_worse,
-        )
-    elif step.loss_rose:
-        yield HarderCases(losses=losses)
-    elif step.loss_fell:
-        yield LossFell(losses=losses)
+        p_value = step.p_value * change.alpha / step.chance
+        only_bias = not (step.is_worse or ratio >= step.least)
+        return GotWorse(**fields, p_value=p_value, moved=ratio, only_bias=only_bias)
+    if step.loss_rose:
+        return HarderCases(**fields)
+    if step.loss_fell:
+        return LossFell(**fields)
+    if ratio >= striking:
+        return UncertainLoss(**fields)
+    return TooFewOutcomes() if high > HOPELESS else LossHeld(**fields)
 
 
 def _signals(

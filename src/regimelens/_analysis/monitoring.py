@@ -212,6 +212,8 @@ class Monitor:
         if far := unproven(fit.observed, fit.levels, fit.reference, line, reach[1]):
             move = UnprovenMove(self.analysis.features[far.feature], far.ratio, far.lines)
             return Judgement("untested", move, **untested)
+        if self._accuracy and (worse := self._accuracy.unproven(self.timeline.places[regime])):
+            return Judgement("untested", worse, **untested)
         return Judgement("ok", WithinLimits(*reach), **untested)
 
     def _untested(self, fit: Fit, line: int) -> dict[str, Any]:

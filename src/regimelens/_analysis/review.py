@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
+import numpy as np
 import polars as pl
 
 from .._base import RegimelensError
 from .analysis import Analysis, Pair
 from .comparisons import Comparison, compare_pairs
-from .findings import Finding, NothingFound
+from .findings import Finding, LossHeld, NothingFound
 from .monitoring import Monitor
 from .options import Thresholds
 from .predictions import bridge_table
@@ -177,9 +178,18 @@ class Review:
 
     @property
     def accuracy_notes(self) -> list[Found]:
-        """Of each sort of remark on the outcomes, that of the last pair which has one."""
-        notes = (Found(x, x.on_accuracy) for x in self.comparisons if x.on_accuracy)
-        return list({type(each.finding): each for each in notes}.values())
+        """One of each sort of remark on the outcomes: that in which the loss ended highest.
+
+        That it held is told only if there is nothing else to say of it.
+        """
+        notes = [Found(x, x.on_accuracy) for x in self.comparisons if x.on_accuracy]
+        if len(notes) < len(self.comparisons):
+            notes = [each for each in notes if not isinstance(each.finding, LossHeld)]
+        notes.sort(key=lambda each: np.nan_to_num(each.finding.change))
+        speakers = {type(each.finding): each for each in notes}
+        if len(speakers) > 1:
+            speakers.pop(LossHeld, None)
+        return sorted(speakers.values(), key=lambda each: -np.nan_to_num(each.finding.change))
 
     @property
     def changed_pairs(self) -> list[Pair]:

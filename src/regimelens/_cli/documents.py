@@ -14,13 +14,13 @@ from .console import note
 from .database import source_of
 from .files import FileSource
 from .flags import accepted_by
+from .inputs import protect
 from .model import model_inputs
 from .results import Destination, check_page, emit
 from .roles import table_of
 
 DEMO = Path(__file__).parents[1] / "_data" / "demo.parquet"
 DEMO_INPUTS = DEMO.with_name("demo_inputs.parquet")
-_DEMO_UNIT = "minutes"
 
 
 def explain(prefix: str, **flags: Any) -> None:
@@ -89,25 +89,30 @@ def report(
 
 def demo(target: str) -> None:
     """Run the main job on the extract inside the package."""
-    from .._api import diagnose
+    from .._api import diagnose, summarize
     from .._report import report as write_report
 
     note("SHAP values, in minutes, of a model of departure delays from New York in 2013.")
     note("Data: nycflights13 (CC0).")
     check_page(target)
-    source = FileSource.of({"files": [str(DEMO)], "regime": ["season"]}, target)
-    summary = source.summary()
-    review = review_of(summary)
-    write_importance(review.analysis, Destination())
-    found = review.analysis.named(findings_table(review.comparisons, _DEMO_UNIT))
-    emit(f"\nWhat changed\n{display.findings(found)}")
+    protect([DEMO, DEMO_INPUTS], [target])
     values = pl.read_parquet(DEMO).select(pl.exclude("departure", "season").name.prefix("shap_"))
     flights = pl.read_parquet(DEMO_INPUTS).hstack(values)
+    summary = summarize(
+        flights,
+        regime="season",
+        time="departure",
+        outcome="delay",
+        base=float(pl.read_parquet_metadata(DEMO)["base_value"]),
+        about={"scale": "minutes"},
+    )
+    review = review_of(summary)
+    write_importance(review.analysis, Destination())
+    found = review.analysis.named(findings_table(review.comparisons, review.unit))
+    emit(f"\nWhat changed\n{display.findings(found)}")
     diagnosis = diagnose(flights, regime="season", baseline="spring", time="departure")
     emit(f"\nWhy\n{diagnosis!r}")
-    details = source.details() | {"Data": "Departures from New York in 2013: nycflights13 (CC0)"}
+    details = {"Data": "Departures from New York in 2013: nycflights13 (CC0)"}
     title = "What drives flight delays in each season"
-    path = write_report(
-        summary, target, title=title, details=details, diagnosis=diagnosis, unit=_DEMO_UNIT
-    )
+    path = write_report(summary, target, title=title, details=details, diagnosis=diagnosis)
     emit(f"\nReport: {path.resolve()}")

@@ -10,18 +10,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
-from .._analysis import Review
+from .._analysis import Review, UncertainLoss
 from .._stats import band, rank_matrix
 from ..plot._internal import (
     MOST_PERIODS,
     MOST_REGIMES,
     Shown,
     agreement,
+    bridge_of,
     chart,
     curves,
     dots,
     grid,
     literal,
+    losses,
     panels,
     parts,
     paths,
@@ -41,7 +43,7 @@ _BAND_WORDS = {
 _NAME_ROOM, _NAMED_COLUMNS, _NUMBERED_COLUMNS = 110, 12, 5
 # Beyond this many, regimes that are not periods stand side by side all the same.
 _MOST_LINES = 40
-_MOST_CURVES = 2
+_MOST_CURVES, _MOST_STEPS = 2, 5
 
 
 class Picture(NamedTuple):
@@ -115,10 +117,22 @@ class Figures:
         return [Picture.of(chart(monitor, min(len(named), 4) or 1))]
 
     def changes(self) -> list[Picture]:
-        """The one picture of what happened."""
+        """The picture of importance, after that of the loss or the predictions if those lead."""
+        return [] if self._blank else [*self._leading(), *self._importance()]
+
+    def _leading(self) -> list[Picture]:
         review = self.review
-        if self._blank:
-            return []
+        first = review.found[0] if review.found else None
+        notes = (each.finding for each in review.accuracy_notes)
+        is_worse = first is not None and first.finding.kind in ("loss", "signal")
+        if is_worse or any(isinstance(note, UncertainLoss) for note in notes):
+            return [Picture.of(losses(self._shown(MOST_PERIODS), review.confidence, review.unit))]
+        if first and first.finding.kind == "prediction":
+            return [Picture.of(bridge_of(review, first.comparison.pair, _MOST_STEPS))]
+        return []
+
+    def _importance(self) -> list[Picture]:
+        review = self.review
         if review.periods and len(review.analysis.names) > 1:
             figure = panels(self._shown(MOST_PERIODS), review, 4)
             unit = f", in {review.unit}" if review.unit else ""

@@ -123,10 +123,10 @@ class Tables:
         review = self.review
         lines = [(each, line) for each in review.comparisons for line in each.findings]
         events = [finding_event(review, *both) for both in lines]
-        frame, looks = findings_table(review.comparisons, review.unit), list(OUTCOMES)
+        frame, looks = findings_table(review.comparisons, review.unit), [*OUTCOMES, "plain"]
         order = sorted(
             range(len(lines)),
-            key=lambda i: (looks.index(events[i].look), -lines[i][1].moved, -lines[i][0].pair[1]),
+            key=lambda i: (looks.index(events[i].look), lines[i][1].rank, -lines[i][0].pair[1]),
         )
         columns = [*self._pair(frame), *self._said(events, "What happened")]
         if review.why:

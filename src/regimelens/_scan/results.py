@@ -25,6 +25,8 @@ from .._stats import Floats, Ints, Moments, Summed
 from .._sums import (
     CUT_BOUND,
     DAY,
+    OF_OUTCOMES,
+    OF_PREDICTIONS,
     UNREPORTED,
     About,
     Margin,
@@ -147,7 +149,8 @@ def _by_quantity(plan: Plan, sums: Sums) -> dict[Summed, Floats]:
     matrices = dict(sums.matrices)
     for quantity in per_block(plan):
         matrices[quantity.name] = as_matrix(sums.groups.select(quantity.column), quantity)
-    declared = (*plan.quantities, UNREPORTED, CUT_BOUND)
+    # Only a scan can tell whether values were cut off, and which scores a model gives.
+    declared = (*plan.quantities, UNREPORTED, CUT_BOUND, *OF_PREDICTIONS, *OF_OUTCOMES)
     return {each.summed: matrices[each.name] for each in declared if each.name in matrices}
 
 

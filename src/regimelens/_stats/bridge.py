@@ -117,7 +117,7 @@ class Bridge:
     def by_feature(self) -> bool:
         """Whether the change can be split. SHAP values compare only from the same base value."""
         scale = max(self.a.score_std, self.b.score_std)
-        return self.comparable and abs(self._base_change) <= _SAME_BASE * scale
+        return self.comparable and bool(abs(self._base_change) <= _SAME_BASE * scale)
 
     @property
     def base_moved(self) -> bool:

@@ -59,6 +59,7 @@ from .quantities import OF_A_DIAGNOSIS as OF_A_DIAGNOSIS
 from .quantities import OF_INPUTS as OF_INPUTS
 from .quantities import OF_NUMBERS as OF_NUMBERS
 from .quantities import OF_OUTCOMES as OF_OUTCOMES
+from .quantities import OF_PREDICTIONS as OF_PREDICTIONS
 from .quantities import SIGNED as SIGNED
 from .quantities import THROUGH_A_LINK as THROUGH_A_LINK
 from .quantities import TOTAL_SQUARES as TOTAL_SQUARES

@@ -8,10 +8,12 @@ from .._analysis import (
     HarderCases,
     Losses,
     LossFell,
+    LossHeld,
     OnAccuracy,
     OutcomesPending,
     Pending,
     Quantity,
+    UncertainLoss,
 )
 from .._base import option, whole_percent
 from .._stats import LEAST_FALL, Floats, Link
@@ -45,26 +47,31 @@ def not_examined() -> str:
 def worse_text(losses: Losses, unit: str, *, only_bias: bool, since: str | None = None) -> Sentence:
     """Between two regimes, or for a monitor `since` some period."""
     when: Phrase = "" if since is None else say(" since {}", RegimeLabel(since))
-    way = "high" if losses.prediction > losses.outcome else "low"
-    both = two_amounts(losses.prediction, losses.outcome, OUTCOME_QUANTITIES[losses.link], unit)
-    gap = say("it predicts {} on average, where outcomes average {}", *both)
     if only_bias:
-        verb = "now runs" if since is None else "has run"
-        first = say("The model {} too {}{}: {}.", verb, way, when, gap)
+        first = say(
+            "The model {} {}", "now runs" if since is None else "has run", _bias(losses, unit, when)
+        )
         return joined([first, "A recalibration would remove that bias.", _partly(losses)])
     verb = "got" if since is None else "has been"
     phrases: list[Phrase] = [say("The model {} worse{}: {}.", verb, when, _loss(losses, unit))]
     if losses.is_biased:
-        phrases.append(say("It runs too {}: {}.", way, gap))
+        phrases.append(say("It runs {}", _bias(losses, unit)))
     return joined([*phrases, _recoverable(losses.recoverable), _partly(losses)])
 
 
-def _loss(losses: Losses, unit: str, whose: str = "its") -> Sentence:
+def _bias(losses: Losses, unit: str, when: Phrase = "") -> Sentence:
+    way = "high" if losses.prediction > losses.outcome else "low"
+    both = two_amounts(losses.prediction, losses.outcome, OUTCOME_QUANTITIES[losses.link], unit)
+    return say("too {}{}: it predicts {} on average, where outcomes average {}.", way, when, *both)
+
+
+def _loss(losses: Losses, unit: str, whose: str = "its", *, is_move: bool = True) -> Sentence:
     ends = as_told(np.array([losses.before, losses.after]), losses.link)
     before, after = two_amounts(
         ends[0], ends[1], "score", unit if losses.link == "identity" else ""
     )
     way = "rose" if losses.after > losses.before else "fell"
+    way = way if is_move else "went"
     return say("{} {} {} from {} to {}", whose, LOSS_NAMES[losses.link], way, before, after)
 
 
@@ -99,6 +106,15 @@ def signal_text(feature: str, before: float, after: float, since: str | None = N
     return say("{} {}{}: {} ({}).", name, what, when, how, slopes)
 
 
+def unproven_text(losses: Losses, unit: str) -> Sentence:
+    """A period's loss that is far out, and not yet past a monitor's limits."""
+    return say(
+        "Could not be tested: {}, far beyond any period of the reference, but chance cannot be "
+        "ruled out yet. Look at it.",
+        _loss(losses, unit, "the"),
+    )
+
+
 def pending_text(pending: Pending) -> Phrase:
     """Why a monitor has not judged a period's accuracy."""
     if isnan(pending.usual):
@@ -124,6 +140,20 @@ def note_text(note: OnAccuracy, unit: str) -> Sentence:
             )
         case LossFell(losses=losses):
             return say("The model did better: {}.", _loss(losses, unit))
+        case LossHeld(losses=losses):
+            held = say(
+                "No loss of accuracy was found: {}.", _loss(losses, unit, "the", is_move=False)
+            )
+            most = as_told(np.array(note.high), losses.link) - 1
+            if not most > 0:
+                return held
+            return say(
+                "{} A rise of more than {} is ruled out.", held, f"{np.ceil(100 * most):.0f}%"
+            )
+        case UncertainLoss(losses=losses):
+            bias = say("It runs {}", _bias(losses, unit)) if losses.is_biased else ""
+            doubt = "But the errors vary too much within the regimes to tell that from chance."
+            return joined([say("The model did worse: {}.", _loss(losses, unit)), bias, doubt])
         case OutcomesPending(arrived=(before, after)):
             if not (before or after):
                 return say("Accuracy could not be compared: no outcome has arrived.")
@@ -134,6 +164,5 @@ def note_text(note: OnAccuracy, unit: str) -> Sentence:
                 " Late ones may differ from early ones." if before and after else "",
             )
     return say(
-        "Accuracy could not be compared: a regime has outcomes in fewer than three independent "
-        "rows, times or clusters."
+        "Accuracy could not be compared: the outcomes hold too little independent information."
     )

@@ -55,8 +55,8 @@ def finding_event(review: Review, comparison: Comparison, finding: Finding) -> E
     """A finding, or why a comparison has none."""
     look: Look = "found" if finding.is_change else "nothing" if finding.tested else "untested"
     label = _LABELS.get(finding.kind, OUTCOMES[look])
-    if isinstance(finding, OnAccuracy) and finding.tested:
-        look, label = "plain", "Accuracy"
+    if isinstance(finding, OnAccuracy):
+        look, label = "plain" if finding.tested else look, "Accuracy"
     causes = review.why.beside(comparison, finding) if review.why else None
     # The finding on a broken input has said all that there is to say of its cause.
     text, has_why = detail(finding, review.unit), finding.kind != "input"

@@ -58,6 +58,8 @@ def comparisons_lead(review: Review) -> Lead:
     if not review.comparisons:
         return Lead("plain", answer, remark=_leaders(review), caveats=notes)
     look = next(outcome for outcome in OUTCOMES if review.with_outcome(outcome))
+    if look == "nothing" and not all(each.tested for each in review.comparisons):
+        look = "untested"
     # With a diagnosis each finding has its reasons beneath it, so fewer fit on the first screen.
     most = _MOST_EVENTS - 1 if review.why else _MOST_EVENTS
     told = _repeats_last(review.found, _topic)[:most]

@@ -32,13 +32,14 @@ from .._analysis import (
     SpreadMoved,
     StepsInReference,
     Turned,
+    UnprovenLoss,
     UnprovenMove,
     Weakening,
     WithinLimits,
     Worse,
 )
 from .._base import counted, distinct_values, figure, some, times
-from .accuracy import pending_text, signal_text, worse_text
+from .accuracy import pending_text, signal_text, unproven_text, worse_text
 from .faults import breakage_text
 from .findings import how_much, is_fall, left_out
 from .parts import (
@@ -188,6 +189,8 @@ def _reason(reason: Reason, began: str, unit: str) -> Phrase:
                 "out chance. Look at it, and lengthen the reference.",
                 *(when, FeatureName(feature), times(ratio)),
             )
+        case UnprovenLoss(losses):
+            return unproven_text(losses, unit)
         case Departed():
             return _departed(reason, since)
         case Breakage():

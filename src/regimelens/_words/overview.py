@@ -5,13 +5,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._analysis import Finding, Review, least_sensitive
+from .._analysis import (
+    Finding,
+    HarderCases,
+    LossFell,
+    OutcomesPending,
+    Review,
+    TooFewOutcomes,
+    UncertainLoss,
+    least_sensitive,
+)
 from .._base import counted
 from .accuracy import not_examined
 from .caveats import assumption, caveats_of
 from .findings import describe, title
 
 _MOST_LINES = 6
+_MOVES_OF_LOSS = {
+    UncertainLoss: "The model's error rose, though chance cannot be ruled out.",
+    HarderCases: "The cases got harder.",
+    LossFell: "The model's error fell.",
+}
 
 
 def headline(review: Review) -> str:
@@ -25,20 +39,28 @@ def headline(review: Review) -> str:
         part = every if tally[outcome] == total else f"{tally[outcome]:,} of"
         return f" in {part} {total:,} comparisons" if total > 1 else ""
 
+    notes = [each.on_accuracy for each in review.comparisons if each.on_accuracy]
+    answers = _answers([each.finding for each in review.largest_first])
+    is_said = any(each.finding.kind in ("loss", "input") for each in review.largest_first)
+    first = "" if is_said else _on_accuracy(notes)
     if tally["untested"] == total:
-        return "Whether anything changed could not be tested."
+        return f"{first}Whether anything{' else' if first else ''} changed could not be tested."
     rest = f" {tally['untested']:,} could not be tested." if tally["untested"] else ""
-    if pending := sum(not x.on_accuracy.tested for x in review.comparisons if x.on_accuracy):
+    if pending := sum(isinstance(each, OutcomesPending | TooFewOutcomes) for each in notes):
         part = f" in {pending:,} of {total:,} comparisons" if pending < total else ""
         rest += f" Accuracy could not be compared{part}."
-    if not tally["found"]:
-        if any(x.on_accuracy and x.on_accuracy.tested for x in review.comparisons):
-            return f"The loss moved, but nothing was found that is wrong with the model.{rest}"
-        return f"No change was found{where('nothing', 'any of')}.{rest}"
-    answers = _answers([each.finding for each in review.largest_first])
+    if not answers:
+        other = "other " if first else ""
+        return f"{first}No {other}change was found{where('nothing', 'any of')}.{rest}"
     if len(answers) == 1 and review.largest_first[0].finding.kind != "input":
-        return f"{answers[0]}{where('found', 'all')}.{rest}"
-    return f"{'. '.join(answers)}.{rest}"
+        return f"{first}{answers[0]}{where('found', 'all')}.{rest}"
+    return f"{first}{'. '.join(answers)}.{rest}"
+
+
+def _on_accuracy(notes: Sequence[Finding]) -> str:
+    """A move of the loss that is no finding must still keep the headline from being calm."""
+    sorts = {type(each) for each in notes}
+    return next((f"{words} " for sort, words in _MOVES_OF_LOSS.items() if sort in sorts), "")
 
 
 def _answers(findings: Sequence[Finding]) -> list[str]:
@@ -99,12 +121,12 @@ def _largest_findings(review: Review) -> list[str]:
     ]
     if len(found) > _MOST_LINES:
         lines.append(f"  and {counted(len(found) - _MOST_LINES, 'more finding')}")
+    for each in review.accuracy_notes:
+        lines.append(f"  {title(each.comparison)}: {describe(each.finding, review.unit)}")
     for outcome in ["untested"] if found else ["untested", "nothing"]:
         if quiet := review.with_outcome(outcome):
             speaker = least_sensitive(quiet)
             lines.append(f"  {title(speaker)}: {describe(speaker.findings[0], review.unit)}")
-    for each in review.accuracy_notes:
-        lines.append(f"  {title(each.comparison)}: {describe(each.finding, review.unit)}")
     if not (found or review.analysis.record.has_outcomes):
         lines.append(not_examined())
     return lines

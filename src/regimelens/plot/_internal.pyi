@@ -1,4 +1,5 @@
 from . import _theme as _theme
+from ._bridge import bridge_of as bridge_of
 from ._dependence import curves as curves
 from ._heatmap import grid as grid
 from ._importance import MOST_REGIMES as MOST_REGIMES
@@ -8,6 +9,7 @@ from ._labels import left_to_right as left_to_right
 from ._labels import literal as literal
 from ._labels import pixels as pixels
 from ._monitor import chart as chart
+from ._performance import losses as losses
 from ._ranks import paths as paths
 from ._selection import Shown as Shown
 from ._selection import doubtful as doubtful

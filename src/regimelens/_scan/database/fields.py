@@ -189,6 +189,7 @@ def unpivot(
     relation: str,
     kept: Sequence[str],
     stems: Sequence[str],
+    kind: str = "DOUBLE",
 ) -> str:
     """One line per feature, from the columns {stem}_1, {stem}_2 and so on."""
     numbers = range(1, len(names) + 1)
@@ -202,6 +203,7 @@ def unpivot(
     columns = (
         column.format(
             stem=stem,
+            kind=spelling.translate(kind),
             values=_listed([f"{stem}_{n}" for n in numbers]),
             cases=_listed([f"WHEN {n} THEN {stem}_{n}" for n in numbers], ""),
         )
