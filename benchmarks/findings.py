@@ -68,10 +68,11 @@ def no_change(design, seed):
 def changes(design, seed):
     rng = np.random.default_rng([seed, 1])
     a, b = design.values(rng), design.values(rng)
-    result = {
-        "all × 10: size alone": found(design.summarize(a, b * 10))["kind"].to_list() == ["size"]
-    }
-    result["all zero"] = found(design.summarize(a, b * 0))["kind"].to_list() == ["size"]
+    result = {}
+    for name, factor in {"all × 10: size alone": 10, "all zero": 0}.items():
+        kinds = found(design.summarize(a, b * factor))["kind"]
+        # The means are not zero, so the mean prediction truly moves too.
+        result[name] = set(kinds) - {"prediction"} == {"size"}
     others = []
     for name, place, factor in [
         ("first × 3", 0, 3),

@@ -48,4 +48,4 @@ def test_the_polars_pipeline_finds_the_jump_in_arrears(tmp_path):
     verdicts = stored.stability(baseline="2024-Q1")["verdict"].to_list()
     assert verdicts == ["unchanged", "unchanged", "changed"]
     page = (tmp_path / "loans/report.html").read_text(encoding="utf-8")
-    assert "changed in 1 of 3 comparisons" in page
+    assert "What drives the model changed" in page

@@ -94,6 +94,7 @@ def test_csv_files_are_the_summarys_tables_in_full(write_page, tmp_path):
         "stability_matrix": summary.stability_matrix(),
         "changes": summary.changes(consecutive=True, confidence=0.9),
         "rows_needed": summary.rows_needed(confidence=0.9),
+        "bridge": summary.bridge(consecutive=True, confidence=0.9),
     }
     assert {file.stem for file in folder.iterdir()} == set(wanted) == set(TABLE_NAMES)
     for name, frame in wanted.items():
@@ -135,7 +136,9 @@ def test_a_failure_leaves_the_old_report_and_no_litter(tmp_path, monkeypatch, op
 def test_too_many_regimes_for_the_matrix_still_give_the_other_tables(write_page, tmp_path):
     with pytest.warns(rl.RegimelensWarning, match="stability_matrix.csv is not written"):
         write_page(noise(2, 448), tables=tmp_path)
-    assert {file.stem for file in tmp_path.glob("*.csv")} == {*TABLE_NAMES} - {"stability_matrix"}
+    assert {file.stem for file in tmp_path.glob("*.csv")} == {*TABLE_NAMES, "bridge"} - {
+        "stability_matrix"
+    }
 
 
 def test_a_table_of_steps_says_that_it_lacks_the_first_against_the_last(write_page):

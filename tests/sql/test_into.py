@@ -12,7 +12,6 @@ import regimelens as rl
 from regimelens._scan.database.connection import Database
 from regimelens._scan.database.quoting import Quoting
 from regimelens._scan.database.write import writing
-from regimelens._sums import quantities
 from tests.sql.test_commands import place  # noqa: F401
 
 _rng = np.random.default_rng(0)
@@ -149,12 +148,11 @@ def test_a_table_of_format_2_is_added_to(table):
     table.assert_holds(days(1, 3))
 
 
-def test_a_table_without_the_sums_of_the_inputs_is_added_to(table, monkeypatch):
+def test_a_table_without_the_sums_of_the_predictions_is_added_to(table):
     table.write(days(1, 2))
-    more = quantities.Quantity("input_more", column="input_more", of=lambda row: row.value)
-    monkeypatch.setattr(quantities, "OF_A_SUMMARY", [*quantities.OF_A_SUMMARY, more])
+    table.sql(f"ALTER TABLE {table.name} DROP COLUMN sum_total_squares")
     table.write(days(3, 3), "--append")
-    assert "input_more" not in table.database.read(table.name).columns
+    assert "sum_total_squares" not in table.database.read(table.name).columns
     table.assert_holds(days(1, 3))
 
 

@@ -95,7 +95,9 @@ def test_periods_stay_in_order_of_time_when_an_early_one_comes_late(quick_db):
 
 
 def test_the_template_has_the_columns_of_the_format(quick_db):
-    assert quick_db.run("summary", quick_db.store(series(30)), time="t").columns == list(SCHEMA)
+    further = ["sum_total_squares", "sum_base", "sum_predicted", "sum_predicted_squares"]
+    found = quick_db.run("summary", quick_db.store(series(30)), time="t")
+    assert found.columns == [*SCHEMA, *further]
 
 
 def test_the_features_and_the_time_are_found(quick_db):

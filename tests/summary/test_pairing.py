@@ -38,7 +38,9 @@ def test_identical_models_have_unchanged_shares(role, factor):
     summary = versions(a, (a * factor).astype("float32"), role)
     assert summary.stability()["verdict"].item() == ("unchanged" if factor == 1 else "changed")
     assert not summary.changes()["changed"].any()
-    assert summary.findings()["kind"].item() == ("none" if factor == 1 else "size")
+    assert summary.findings()["kind"].to_list() == (
+        ["none"] if factor == 1 else ["prediction", "size"]
+    )
 
 
 def test_regimes_that_share_nothing_are_independent_samples():

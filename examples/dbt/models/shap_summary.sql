@@ -45,9 +45,26 @@ shap_rows AS NOT MATERIALIZED (
     FROM labelled_rows
 ),
 
+-- A row's SHAP values add up to its score, from which its prediction and its loss follow.
+scored_1 AS NOT MATERIALIZED (
+    SELECT
+        *,
+        x_1
+            + x_2
+            + x_3 AS role_added
+    FROM shap_rows
+),
+
+scored_2 AS NOT MATERIALIZED (
+    SELECT
+        *,
+        CASE WHEN abs(role_added) BETWEEN 1e-70 AND 1e70 THEN role_added ELSE 0 END AS role_total
+    FROM scored_1
+),
+
 time_gaps AS (
     SELECT regime, t - lag(t) OVER (PARTITION BY regime ORDER BY t) AS gap
-    FROM (SELECT DISTINCT regime, t FROM shap_rows WHERE NOT faulty AND NOT dropped) AS distinct_times
+    FROM (SELECT DISTINCT regime, t FROM scored_2 WHERE NOT faulty AND NOT dropped) AS distinct_times
 ),
 
 ranked_gaps AS (
@@ -76,7 +93,7 @@ time_grid AS (
 
 sliced_rows AS NOT MATERIALIZED (
     SELECT own.*, floor(t / width) AS slice
-    FROM shap_rows AS own
+    FROM scored_2 AS own
     LEFT JOIN time_grid ON time_grid.regime = own.regime AND NOT dropped
 ),
 
@@ -88,7 +105,7 @@ blocked_rows AS NOT MATERIALIZED (
 -- What is missing is counted, not summed.
 usable_rows AS NOT MATERIALIZED (
     SELECT
-        regime, dropped, margin, block_id, t, w, split, stray, faulty,
+        regime, dropped, margin, block_id, t, w, role_total, split, stray, faulty,
         CASE WHEN NOT faulty AND abs(x_1) < CAST('inf' AS DOUBLE) THEN x_1 END AS x_1,
         CASE WHEN NOT faulty AND abs(x_2) < CAST('inf' AS DOUBLE) THEN x_2 END AS x_2,
         CASE WHEN NOT faulty AND abs(x_3) < CAST('inf' AS DOUBLE) THEN x_3 END AS x_3
@@ -106,6 +123,7 @@ group_totals AS (
         0 AS n_stray,
         0 AS least_split,
         0 AS most_split,
+        CAST(coalesce(sum((role_total * role_total)), CAST('0.0' AS DOUBLE)) AS DOUBLE) AS sum_total_squares,
         sum(abs(x_1)) AS sum_abs_1,
         sum(x_1) AS sum_signed_1,
         var_pop(x_1) * count(*) AS sum_centred_squares_1,
@@ -124,7 +142,7 @@ group_totals AS (
 
 feature_totals AS (
     SELECT
-        regime, dropped, margin, block_id, n_rows, n_faulty, total_weight, weight_squared, first_time, n_stray, least_split, most_split,
+        regime, dropped, margin, block_id, n_rows, n_faulty, total_weight, weight_squared, first_time, n_stray, least_split, most_split, sum_total_squares,
         unnest(range(1, 3 + 1)) AS feature_order,
         unnest(['wind', 'hour', 'carrier']) AS feature,
         unnest([sum_abs_1, sum_abs_2, sum_abs_3]) AS sum_abs,
@@ -198,5 +216,10 @@ SELECT
     CAST(NULL AS VARCHAR) AS about_fingerprint,
     CAST(NULL AS VARCHAR) AS about_background_id,
     '[{"name":"scored_at","kind":"period","zone":null}]' AS regime_keys,
-    CAST(NULL AS VARCHAR) AS key_lengths
+    CAST(NULL AS VARCHAR) AS key_lengths,
+    sum_total_squares,
+    CAST(NULL AS DOUBLE) AS sum_base,
+    CAST(NULL AS DOUBLE) AS sum_predicted,
+    CAST(NULL AS DOUBLE) AS sum_predicted_squares
 FROM ordered_totals
+

@@ -189,9 +189,10 @@ class LossFell(OnAccuracy):
 
 @dataclass(frozen=True, kw_only=True)
 class LossHeld(OnAccuracy):
-    """The test showed no change of the loss."""
+    """The test showed no change of the loss, though with `is_large` it rose past the tolerance."""
 
     losses: Losses
+    is_large: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

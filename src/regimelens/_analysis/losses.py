@@ -93,7 +93,9 @@ def _of_loss(step: LossChange, losses: Losses, change: Change, striking: float) 
         return LossFell(**fields)
     if ratio >= striking:
         return UncertainLoss(**fields)
-    return TooFewOutcomes() if high > HOPELESS else LossHeld(**fields)
+    if high > HOPELESS:
+        return TooFewOutcomes()
+    return LossHeld(**fields, is_large=ratio >= step.least)
 
 
 def _signals(

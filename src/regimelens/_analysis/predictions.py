@@ -96,6 +96,7 @@ def with_prediction(
     (low,), (high,) = bridge.total.interval(change.alpha)
     mean = mean_prediction(bridge)
     moved = PredictionChange(
+        feature=next(iter(steps)) if len(steps) == 1 else None,
         before=mean.before,
         after=mean.after,
         change=total,

@@ -24,10 +24,10 @@ Kind = Literal[
     "input", "loss", "signal", "prediction", "size", "feature", "direction", "shares", "none"
 ]
 
-# Each kind's part of alpha. The one test of size is not to be drowned by hundreds of features.
+# Each kind's part of alpha. A test of the whole model is not to be drowned by those of features.
 ALPHA_PARTS = {
-    **{"input": 0.05, "loss": 0.1, "signal": 0.1, "prediction": 0.05},
-    **{"size": SIZE_PART, "feature": 0.4, "direction": 0.1},
+    **{"input": 0.05, "loss": 0.1, "signal": 0.05, "prediction": 0.15},
+    **{"size": SIZE_PART, "feature": 0.4, "direction": 0.05},
 }
 # A feature below this part of the total in both regimes is not worth a finding.
 NEGLIGIBLE = 1e-4

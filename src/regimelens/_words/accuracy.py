@@ -15,7 +15,7 @@ from .._analysis import (
     Quantity,
     UncertainLoss,
 )
-from .._base import option, whole_percent
+from .._base import whole_percent
 from .._stats import LEAST_FALL, Floats, Link
 from .parts import FeatureName, Phrase, RegimeLabel, Sentence, joined, say
 from .predictions import two_amounts
@@ -39,9 +39,8 @@ def as_told(losses: Floats, link: Link) -> Floats:
     return np.sqrt(losses) if link == "identity" else losses
 
 
-def not_examined() -> str:
-    """The line that keeps a calm result from passing for a sound model."""
-    return f"Accuracy was not examined: that takes the true values, in {option('outcome')}."
+#: The line that keeps a calm result from passing for a sound model.
+NOT_EXAMINED = "Accuracy was not examined: that takes the outcomes (outcome=, or --outcome)."
 
 
 def worse_text(losses: Losses, unit: str, *, only_bias: bool, since: str | None = None) -> Sentence:
@@ -144,6 +143,8 @@ def note_text(note: OnAccuracy, unit: str) -> Sentence:
             held = say(
                 "No loss of accuracy was found: {}.", _loss(losses, unit, "the", is_move=False)
             )
+            if note.is_large:
+                held = say("The model did worse, which may be chance: {}.", _loss(losses, unit))
             most = as_told(np.array(note.high), losses.link) - 1
             if not most > 0:
                 return held

@@ -2,7 +2,7 @@
 
 from .._analysis import ExitCode, GateResult, Judged, Tonight
 from .._base import counted, listing, option
-from .accuracy import not_examined
+from .accuracy import NOT_EXAMINED
 from .findings import describe, verdict_on_shares
 from .monitor import judgement_text
 
@@ -31,7 +31,7 @@ def gate_text(result: GateResult) -> list[str]:
     if spared:
         last += f" Without {option('on')}, {counted(spared, 'more finding')} would fail."
     if result.exit_code == ExitCode.PASSED and not result.has_outcomes:
-        lines.append(not_examined())
+        lines.append(NOT_EXAMINED)
     return [*lines, last]
 
 
@@ -78,7 +78,7 @@ def tonight_text(tonight: Tonight) -> list[str]:
     if not tonight.no_rows:
         lines[0] = f"{labels[before.pop()]}: {tonight.status}"
     if tonight.status == "ok" and not monitor.analysis.record.has_outcomes:
-        lines.append(f"  {not_examined()}")
+        lines.append(f"  {NOT_EXAMINED}")
     if before:
         statuses = (f"{labels[place]} {judgements[place].status}" for place in before)
         lines.append(f"Before: {', '.join(statuses)}")

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._analysis import Found, Monitor, Review, least_sensitive
 from .._base import counted, percent
-from .accuracy import not_examined
+from .accuracy import NOT_EXAMINED
 from .caveats import caveats_of
 from .events import OUTCOMES, Event, Look, episode_event, fault_event, finding_event, periods_event
 from .findings import title
@@ -83,7 +83,7 @@ def comparisons_lead(review: Review) -> Lead:
     if review.with_outcome("nothing"):
         remarks.append(_NO_PROOF)
     if not (review.found or review.analysis.record.has_outcomes):
-        remarks.append(not_examined())
+        remarks.append(NOT_EXAMINED)
     events += [finding_event(review, *each) for each in review.accuracy_notes]
     return Lead(look, answer, [*events, *_quiet(review)], joined(remarks), notes)
 
@@ -155,6 +155,6 @@ def monitor_lead(monitor: Monitor, unit: str = "", *, no_rows: bool = False) -> 
     if status == "ok":
         remarks.append(_NO_PROOF)
         if not monitor.analysis.record.has_outcomes:
-            remarks.append(not_examined())
+            remarks.append(NOT_EXAMINED)
     look = "found" if lasting else "untested" if no_rows else events[0].look
     return Lead(look, answer, events, joined(remarks), reference_doubts(monitor))

@@ -118,7 +118,10 @@ def episode_text(episode: Episode, unit: str = "") -> Sentence:
 
 def alarm_text(alarm: Alarm, unit: str = "") -> Sentence:
     """One cause: what it is, how its input moved, and what followed from it."""
+    whole = next((x.reason for x in alarm.followers if isinstance(x.reason, PredictionMoved)), None)
     phrases = [_reason(alarm.reason, alarm.since.label, unit)]
+    if isinstance(alarm.reason, Breakage) and whole and list(whole.steps) == [alarm.feature]:
+        phrases, whole = [breakage_text(alarm.reason, unit, alarm.since.label, whole.mean)], None
     if alarm.shift:
         phrases.append(_shift(alarm.shift))
     others: dict[str, Alarm] = {}
@@ -127,10 +130,9 @@ def alarm_text(alarm: Alarm, unit: str = "") -> Sentence:
             others.setdefault(follower.feature, follower)
     if others:
         phrases.append(say("{} moved with it.", list_of(starmap(_follower, others.items()), 4)))
-    for follower in alarm.followers:
-        if isinstance(follower.reason, PredictionMoved):
-            whole = moved(follower.reason.mean, follower.reason.change, unit)
-            phrases.append(say("In all, the average prediction {}.", whole))
+    if whole:
+        in_all = moved(whole.mean, whole.change, unit)
+        phrases.append(say("In all, the average prediction {}.", in_all))
     return joined(phrases)
 
 

@@ -16,7 +16,7 @@ from .._analysis import (
     least_sensitive,
 )
 from .._base import counted
-from .accuracy import not_examined
+from .accuracy import NOT_EXAMINED
 from .caveats import assumption, caveats_of
 from .findings import describe, title
 
@@ -128,5 +128,5 @@ def _largest_findings(review: Review) -> list[str]:
             speaker = least_sensitive(quiet)
             lines.append(f"  {title(speaker)}: {describe(speaker.findings[0], review.unit)}")
     if not (found or review.analysis.record.has_outcomes):
-        lines.append(not_examined())
+        lines.append(NOT_EXAMINED)
     return lines
