@@ -9,7 +9,7 @@ cluster_counts AS (
 clustered_rows AS NOT MATERIALIZED (
     SELECT
         hash_3.*,
-        CASE WHEN n_clusters <= {{ blocks }} THEN {{ blocks }} + h3 ELSE mod(h3, {{ blocks }}) END AS bucket
+        CASE WHEN n_clusters <= {{ cluster_buckets }} THEN {{ blocks }} + h3 ELSE mod(h3, {{ cluster_buckets }}) END AS bucket
     FROM hash_3
     LEFT JOIN cluster_counts ON cluster_counts.regime = hash_3.regime
 )

@@ -114,7 +114,7 @@ def test_labels_keep_their_type_in_storage():
         (lambda t: pl.concat([t, t]), "exactly one line per feature"),
         (lambda t: t.drop("sum_signed"), "lacks the columns 'sum_signed'"),
         (lambda t: t.drop("format_version"), "format_version column"),
-        (lambda t: t.with_columns(format_version=4), "format_version 4.*upgrade"),
+        (lambda t: t.with_columns(format_version=5), "format_version 5.*upgrade"),
         (lambda t: t.with_columns(sum_abs=np.nan), "sum_abs has missing"),
         (lambda t: t.with_columns(sum_abs=-1), "sum_abs has negative"),
         (lambda t: t.with_columns(basis=pl.lit("dice")), "unknown"),

@@ -120,6 +120,7 @@ from .review import Review as Review
 from .review import least_sensitive as least_sensitive
 from .rows_by_regime import RowsByRegime as RowsByRegime
 from .sample import Sample as Sample
+from .segments import segment_of as segment_of
 from .sources import Mixer as Mixer
 from .tables import FINDINGS as FINDINGS
 from .tables import sizes_table as sizes_table

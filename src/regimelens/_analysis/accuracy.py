@@ -101,6 +101,11 @@ class Accuracy:
         """The table of `Summary.slopes`."""
         alpha, features = self._alpha(confidence), list(self.record.features)
         if self.record.products is None and self.lacks_products:
+            if self.record.is_segment:
+                raise RegimelensError(
+                    "Slopes need the products of the SHAP values, which are not kept by segment. "
+                    "Summarise this segment's rows alone."
+                )
             raise RegimelensError(
                 "Slopes need the products of exact SHAP values, which this summary lacks. They are "
                 f"summed for at most {MAX_MULTIPLIED:,} features in memory and "

@@ -17,6 +17,7 @@ from .._sums import (
     totals_of,
 )
 from .batches import Batch, Contents
+from .segments import rows_by_cell
 
 
 class Revision(NamedTuple):
@@ -103,7 +104,12 @@ def _knows_more(stored: Contents, new: Contents, name: str, late: bool | None) -
 
 
 def _has_same_origin(stored: Contents, new: Contents, name: str) -> bool:
-    return stored.record.origins[stored.places[name]] == new.record.origins[new.places[name]]
+    """Whether a period's values were made alike in both, and its rows are in the same segments."""
+    before, now = (
+        (x.record.origins[x.places[name]], rows_by_cell(x.record, x.places[name]))
+        for x in (stored, new)
+    )
+    return before == now
 
 
 def _with_other_rows(
@@ -213,7 +219,7 @@ def _check_apart(stored: Contents, new: Contents, late: bool | None) -> None:
             remedy = (
                 "Cut the periods in the same time zone as the stored ones"
                 if Period.named(name)
-                else "Use the stored labels, or a history for each segment"
+                else f"Use the stored labels, and give segments as {option('by')}"
             )
             raise RegimelensError(
                 f"The times of {name!r} overlap those of the stored {listing(both, 3)}, so rows "

@@ -207,7 +207,8 @@ def _as_time_series(record: Record, old: Sequence[Any], *, most_days: float) -> 
         return record
     if (starts := record.starts) is None:
         starts = np.array([as_number(period.start, UTC) for period in calendar])
-    blocks = replace(record.moments.pooled(), block=starts, width=np.zeros(len(starts)))
+    whole = record.margins[0].lines.pooled(by_cell=True)
+    blocks = replace(whole, block=starts[whole.regime], width=np.zeros(len(whole.regime)))
     periods = Margin("timestamps", _BLOCK_NAMES.get(calendar[0].every, "period"), blocks)
     clusters = [margin for margin in record.margins if margin.basis != "rows"]
     return replace(record, margins=[periods, *clusters], starts=starts)

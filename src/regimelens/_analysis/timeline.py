@@ -172,6 +172,6 @@ def _in_time(analysis: Analysis) -> list[int]:
         both = (analysis.names[regime] for regime in order[clash[0] : clash[0] + 2])
         raise RegimelensError(
             f"A monitor needs periods that follow each other, but {listing(both)} overlap in time. "
-            "Make periods the only regime, with a summary for each segment."
+            f"Make periods the only regime, and give the segments as {option('by')}."
         )
     return [int(regime) for regime in order]

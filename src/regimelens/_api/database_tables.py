@@ -74,6 +74,8 @@ def _have_equal_sums(stored: Record, new: Record) -> bool:
     a, b = agreed([stored, new])
     if list(a.labels) != list(b.labels) or list(a.features) != list(b.features):
         return False
-    first, second = a.moments.pooled(), b.moments.pooled()
+    if a.by != b.by:
+        return False
+    first, second = (each.margins[0].lines.pooled(by_cell=True) for each in (a, b))
     same_rows = np.array_equal(first.rows, second.rows)
     return same_rows and np.allclose(first.absolute, second.absolute, rtol=EQUAL_SUMS, atol=0)

@@ -26,7 +26,7 @@ from .._base import DRAFT_PREFIX, RegimelensError, listing, move_over, written_w
 
 T = TypeVar("T")
 
-HISTORY_VERSION = 3
+HISTORY_VERSION = 4
 FILE_NAME = "history.parquet"
 TOTALS_NAME = "totals.arrow"
 _BLOCKS_NAME = re.compile(r"blocks-\d+\.parquet")
@@ -167,7 +167,8 @@ def commit(
 ) -> None:
     """Replace the index, which has these columns and no lines. Call it while `locked`."""
     own = {
-        "version": HISTORY_VERSION,
+        # Earlier releases can still open a history without segments.
+        "version": HISTORY_VERSION if "segment_columns" in schema else 3,
         "regimelens_sha256": _NO_CHECKSUM,
         # A reader must notice even writes that undo each other, or it would take them for damage.
         "write": uuid4().hex,

@@ -53,7 +53,8 @@ class Stored:
     Attributes:
         index: The list of its files.
         contents: Its periods, with their totals as the record.
-        n_blocks: The number of each period's blocks, in the margin that has most.
+        n_blocks: The number of each period's blocks, in the margin that has most. Each cell of a
+            block counts.
         periods_in: The periods of each file of blocks, from the oldest file on.
         single_table: Before version 3, the blocks of all periods, which were in the index.
     """
@@ -128,7 +129,7 @@ def check_room(stored: Stored | None, new: Record) -> None:
         n_blocks = {**stored.n_blocks, **n_blocks}
         features.update(stored.contents.record.features)
     # Every period gets room for every feature, also for those that it lacks.
-    most = _most_blocks(len(n_blocks), len(features))
+    most = _most_blocks(len(n_blocks), len(features)) * (len(new.by.cells) if new.by else 1)
     check_size(len(n_blocks), sum(min(own, most) for own in n_blocks.values()) * len(features))
 
 
@@ -223,7 +224,7 @@ def _only(record: Record, names: set[str]) -> Record:
 
 
 def _count_blocks(record: Record) -> dict[str, int]:
-    counts = np.max([np.bincount(margin.moments.regime) for margin in record.margins], axis=0)
+    counts = np.max([np.bincount(margin.lines.regime) for margin in record.margins], axis=0)
     return dict(zip(_names(record), counts.tolist(), strict=True))
 
 

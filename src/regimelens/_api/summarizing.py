@@ -28,6 +28,7 @@ def summarize(
     inputs: bool = True,
     outcome: Any = None,
     base: Any = None,
+    by: Any = None,
 ) -> Summary:
     """Reduce SHAP values, or a model and its rows, to a `Summary`, in the engine that holds them.
 
@@ -63,6 +64,9 @@ def summarize(
             not yet known. The scale gives the loss.
         base: The base value, as a column or a number. The default is the one that comes with the
             SHAP values: in a column such as `shap_base_value`, as a bias, or in an Explanation.
+        by: One or several columns whose levels are segments, such as a region. Every table still
+            describes all rows. `Summary.segment` gives the summary of some, and findings and
+            alarms say where a change lies. A null is a level of its own.
 
     Examples:
         >>> import numpy as np, polars as pl, regimelens as rl
@@ -89,6 +93,7 @@ def summarize(
         inputs=inputs,
         outcome=outcome,
         base=base,
+        by=by,
     )
 
     def summary(arguments: Arguments) -> Summary:

@@ -18,6 +18,7 @@ from .._analysis import (
     only_latest,
     partly_present,
     regrouped,
+    segment_of,
 )
 from .._base import RegimelensError, listing, printable, require_polars, uses_polars, warn
 from .._engines import Library, named_library, open_result
@@ -377,6 +378,24 @@ class Summary:
         gaps = None in monitor.timeline.regimes
         library = replace(self._library, label_type=None) if gaps else self._library
         return library.frame(table, monitor.timeline.labels)
+
+    def segment(self, /, **levels: Any) -> Self:
+        """The summary of some of the rows, by the columns that were given as `by`.
+
+        It has the regimes in which there are such rows, and all tables but `slopes`.
+
+        Args:
+            **levels: For some of those columns a level, or a list of levels. None stands for the
+                rows without a value.
+
+        Examples:
+            >>> import polars as pl, regimelens as rl
+            >>> rows = pl.DataFrame({"r": "a", "area": ["EU", "EU", None], "x": [1.0, -3.0, 8.0]})
+            >>> summary = rl.summarize(rows, regime="r", by="area")
+            >>> [summary.segment(area=x).importance()["importance"][0] for x in ("EU", None)]
+            [2.0, 8.0]
+        """
+        return type(self)(segment_of(self._analysis.record, levels), self._library)
 
     def regroup(self, regimes: Any) -> Self:
         """Pool regimes into larger ones, such as days into months, as if the rows had been.

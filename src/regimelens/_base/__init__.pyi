@@ -26,9 +26,11 @@ from .interrupts import Result as Result
 from .interrupts import checkpoint as checkpoint
 from .interrupts import interruptible as interruptible
 from .interrupts import stoppable as stoppable
+from .limits import MAX_CELLS as MAX_CELLS
 from .limits import MAX_FEATURES as MAX_FEATURES
 from .limits import MAX_HORIZON as MAX_HORIZON
 from .limits import MAX_INPUT as MAX_INPUT
+from .limits import MAX_LEVELS as MAX_LEVELS
 from .limits import MAX_MAGNITUDE as MAX_MAGNITUDE
 from .limits import MAX_MULTIPLIED as MAX_MULTIPLIED
 from .limits import MAX_MULTIPLIED_IN_SQL as MAX_MULTIPLIED_IN_SQL
@@ -36,6 +38,7 @@ from .limits import MAX_PAIR_CELLS as MAX_PAIR_CELLS
 from .limits import MAX_PAIRS as MAX_PAIRS
 from .limits import MAX_RANK_TESTS as MAX_RANK_TESTS
 from .limits import MAX_REGIMES as MAX_REGIMES
+from .limits import MAX_SEGMENT_COLUMNS as MAX_SEGMENT_COLUMNS
 from .limits import MAX_SUMS as MAX_SUMS
 from .limits import TooManyGroupsError as TooManyGroupsError
 from .limits import check_limit as check_limit

@@ -8,6 +8,8 @@ MAX_PAIRS = 100_000
 MAX_PAIR_CELLS = 5_000_000
 MAX_RANK_TESTS = 500_000_000
 MAX_SUMS = 30_000_000
+# Of `by`: its columns, the levels of one, and the combinations of a regime and a level of each.
+MAX_SEGMENT_COLUMNS, MAX_LEVELS, MAX_CELLS = 6, 1_000, 1_000_000
 # The most features whose products are summed: by a matrix product, and by an aggregate for each.
 MAX_MULTIPLIED, MAX_MULTIPLIED_IN_SQL = 1_000, 56
 MAX_HORIZON = 1_000_000

@@ -26,6 +26,7 @@ class ColumnFlags:
     missing: Missing = "raise"
     time: str | None = None
     cluster: Sequence[str] = ()
+    by: Sequence[str] = ()
     panel: bool = False
     every: str | None = None
     period: Sequence[str] = ()
@@ -125,7 +126,7 @@ class ColumnFlags:
     @property
     def labels(self) -> list[str]:
         """The columns whose text must stay as typed."""
-        others = (*self.cluster, self.row, self.long[0] if self.long else None)
+        others = (*self.cluster, *self.by, self.row, self.long[0] if self.long else None)
         return [*self.regime, *filter(None, others)]
 
     @property
@@ -168,6 +169,7 @@ class ColumnFlags:
             categorical=each(split_lists(self.categorical, columns)),
             long=self.long and each(self.long),
             cluster=each(self.cluster),
+            by=each(self.by),
             time=one(self.time),
             row=one(self.row),
             vector=one(self.vector),
@@ -189,6 +191,7 @@ class ColumnFlags:
             "regime": self._regime() if has_regime or needs_regime else None,
             "time": self.time if self._depend_in_time else False,
             "cluster": list(self.cluster) or None,
+            "by": list(self.by) or None,
             "missing": self.missing,
             "inputs": False if self.no_inputs else None,
             "outcome": self.outcome,
@@ -202,7 +205,7 @@ class ColumnFlags:
 
     def without_outcomes(self) -> Self:
         """The flags for a diagnosis, which reads only inputs and SHAP values."""
-        return replace(self, outcome=None, base=None, scale=None)
+        return replace(self, outcome=None, base=None, scale=None, by=())
 
     def counting_arguments(self, layout: Any) -> dict[str, Any]:
         """The keywords of `regime_sample_sizes`."""

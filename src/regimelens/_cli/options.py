@@ -54,6 +54,7 @@ rows = _all_of(
     _text("--period", "[LABEL=]START..END", "Make a regime of a range of time.", multiple=True),
     _text("--outside", "drop|LABEL", "What to do with rows in no period.", default="raise"),
     _text("--time-zone", "ZONE", "The zone in which periods are read."),
+    _text("--by", "COL", "Segments, to say where a change lies. Repeat for more.", multiple=True),
     _text("--weight", "COL", "Row weights."),
     _text("--outcome", "COL", "The true values, empty where they are not yet known."),
     _text("--base", "COL|NUMBER", "The base value. Default: that beside the SHAP values."),

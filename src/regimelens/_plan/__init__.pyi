@@ -71,6 +71,8 @@ from .scoring import Labels as Labels
 from .scoring import Place as Place
 from .scoring import Scoring as Scoring
 from .scoring import scoring_of as scoring_of
+from .segmenting import Census as Census
+from .segmenting import check_cells as check_cells
 from .spans import Bound as Bound
 from .spans import Edges as Edges
 from .spans import Periods as Periods

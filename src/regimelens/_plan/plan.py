@@ -36,6 +36,7 @@ from .scoring import (
     refuse_left_out,
     scoring_of,
 )
+from .segmenting import Census, segment_columns
 from .spans import Periods
 from .tall import LongValues, TopValues, long_values, top_values
 from .times import Course, date_columns, only_time
@@ -72,6 +73,7 @@ class Arguments:
     inputs: bool = True
     outcome: Any = None
     base: Any = None
+    by: Any = None
 
 
 class RegimeKey(NamedTuple):
@@ -108,6 +110,8 @@ class Plan:
 
     Attributes:
         keys: The parts of the regime.
+        by: The columns whose levels split each block.
+        census: How many cells those make, once that has been looked at.
         time: What puts regimes in order, and makes the slices of time.
         roles: The columns of those `NUMERIC_ROLES` that are given.
         slices: Blocks of time, if there are to be any.
@@ -125,6 +129,8 @@ class Plan:
     """
 
     keys: Sequence[RegimeKey]
+    by: Sequence[Column] = ()
+    census: Census | None = None
     time: Column | None = None
     roles: Mapping[str, Column] = field(default_factory=dict)
     slices: Blocking | None = None
@@ -160,6 +166,10 @@ class Plan:
     def breadth(self, features: int) -> int:
         """What one block counts for towards the limit on sums."""
         return breadth_of(self.quantities, features, self.binning.counts if self.binning else ())
+
+    def block_cost(self, breadth: int) -> int:
+        """The same for all the cells of one block. The higher it is, the fewer blocks there are."""
+        return self.census.block_cost(breadth) if self.census else breadth
 
     def check_shapes(self, *possible: Shape, where: str) -> None:
         """Refuse the quantities that a way of summing cannot make."""
@@ -215,10 +225,15 @@ def make_plan(
     outcome, base = outcome_column(schema, given.outcome), given_base(schema, given.base)
     with_roles = [*(key.column for key in keys), *roles.values(), time, *clusters, outcome, base]
     taken = {column.position for column in with_roles if isinstance(column, Column)}
+    by = segment_columns(schema, given.by, {key.column.position for key in keys if not key.periods})
+    # A model's input may be a segment too, if it is named as both.
+    shared = set() if given.model is None else _excluded(given, schema) - taken
+    segments = {column.position for column in by}
+    taken |= segments - shared
     seeks_time = need == "blocks" and given.time is None and not (time or clusters)
     if seeks_time and survey:
         dates = date_columns(
-            schema, taken | _excluded(given, schema), by_cells=not schema.may_be_stream
+            schema, taken | segments | _excluded(given, schema), by_cells=not schema.may_be_stream
         )
         time = only_time(dates, lambda column: survey(Plan(keys=keys, time=column)))
         taken |= {column.position for column in dates}
@@ -247,6 +262,7 @@ def make_plan(
     about = {**schema.about, **({} if given.output is None else {"output": given.output})}
     plan = Plan(
         keys=keys,
+        by=by,
         time=time,
         roles=roles,
         slices=slices,

@@ -13,7 +13,7 @@ from .._plan import COMPANION_NAMES, LongValues, Plan, TopValues, group_members
 from .._stats import OF_NO_ROWS, Floats, mean_of
 from .._sums import ABSOLUTE, CUT_BOUND, UNREPORTED, WITH_SPREAD, Quantity, Row
 from .query import sum_terms
-from .sums import Grouping, Sums, Values
+from .sums import LEVEL, Grouping, Sums, Values
 
 _ITEM, _AMOUNT = nw.col("item"), nw.col("amount")
 _FINITE = _AMOUNT.is_finite().fill_null(False)
@@ -37,17 +37,18 @@ def to_cells(plan: Plan, table: Table, frame: Frame) -> tuple[Frame, Values]:
     if plan.buckets is not None and plan.buckets.basis != "rows":
         traits.append("unit")
     identity = [x for x in frame.columns if x.startswith(("line_id", "key"))] + traits
+    levels = [name for name in identity if name.startswith(LEVEL)]
     frame = frame.with_columns(_ITEM.cast(nw.String), _AMOUNT.cast(nw.Float64))
     # A bias line shows that its row exists, which in a sparse table no other line may do.
     bias = _ITEM.str.to_lowercase().is_in(COMPANION_NAMES).fill_null(False)
-    required = [name for name in identity if name == "weight" or name not in plan.roles]
+    required = [x for x in identity if x == "weight" or x not in (*plan.roles, *levels)]
     rowless = nw.any_horizontal(nw.col(required).is_null(), ignore_nulls=True)
     frame = frame.filter(~(bias & rowless)).with_columns(
         is_feature=~bias, amount=nw.when(bias).then(0.0).otherwise("amount")
     )
     if layout.row is None:
         return frame, CellValues(table, [], zero, bias=COMPANION_NAMES)
-    cells = CellValues(table, identity, zero, bias=COMPANION_NAMES, traits=traits)
+    cells = CellValues(table, identity, zero, bias=COMPANION_NAMES, traits=[*traits, *levels])
     if not layout.groups:
         return frame, cells
     first = nw.col("position" if engine.ordered else "item").min().alias("appears")
@@ -286,8 +287,9 @@ class CellValues(Values):
         # Parts that each hold every feature are rows of their own, as in a panel.
         if short and self.traits and (lines["torn"] > 0).any():
             raise RegimelensError(
-                "Some rows have lines that differ in time, cluster or weight. Give all the lines "
-                "of a row the same, and use a row id that is unique within a regime."
+                "Some rows have lines that differ in time, cluster or weight, or in their segment. "
+                "Give all the lines of a row the same, and use a row id that is unique within a "
+                "regime."
             )
         if short and not self.top_k and not (self.zero and self.identity):
             counts = sorted(zip(present.sum(axis=0), features, strict=True))

@@ -90,7 +90,7 @@ class StoredValues(Source):
             frame = outline = values.mark_complete(frame)
         if not plan.margins:
             return values.reduce(self._guarded(frame), grouping)
-        if plan.margins[0].basis == "rows":
+        if plan.margins[0].basis == "rows" and plan.block_cost(breadth) == breadth:
             # Most tables have few enough regimes for all the buckets, and are not read to count.
             with suppress(TooManyGroupsError):
                 most = min(MAX_SUMS // (ROW_BUCKETS * max(breadth, 1)), MAX_REGIMES)

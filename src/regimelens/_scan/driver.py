@@ -70,12 +70,12 @@ def for_outputs(arguments: Arguments, call: Callable[[Arguments], Any]) -> Any:
 
 def _by_cohort(arguments: Arguments, cohorts: Cohorts) -> Arguments:
     # Values per row would be in the order from before the rows were dealt into cohorts.
-    roles = ("regime", "labels", "time", "cluster", "weight", "outcome")
+    roles = ("regime", "labels", "time", "cluster", "weight", "outcome", "by")
     given = {role: getattr(arguments, role) for role in roles}
     if arguments.model is not None or any(x is not None and x is not False for x in given.values()):
         raise RegimelensError(
             "Cohorts are the regimes, and their rows cannot be lined up with other labels, times, "
-            "clusters, weights, outcomes or a model. For those, pass the whole Explanation, "
-            "with regime=."
+            "clusters, weights, outcomes, segments or a model. For those, pass the whole "
+            "Explanation, with regime=."
         )
     return replace(arguments, labels=cohorts.labels)

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import narwhals.stable.v2 as nw
+import polars as pl
 
 from .._base import RereadError
 from .._engines import Table
@@ -11,6 +12,7 @@ from .._plan import TEMPORAL, Course, ModelValues, Plan, date_columns, refuse_un
 from .._sums import Record
 from .binned import binned_source
 from .blocks import survey
+from .census import cells_in_frame
 from .columns import StoredValues
 from .executor import Executor
 from .grouping import key_names
@@ -33,6 +35,9 @@ class FrameExecutor(Executor):
         found = survey(engine, rows, early=time.min(), late=time.max(), gaps=nw.col("gap").max())
         return Course(bool((found["early"] < found["late"]).any()), bool(found["gaps"].sum()))
 
+    def cells(self, plan: Plan) -> pl.DataFrame:
+        return cells_in_frame(plan, self.schema)
+
     def record(self, plan: Plan) -> Record:
         source = self._source(plan)
         return source.checked(to_record(plan, self.schema, source.sums()))
@@ -48,7 +53,7 @@ class FrameExecutor(Executor):
         return StoredValues.of(plan, self.schema)
 
     def check_unseen_dates(self, plan: Plan) -> None:
-        keys = {key.column.position for key in plan.keys}
+        keys = {column.position for column in (*(key.column for key in plan.keys), *plan.by)}
         with suppress(RereadError):
             dates = date_columns(self.schema, keys, by_cells=True)
             refuse_unused_dates([column for column in dates if column.kind not in TEMPORAL])

@@ -11,12 +11,17 @@ from .._sums import Quantity, Row
 from .blocks import cluster_buckets, survey, time_slices
 from .outcomes import STRAY
 from .roles import ORIGIN
-from .sums import Grouping
+from .sums import LEVEL, Grouping
 
 
 def key_names(plan: Plan) -> list[str]:
     """The columns of the regime."""
     return [f"key{index}" for index in range(len(plan.keys))]
+
+
+def level_names(plan: Plan) -> list[str]:
+    """The columns of the segments."""
+    return [f"{LEVEL}{index}" for index in range(len(plan.by))]
 
 
 def flag_names(plan: Plan) -> list[str]:
@@ -50,6 +55,7 @@ def grouping_of(plan: Plan, engine: Engine) -> Grouping:
     for quantity in per_block(plan):
         tallies[quantity.column] = Tally(quantity.reduction, f"term_{quantity.name}")
     by = [*key_names(plan), *flag_names(plan), *["block", "margin"][: len(plan.margins)]]
+    by += level_names(plan)
     if plan.scoring and plan.scoring.labels:
         tallies |= {"one_stray": Tally("min", STRAY), "other_stray": Tally("max", STRAY)}
     of_values = [x for x in plan.quantities if x not in per_block(plan) and not x.of_input]
@@ -86,7 +92,7 @@ def with_blocks(
     outline = engine.derive(outline, fingerprint)
     if flags := flag_names(plan):
         outline = outline.filter(*map(nw.col, flags))
-    blocks = []
+    blocks, features = [], plan.block_cost(features)
     for margin in plan.margins:
         if margin.basis == "rows":
             regimes = len(survey(engine, outline, n_rows=nw.len()))

@@ -51,7 +51,7 @@ def _weight(read: Any, grouping: Grouping) -> Term:
 
 def team_of(grouping: Grouping) -> pl.Expr:
     """A hash that a regime's rows share, and that rows to be dropped do not share with them."""
-    columns = (pl.col(x).is_null() if x == "block" else pl.col(x) for x in grouping.by)
+    columns = (pl.col(x).is_null() if x == "block" else pl.col(x) for x in grouping.across_segments)
     return pl.struct(columns).hash()
 
 

@@ -21,7 +21,7 @@ from .._base import (
 )
 from .._engines import Table, is_missing
 from .._plan import Blocking, Plan, RegimeKey, Vector, WideValues
-from .._stats import Floats, Ints, Moments, Summed
+from .._stats import Bools, Floats, Ints, Moments, Summed
 from .._sums import (
     CUT_BOUND,
     DAY,
@@ -33,6 +33,8 @@ from .._sums import (
     Period,
     Record,
     Regime,
+    Segmentation,
+    as_level,
     as_regime,
     check_comparable,
     check_distinct,
@@ -43,7 +45,7 @@ from .._sums import (
     label_of,
     pooled,
 )
-from .grouping import key_names, per_block
+from .grouping import key_names, level_names, per_block
 from .outcomes import check_labels
 from .products import by_regime
 from .query import as_matrix
@@ -102,6 +104,7 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
     regimes, regime, dropped = _regimes(plan, table, groups, np.where(margin == 0, rows, 0), first)
     labels = [label_of(each) for each in regimes]
     _check_times_of_day(plan, first[regime >= 0])
+    by, cell = _cells(plan, table, groups, regime >= 0) if plan.by else (None, None)
     moments = Moments(
         regime=regime,
         block=np.where((margin == 0) & bool(plan.slices), first, floats("block", zeros)),
@@ -111,12 +114,15 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
         weight_squared=floats("weight_squared", sums.weight),
         sums=_by_quantity(plan, sums),
         bins=plan.binning.counts if plan.binning else (),
+        cell=cell,
     )
     margins = []
     for index, blocking in enumerate(plan.margins or [Blocking("rows")]):
         own = moments.take((regime >= 0) & (margin == index))
         with np.errstate(all="ignore"):
-            margins.append(Margin(blocking.basis, blocking.name, own.pooled(own.block)))
+            margins.append(
+                Margin(blocking.basis, blocking.name, own.pooled(own.block, by_cell=True))
+            )
     totals = np.bincount(own.regime, own.weight).astype(float)
     check_weights(totals, labels, squared=bool(plan.margins))
     features = list(wide.features) if wide else sums.features or []
@@ -134,7 +140,29 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
         origins=_origins(plan, table, groups, regime, labels),
         products=by_regime(groups, np.where(margin == 0, regime, -1), len(labels), len(features)),
         weight_factor=plan.weight_factor,
+        by=by,
     )
+
+
+def _cells(
+    plan: Plan, table: Table, groups: pl.DataFrame, kept: Bools
+) -> tuple[Segmentation, Ints]:
+    """The cells of the groups that are kept, and each such group's place among them."""
+    own = groups.select(level_names(plan)).filter(kept)
+    combination = number_groups(own, own.columns)
+    distinct = own[np.unique(combination, return_index=True)[1]]
+    levels = []
+    for column, codes in zip(plan.by, distinct, strict=True):
+        values = table.labels(column.position, codes)
+        if odd := [value for value in values if isinstance(value, list | dict)]:
+            raise RegimelensError(
+                f"Levels must be single values, but {column.name!r} holds {odd[0]!r:.40}."
+            )
+        levels.append([None if is_missing(value) else as_level(value) for value in values])
+    by, places = Segmentation.of((x.name for x in plan.by), list(zip(*levels, strict=True)))
+    cell = np.zeros(len(groups), dtype=np.int64)
+    cell[kept] = places[combination]
+    return by, cell
 
 
 def _check_times_of_day(plan: Plan, firsts: Floats) -> None:

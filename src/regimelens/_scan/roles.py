@@ -12,6 +12,7 @@ from .._stats import HASH_PRIME, ID_BASE
 from .._sums import DAY, Length, length_of
 from .blocks import hashed
 from .outcomes import scoring_columns, with_outcomes
+from .sums import LEVEL
 
 OUTSIDE = -1
 # Its name lets the column that says how the values were made come as codes.
@@ -36,6 +37,7 @@ def load_rows(
         **{
             f"{'clock' if key.periods else 'key'}{i}": key.column for i, key in enumerate(plan.keys)
         },
+        **{f"{LEVEL}{i}": column for i, column in enumerate(plan.by)},
         **{f"id{i}": column for i, column in enumerate(ids)},
         **{"time": plan.time, ORIGIN: plan.origin},
         **plan.roles,

@@ -87,7 +87,7 @@ def scaled_up(sample: Sums, whole: Sums, grouping: Grouping) -> Sums:
     )
     lines = whole.groups.join(drawn, grouping.by, "left", nulls_equal=True, maintain_order="left")
     keyed = lines.with_columns(pl.col("block").is_null())
-    regime = number_groups(keyed, grouping.by)
+    regime = number_groups(keyed, grouping.across_segments)
     # Rows that are to be dropped have no weight.
     weight, found = np.nan_to_num(lines["drawn"].to_numpy()), lines["line"].is_not_null().to_numpy()
     totals = np.bincount(regime, weight)

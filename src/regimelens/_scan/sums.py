@@ -14,6 +14,8 @@ from .._stats import Floats, mean_of
 from .._sums import Quantity, Record
 
 T = TypeVar("T")
+# How the columns of segments begin. The name lets them come as codes.
+LEVEL = "key_level"
 
 
 class Grouping(NamedTuple):
@@ -34,6 +36,11 @@ class Grouping(NamedTuple):
     quantities: Sequence[Quantity] = ()
     of_inputs: Sequence[Quantity] = ()
     scoring: Scoring | None = None
+
+    @property
+    def across_segments(self) -> list[str]:
+        """The columns to group by, without those that split a block into cells."""
+        return [name for name in self.by if not name.startswith(LEVEL)]
 
     @property
     def weighted(self) -> bool:

@@ -79,7 +79,8 @@ def settle(moments: Moments, *, in_time: bool, most: int = BLOCKS) -> Moments:
             widths[regime] = given.min(where=given > 0, initial=blocks)
     width = widths[moments.regime]
     ids = on_grid(moments, width, in_time=in_time)
-    return replace(moments, block=moments.block if in_time else ids, width=width).pooled(ids)
+    moments = replace(moments, block=moments.block if in_time else ids, width=width)
+    return moments.pooled(ids, by_cell=True)
 
 
 def even_groups(rows: Floats) -> Floats:

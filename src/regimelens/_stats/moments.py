@@ -65,6 +65,7 @@ class Moments:
         weight_squared: Σw².
         sums: A matrix for each kind of sum that the scan made.
         bins: The number of bins of each feature, if any sums are by bin.
+        cell: If the blocks are split by segment, the position of each line's cell.
     """
 
     regime: Ints
@@ -75,6 +76,7 @@ class Moments:
     weight_squared: Floats
     sums: Mapping[Summed, Floats]
     bins: tuple[int, ...] = ()
+    cell: Ints | None = None
 
     def of(self, name: str) -> Floats:
         """The sums of that name. They have no columns if the scan had no need of them."""
@@ -134,7 +136,8 @@ class Moments:
         """Keep some lines."""
         sums = {kind: own[lines] for kind, own in self.sums.items()}
         regime, block, width, rows, weight, squared = (getattr(self, x)[lines] for x in _OF_A_LINE)
-        return type(self)(regime, block, width, rows, weight, squared, sums, self.bins)
+        cell = None if self.cell is None else self.cell[lines]
+        return type(self)(regime, block, width, rows, weight, squared, sums, self.bins, cell)
 
     def with_features(self, order: Sequence[int]) -> Self:
         """Pick or reorder the features."""
@@ -188,19 +191,27 @@ class Moments:
         parts = [part.including(kinds) for part in parts]
         sums = {kind: np.concatenate([part.sums[kind] for part in parts]) for kind in kinds}
         lines = {name: np.concatenate([getattr(x, name) for x in parts]) for name in _OF_A_LINE}
-        return cls(**lines, sums=sums, bins=parts[0].bins)
+        cells = [part.cell for part in parts if part.cell is not None]
+        cell = np.concatenate(cells) if cells else None
+        return cls(**lines, sums=sums, bins=parts[0].bins, cell=cell)
 
-    def pooled(self, block: Floats | None = None) -> Self:
+    def pooled(self, block: Floats | None = None, *, by_cell: bool = False) -> Self:
         """Add up the lines that share a regime and a `block` (default: each whole regime).
 
         The result is sorted by regime, then by `block`. Each pooled line is identified by the
         least of its parts' blocks, which for time slices is still its first time, and has that
-        part's width.
+        part's width. `by_cell` keeps any cells apart, each with the id of its whole block.
         """
         block = np.zeros(len(self.regime)) if block is None else block
-        order = np.lexsort((self.block, block, self.regime))
-        lines = self.take(order)
+        cell = self.cell if by_cell else None
+        within = [self.block] if cell is None else [self.block, cell]
+        order = np.lexsort((*within, block, self.regime))
+        lines = replace(self, cell=cell).take(order)
         opens = np.r_[True, (np.diff(lines.regime) != 0) | (np.diff(block[order]) != 0)]
+        if lines.cell is not None:
+            ids = np.minimum.reduceat(lines.block, np.flatnonzero(opens))[np.cumsum(opens) - 1]
+            opens[1:] |= np.diff(lines.cell) != 0
+            lines = replace(lines, block=ids)
         if opens.all():
             return lines
         starts = np.flatnonzero(opens)

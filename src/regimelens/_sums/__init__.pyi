@@ -40,6 +40,7 @@ from .keys import label_of as label_of
 from .lengths import Length as Length
 from .lengths import length_of as length_of
 from .lengths import read_length as read_length
+from .levels import cells_with as cells_with
 from .merging import check_models as check_models
 from .outcomes import scale_option as scale_option
 from .outcomes import with_checked_outcomes as with_checked_outcomes
@@ -83,6 +84,11 @@ from .scores import link_of as link_of
 from .scores import link_of_outcomes as link_of_outcomes
 from .scores import score_stages as score_stages
 from .scores import unit_of as unit_of
+from .segments import Cell as Cell
+from .segments import Level as Level
+from .segments import Segmentation as Segmentation
+from .segments import as_level as as_level
+from .segments import check_levels as check_levels
 from .spellings import TRUTHS as TRUTHS
 from .spellings import TWINS_DIFFER as TWINS_DIFFER
 from .spellings import agreed as agreed
@@ -94,8 +100,11 @@ from .storage import MOST_LINES as MOST_LINES
 from .storage import TEXT_COLUMNS as TEXT_COLUMNS
 from .storage import dispensable as dispensable
 from .storage import is_stored as is_stored
+from .storage import level_columns as level_columns
+from .storage import names_as_json as names_as_json
 from .storage import stored_about as stored_about
 from .storage import stored_columns as stored_columns
+from .storage import version_of as version_of
 from .totals import read_totals as read_totals
 from .totals import totals_notes as totals_notes
 from .totals import totals_of as totals_of

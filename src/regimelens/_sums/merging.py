@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .._base import RegimelensError, listing
-from .._stats import Floats, Moments, row_buckets
+from .._base import RegimelensError, listing, option
+from .._stats import Floats, Ints, Moments, row_buckets
 from .about import About, check_comparable, check_one_model
 from .keys import check_distinct, common_keys
+from .levels import have_same_columns, united
 from .record import Margin, Record
+from .segments import Segmentation
 from .spellings import agreed, family, with_as_many_keys
 from .weights import check_same_scale
 
@@ -39,7 +41,7 @@ def added_up(records: Sequence[Record]) -> Record:
     for other in records[1:]:
         check_fit(records[0], other)
     features = list(dict.fromkeys(name for record in records for name in record.features))
-    first, *_ = records = [_with_all(record, features) for record in records]
+    first, *_ = records = _with_same_cells([_with_all(record, features) for record in records])
     absent = ~np.concatenate([record.present for record in records])
     origins = [origin for record in records for origin in record.origins]
     check_comparable(origins)
@@ -67,17 +69,33 @@ def _with_all(record: Record, features: Sequence[str]) -> Record:
     column = {name: index for index, name in enumerate(record.features)}
     lacking = np.array([name not in column for name in features])
     wider = record.with_features([column.get(name, 0) for name in features])
-    margins = [margin._replace(moments=margin.moments.zeroed(lacking)) for margin in wider.margins]
+    margins = [replace(margin, lines=margin.lines.zeroed(lacking)) for margin in wider.margins]
     return replace(wider, features=features, margins=margins, absent=~wider.present | lacking)
+
+
+def _with_same_cells(records: Sequence[Record]) -> Sequence[Record]:
+    """Levels come and go, so each record's lines must point into the cells of all."""
+    parts = [record.by for record in records if record.by]
+    if all(part == parts[0] for part in parts):
+        return records
+    by, places = united(parts)
+
+    def moved(margin: Margin, own: Ints) -> Margin:
+        return replace(margin, lines=replace(margin.lines, cell=own[margin.lines.cell]))
+
+    return [
+        replace(record, by=by, margins=[moved(margin, own) for margin in record.margins])
+        for record, own in zip(records, places, strict=True)
+    ]
 
 
 def _stacked(records: Sequence[Record], margin: int) -> Margin:
     """One margin's lines from every record, whose regimes are numbered one after the other."""
     first, parts, offset = records[0], [], 0
     seen = dict.fromkeys((label for record in records for label in record.labels), 0)
-    buckets = row_buckets(len(seen), first.moments.breadth)
+    buckets = row_buckets(len(seen), first.margins[0].lines.breadth)
     for record in records:
-        part = record.margins[margin].moments
+        part = record.margins[margin].lines
         if first.margins[margin].basis == "rows":
             # Every part numbers its rows from 0, so small parts would all fill the same buckets.
             turn = np.array([seen[label] for label in record.labels])[part.regime]
@@ -86,7 +104,7 @@ def _stacked(records: Sequence[Record], margin: int) -> Margin:
                 seen[label] += rows
         parts.append(replace(part, regime=part.regime + offset))
         offset += len(record.labels)
-    return first.margins[margin]._replace(moments=Moments.stacked(parts))
+    return replace(first.margins[margin], lines=Moments.stacked(parts))
 
 
 def _stacked_products(records: Sequence[Record]) -> Floats | None:
@@ -124,12 +142,18 @@ def check_fit(a: Record, b: Record) -> None:
         problem = "only one is weighted"
     elif a.signed != b.signed:
         problem = "only one adds up classes"
-    elif a.moments.bins != b.moments.bins:
+    elif not have_same_columns(a.by, b.by):
+        problem = f"one has {_segments(a.by)}, the other {_segments(b.by)}"
+    elif a.margins[0].lines.bins != b.margins[0].lines.bins:
         problem = "their inputs are cut into different bins"
     elif {*map(family, a.labels)}.isdisjoint(map(family, b.labels)):
         problem = f"their labels differ in type ({a.labels[0]!r}, {b.labels[0]!r})"
     if problem:
         raise RegimelensError(f"Cannot merge these summaries: {problem}. Make both the same way.")
+
+
+def _segments(by: Segmentation | None) -> str:
+    return f"the segments {listing(by.columns)}" if by else f"no {option('by')}"
 
 
 def check_models(records: Sequence[Record]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from .._base import RegimelensError, check_size, listing, number_groups, option, some, warn
-from .._stats import Floats, Moments
+from .._stats import Floats, Ints, Moments
 from .about import About
 from .columns import read_quantities
 from .keys import Key, Regime, cut_at_lengths, cut_at_separators, keys_from_json
@@ -17,8 +17,18 @@ from .outcomes import with_checked_outcomes
 from .overlap import repeated
 from .products import PRODUCTS, read_products
 from .record import Basis, Margin, Record
+from .segments import Segmentation, as_level
 from .spellings import TRUTHS, agreed
-from .storage import ABOUT_COLUMNS, ALWAYS, FORMAT_VERSION, KEY_COLUMNS, PER_BLOCK, SCHEMA
+from .storage import (
+    ABOUT_COLUMNS,
+    ALWAYS,
+    BY_COLUMN,
+    FORMAT_VERSION,
+    KEY_COLUMNS,
+    PER_BLOCK,
+    SCHEMA,
+    level_columns,
+)
 from .weights import TOO_SMALL_TO_TEST
 
 # From the distinct cells of the column `regime` to the labels that they stand for.
@@ -93,6 +103,7 @@ _MIGRATIONS: dict[int, Callable[[pl.DataFrame], pl.DataFrame]] = {
     1: _from_version_1,
     2: lambda lines: lines,
     3: lambda lines: lines,
+    4: lambda lines: lines,
 }
 
 
@@ -115,7 +126,9 @@ def _read_part(lines: pl.DataFrame, read_labels: ReadLabels) -> Record:
         raise damaged(f"its lines differ in one of {', '.join(_WHOLE_PART)}")
     regimes = lines.unique("regime").sort("regime")
     labels = read_labels(regimes["key"])
-    cells = lines.select("regime", "margin", "block", "feature")
+    by, cell = read_cells(lines) if lines["format_version"][0] >= 4 else (None, None)
+    lines = lines.with_columns(cell=0 if cell is None else pl.Series(cell))
+    cells = lines.select("regime", "margin", "block", "cell", "feature")
     # A sound table is spared the full search, since its first line has no twin.
     twins = cells.join(cells.head(1), on=cells.columns, how="semi", nulls_equal=True)
     if len(twins) > 1 and cells.is_duplicated().all():
@@ -126,7 +139,7 @@ def _read_part(lines: pl.DataFrame, read_labels: ReadLabels) -> Record:
     places = lines.group_by("feature").agg(pl.col("feature_order").min())
     features = places.sort("feature_order", "feature")["feature"].to_list()
     margins = [
-        _read_margin(own, features, regimes["regime_rows"].to_numpy())
+        _read_margin(own, features, regimes["regime_rows"].to_numpy(), by)
         for own in _split(lines, ["margin"])
     ]
     for what, found in {"regimes": labels, "features": features, "margins": margins}.items():
@@ -151,8 +164,23 @@ def _read_part(lines: pl.DataFrame, read_labels: ReadLabels) -> Record:
         starts=starts if np.isfinite(starts).all() else None,
         origins=[about] * len(labels),
         products=_read_products(lines, len(labels), features),
+        by=by,
     )
     return with_checked_outcomes(record).sorted(regimes["regime_order"].to_numpy()).settled()
+
+
+def read_cells(lines: pl.DataFrame) -> tuple[Segmentation, Ints]:
+    """The segments of stored lines, and each line's cell."""
+    try:
+        (text,) = lines[BY_COLUMN].unique()
+        columns = [*map(str, json.loads(text))]
+        levels = lines.select(level_columns(columns))
+        found = number_groups(levels, levels.columns)
+    except (ValueError, TypeError, pl.exceptions.PolarsError) as error:
+        raise damaged(f"its {BY_COLUMN} or its levels are missing or unreadable") from error
+    distinct = levels[np.unique(found, return_index=True)[1]].rows()
+    by, places = Segmentation.of(columns, [tuple(map(as_level, cell)) for cell in distinct])
+    return by, places[found]
 
 
 def _read_products(lines: pl.DataFrame, regimes: int, features: list[str]) -> Floats | None:
@@ -210,13 +238,15 @@ def _checked(lines: pl.DataFrame) -> pl.DataFrame:
     return lines
 
 
-def _read_margin(lines: pl.DataFrame, features: list[str], regime_rows: Floats) -> Margin:
+def _read_margin(
+    lines: pl.DataFrame, features: list[str], regime_rows: Floats, by: Segmentation | None
+) -> Margin:
     (basis, column), *others = lines.select("basis", "block_column").unique().rows()
     if others or basis not in get_args(Basis):
         raise damaged("its lines differ in, or have unknown, basis or block_column")
     count = len(features)
     place = pl.col("feature").replace_strict(features, range(count))
-    lines = lines.with_columns(place=place).sort("regime", "block", "place")
+    lines = lines.with_columns(place=place).sort("regime", "block", "cell", "place")
     blocks = lines.gather_every(count)
 
     def matrix(name: str) -> Floats:
@@ -225,7 +255,7 @@ def _read_margin(lines: pl.DataFrame, features: list[str], regime_rows: Floats) 
     if (
         len(lines) % count
         or np.any(matrix("place") != np.arange(count))
-        or any(np.ptp(matrix(name), axis=1).any() for name in ("regime", "block", "n_rows"))
+        or any(np.ptp(matrix(name), axis=1).any() for name in ("regime", "block", "cell", "n_rows"))
     ):
         raise damaged("some blocks do not have exactly one line per feature")
     try:
@@ -238,6 +268,7 @@ def _read_margin(lines: pl.DataFrame, features: list[str], regime_rows: Floats) 
         **{field: blocks[name].to_numpy() for name, field in PER_BLOCK.items()},
         sums=sums,
         bins=bins,
+        cell=blocks["cell"].to_numpy() if by else None,
     )
     if np.any(np.bincount(moments.regime, moments.rows, len(regime_rows)) != regime_rows):
         raise damaged("the blocks of a regime do not add up to its regime_rows")

@@ -7,22 +7,35 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from .._base import check_size
-from .._stats import BLOCKS, Bools, Floats, Ints, Moments, row_buckets, settle
+from .._base import MAX_SUMS, check_size
+from .._stats import BLOCKS, FEWEST_BLOCKS, Bools, Floats, Ints, Moments, row_buckets, settle
 from . import weights
 from .about import About, pooled
 from .keys import Key, Regime, label_of
+from .segments import Segmentation
 
 # What blocks are made of. Summaries merge only if this is the same.
 Basis = Literal["rows", "timestamps", "numbers", "integer_clusters", "text_clusters"]
 
 
-class Margin(NamedTuple):
-    """All the rows, summed by regime and one kind of block, with the column that made those."""
+@dataclass(frozen=True)
+class Margin:
+    """All the rows, summed by regime and one kind of block.
+
+    Attributes:
+        basis: What the blocks are made of.
+        column: The column that made them.
+        lines: The sums, with each block split by cell if there are segments.
+    """
 
     basis: Basis
     column: str
-    moments: Moments
+    lines: Moments
+
+    @cached_property
+    def moments(self) -> Moments:
+        """The sums of whole blocks."""
+        return self.lines if self.lines.cell is None else self.lines.pooled(self.lines.block)
 
     @property
     def in_time(self) -> bool:
@@ -73,6 +86,8 @@ class Record:
         products: Regimes × features × features, as `products.py` describes them, with NaN for a
             regime in which they were not summed. None if they were in none.
         weight_factor: What extreme weights were multiplied by. This is not stored.
+        by: The columns and cells by which the blocks are split, if they are.
+        is_segment: Whether these are some cells of a larger record. This is not stored.
     """
 
     keys: Sequence[Key]
@@ -90,6 +105,8 @@ class Record:
     products: Floats | None = None
     weight_factor: float = 1.0
     dropped_why: str = ""
+    by: Segmentation | None = None
+    is_segment: bool = False
 
     @cached_property
     def labels(self) -> list[Any]:
@@ -138,18 +155,21 @@ class Record:
     def settled(self, most: int = BLOCKS) -> Self:
         """Put the regimes in order and the blocks on their final grid, of about `most` a regime."""
         margins, starts = [], self.starts
-        buckets = min(row_buckets(len(self.labels), self.moments.breadth), most)
+        buckets = min(row_buckets(len(self.labels), self.margins[0].lines.breadth), most)
         for margin in self.margins:
-            moments = margin.moments
+            moments = margin.lines
             if margin.basis == "rows":
                 block = moments.block % buckets
-                moments = replace(moments, block=block).pooled(block)
+                moments = replace(moments, block=block).pooled(block, by_cell=True)
             else:
                 moments = settle(moments, in_time=margin.in_time, most=most)
             if margin.in_time:
                 starts = moments.block[np.unique(moments.regime, return_index=True)[1]]
-            check_size(len(self.labels), len(moments.rows) * moments.breadth)
-            margins.append(margin._replace(moments=moments))
+            sums = len(moments.rows) * moments.breadth
+            if self.by and sums > MAX_SUMS and most > FEWEST_BLOCKS:
+                return self.settled(most // 2)
+            check_size(len(self.labels), sums)
+            margins.append(replace(margin, lines=moments))
         record = replace(self, features=[*map(str, self.features)], margins=margins, starts=starts)
         if starts is None and self.by_appearance:
             return record
@@ -176,12 +196,12 @@ class Record:
         origins = [own[0] if len(own) == 1 else pooled(own) for own in groups]
         margins = []
         for margin in self.margins:
-            moments = replace(margin.moments, regime=places[margin.moments.regime])
+            moments = replace(margin.lines, regime=places[margin.lines.regime])
             order = np.lexsort((moments.block, moments.regime))
             moments = moments.take(order[moments.regime[order] >= 0])
             if absent is not None:
                 moments = moments.zeroed(absent[moments.regime])
-            margins.append(margin._replace(moments=moments))
+            margins.append(replace(margin, lines=moments))
         starts = None if self.starts is None else earliest(self.starts, places, len(labels))
         return replace(
             self,
@@ -244,13 +264,31 @@ class Record:
             return kept
         return kept.with_features(np.flatnonzero(~kept.absent.all(axis=0)).tolist())
 
+    def of_cells(self, chosen: Bools) -> Self | None:
+        """The record of some cells' rows, in the regimes where those have weight; None if nowhere.
+
+        The products of features are kept only for whole regimes, so it has none.
+        """
+        margins = []
+        for margin in self.margins:
+            assert margin.lines.cell is not None
+            margins.append(replace(margin, lines=margin.lines.take(chosen[margin.lines.cell])))
+        lines = margins[0].lines
+        kept = np.flatnonzero(np.bincount(lines.regime, lines.weight)).tolist()
+        if not kept:
+            return None
+        record = replace(
+            self, margins=margins, products=None, partial={}, dropped=0, is_segment=True
+        )
+        return record if len(kept) == len(self.labels) else record.only(kept)
+
     def with_features(self, order: Sequence[int]) -> Self:
         """Pick or reorder the features."""
         absent = ~self.present[:, order]
         return replace(
             self,
             features=[self.features[index] for index in order],
-            margins=[m._replace(moments=m.moments.with_features(order)) for m in self.margins],
+            margins=[replace(m, lines=m.lines.with_features(order)) for m in self.margins],
             absent=absent if absent.any() else None,
             products=None if self.products is None else self.products[:, order][:, :, order],
         )

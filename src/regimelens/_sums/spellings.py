@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from .._base import RegimelensError, listing
 from .keys import Regime, cut_at_separators
 from .record import Record
 
@@ -73,6 +74,13 @@ def with_as_many_keys(records: Sequence[Record]) -> Sequence[Record]:
     ]
     if len({len(record.keys) for record in cut}) == 1:
         return cut
+    if keyed := next((x for x in records if len(x.keys) > 1 and all(k.name for k in x.keys)), None):
+        other = next(record for record in cut if len(record.keys) != len(keyed.keys))
+        raise RegimelensError(
+            f"Cannot merge these summaries: regimes such as {keyed.labels[0]!r} have the keys "
+            f"{listing(key.name for key in keyed.keys)}, which {other.labels[0]!r} does not. Make "
+            "both the same way, or regroup one to the other's labels."
+        )
     return [record.renamed([(label,) for label in record.labels]) for record in records]
 
 

@@ -4,22 +4,24 @@ Here are its columns and how it is written. `reading.py` opens it.
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from .._base import MAX_SUMS
-from .._stats import Moments
+from .._base import MAX_SEGMENT_COLUMNS, MAX_SUMS
+from .._stats import Ints, Moments
 from .about import About
 from .columns import written_quantities
 from .keys import cut_at_separators, keys_as_json, lengths_as_json
 from .products import PRODUCTS, written_products
 from .quantities import OF_INPUTS, OF_PREDICTIONS, storable
 from .record import Record
+from .segments import Segmentation
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # SQL may hand over slices a few times finer than those that are kept.
 MOST_LINES = 4 * MAX_SUMS
 
@@ -32,6 +34,9 @@ PER_BLOCK = {
 # Every table has the columns of these quantities. It has those of others only if they were summed.
 ALWAYS = ("sum_abs", "sum_signed", "sum_centred_squares", "n_reported", "sum_slack")
 KEY_COLUMNS = ("regime_keys", "key_lengths")
+# Only a table with segments has these: the names in `by`, and a level for each of them.
+BY_COLUMN = "segment_columns"
+LEVEL_COLUMNS = [f"level_{number + 1}" for number in range(MAX_SEGMENT_COLUMNS)]
 ABOUT_COLUMNS = [f"about_{name}" for name in About._fields]
 _VERSION_1 = {
     "format_version": pl.Int64,
@@ -64,7 +69,34 @@ TEXT_COLUMNS = (
     "signed",
     *ABOUT_COLUMNS,
     *KEY_COLUMNS,
+    BY_COLUMN,
+    *LEVEL_COLUMNS,
 )
+
+
+def version_of(*, has_segments: bool) -> int:
+    """The oldest format that can hold a summary, so that earlier releases may open it too."""
+    return FORMAT_VERSION if has_segments else 3
+
+
+def level_columns(by: Sequence[object]) -> list[str]:
+    """The columns of the levels of these segment columns."""
+    return LEVEL_COLUMNS[: len(by)]
+
+
+def names_as_json(names: Sequence[str]) -> str:
+    """The stored column `segment_columns`."""
+    return json.dumps(list(names), ensure_ascii=False, separators=(",", ":"))
+
+
+def written_levels(by: Segmentation | None, cells: Ints | None) -> dict[str, pl.Series]:
+    """The columns that say to which cell each line belongs."""
+    if by is None or cells is None:
+        return {}
+    levels = (pl.Series(values=own, dtype=pl.String) for own in zip(*by.cells, strict=True))
+    names = pl.Series([names_as_json(by.columns)]).new_from_index(0, len(cells))
+    columns = zip(level_columns(by.columns), levels, strict=True)
+    return {BY_COLUMN: names, **{name: own.gather(cells) for name, own in columns}}
 
 
 def to_table(record: Record) -> pl.DataFrame:
@@ -89,11 +121,12 @@ def to_table(record: Record) -> pl.DataFrame:
 
 
 def _part_table(record: Record) -> pl.DataFrame:
-    """One line per margin, regime, block and feature."""
+    """One line per margin, regime, block, cell and feature."""
     count, margins = len(record.features), []
     lengths = pl.Series(values=map(lengths_as_json, record.regimes), dtype=pl.String)
     for number, margin in enumerate(record.margins, 1):
-        moments = margin.moments
+        moments = margin.lines
+        cells = None if moments.cell is None else np.repeat(moments.cell, count)
         regime = np.repeat(moments.regime, count)
         feature = np.tile(np.arange(count), len(moments.rows))
         in_order = record.by_appearance and not record.margins[0].in_time
@@ -106,15 +139,16 @@ def _part_table(record: Record) -> pl.DataFrame:
             "feature_order": feature + 1,
             "block": np.repeat(moments.block, count),
             **{name: np.repeat(getattr(moments, k), count) for name, k in PER_BLOCK.items()},
+            **written_levels(record.by, cells),
             **written_quantities(moments),
             "key_lengths": lengths.gather(regime),
             **{"margin": number, "basis": margin.basis, "block_column": margin.column},
         }
         if "outcome_rows" in lines:
-            lines[PRODUCTS] = _products_column(record, moments, is_first=number == 1)
+            lines[PRODUCTS] = products_column(record, moments, is_first=number == 1)
         margins.append(pl.DataFrame(lines))
     whole = {
-        "format_version": FORMAT_VERSION,
+        "format_version": version_of(has_segments=record.by is not None),
         "weighted": record.weighted,
         "signed": record.signed,
         "n_dropped": record.dropped,
@@ -131,7 +165,7 @@ def _part_table(record: Record) -> pl.DataFrame:
     return table.select(*SCHEMA, pl.exclude(list(SCHEMA))).cast(pl.Schema(SCHEMA))
 
 
-def _products_column(record: Record, moments: Moments, *, is_first: bool) -> pl.Series:
+def products_column(record: Record, moments: Moments, *, is_first: bool) -> pl.Series:
     """A regime's products stand on the lines of its first block."""
     count = len(record.features)
     cells = written_products(record.products if is_first else None, len(record.labels), count)
@@ -154,7 +188,8 @@ def is_stored(names: list[Any]) -> bool:
 
 def stored_columns() -> list[str]:
     """The columns that are read, if a table has them."""
-    return list(dict.fromkeys([*SCHEMA, *(quantity.column for quantity in storable()), PRODUCTS]))
+    sums = (quantity.column for quantity in storable())
+    return list(dict.fromkeys([*SCHEMA, BY_COLUMN, *LEVEL_COLUMNS, *sums, PRODUCTS]))
 
 
 def dispensable(lines: pl.DataFrame) -> list[str]:

@@ -46,7 +46,9 @@ def caveats_of(analysis: Analysis) -> list[Phrase]:
     notes += left_out(partly_present(record))
     if record.about.several_models:
         notes.append(f"The values come from different models: {listing(record.about.models, 4)}.")
-    if record.has_outcomes and analysis.accuracy.lacks_products:
+    if record.has_outcomes and record.is_segment:
+        notes.append("Which feature stopped working was left out: a segment has no slopes.")
+    elif record.has_outcomes and analysis.accuracy.lacks_products:
         notes.append(
             "Which feature stopped working was left out: slopes need exact values of at most "
             f"{MAX_MULTIPLIED:,} features in memory, or {MAX_MULTIPLIED_IN_SQL} in SQL."

@@ -1,6 +1,6 @@
 """`summarize` and `install`, which work on a live connection."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._api import Summary
@@ -63,6 +63,7 @@ def summarize(
     inputs: bool = True,
     outcome: str | None = None,
     base: str | float | None = None,
+    by: str | Sequence[str] | None = None,
 ) -> Summary:
     """Reduce a table to a `Summary` inside its database. Only the right to SELECT is needed.
 
@@ -88,6 +89,7 @@ def summarize(
         inputs: Whether to sum the inputs too, where they stand beside their SHAP columns.
         outcome: The column of true values: numbers or booleans, and null where not yet known.
         base: The base value, as a column or a number. The default is the column of such a name.
+        by: The columns whose levels are segments, as for `regimelens.summarize`.
 
     Examples:
         >>> import duckdb, regimelens as rl
@@ -110,6 +112,7 @@ def summarize(
         inputs=inputs,
         outcome=outcome,
         base=base,
+        by=by,
     )
     record, _ = execute_on(
         connection, arguments, "blocks", dialect=dialect, table=table, query=query, where=where

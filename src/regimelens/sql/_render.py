@@ -44,7 +44,7 @@ OPTIONS = {
     "sample_sizes": ("regime", "features", "missing", "small_sample_threshold"),
     "stability": _SHARED,
     "changes": (*_SHARED, "baseline"),
-    "summary": (*_SHARED, "time", "cluster", "about", "inputs", "outcome", "base"),
+    "summary": (*_SHARED, "time", "cluster", "about", "inputs", "outcome", "base", "by"),
     "linear_shap": ("coef", "background", "keep"),
 }
 
@@ -75,6 +75,7 @@ def render(
     inputs: bool = True,
     outcome: str | None = None,
     base: str | float | None = None,
+    by: str | Sequence[str] | None = None,
 ) -> str:
     """Write one SELECT, fit for a view or a dbt model. No database is needed.
 
@@ -106,6 +107,7 @@ def render(
         inputs: For "summary", whether to sum the inputs that `types` lists beside the SHAP columns.
         outcome: For "summary", the column of true values. If it holds booleans, say so in `types`.
         base: For "summary", the base value: a column or a number.
+        by: For "summary", the columns whose levels are segments.
 
     Examples:
         >>> import duckdb, regimelens as rl
@@ -123,6 +125,7 @@ def render(
         "features": features,
         "groups": groups,
         "weight": weight,
+        "by": by,
     }
     shared |= {"time": time, "cluster": cluster, "about": about, "outcome": outcome, "base": base}
     given = shared | {

@@ -14,7 +14,7 @@ import polars as pl
 from ..._base import NoRowsError, RegimelensError, check_size, counted, option, require_polars
 from ..._engines import MemoryTable, PolarsLibrary
 from ..._plan import Arguments, Course, Need, Plan
-from ..._stats import row_buckets
+from ..._stats import affordable_blocks, row_buckets
 from ..._sums import MOST_LINES, WITH_SPREAD, About, Record, check_weights, plainly, pooled
 from ..blocks import slice_widths
 from ..executor import Executor, reviewed_scan
@@ -70,6 +70,10 @@ class DatabaseExecutor(Executor):
         found = self.schema.database.fetch(chain.survey()).rename(str.lower)
         check_size(regimes=len(found))
         return Course(bool((found["early"] < found["late"]).any()), bool(found["gaps"].sum()))
+
+    def cells(self, plan: Plan) -> pl.DataFrame:
+        chain = Chain(plan, self.schema, self.schema.source, blocked=False, widths={})
+        return self.schema.database.fetch(chain.cells())
 
     def record(self, plan: Plan) -> Record:
         database = self.schema.database
@@ -136,8 +140,11 @@ def _surveyed(database: Database, chain: Chain) -> Chain:
         check_weights(
             whole["total_weight"].to_numpy(), whole["fingerprint"].to_list(), squared=True
         )
-    widths = slice_widths(whole, spans, chain.width) if chain.plan.slices and len(whole) else {}
-    return replace(chain, widths=widths, row_buckets=row_buckets(len(whole), chain.width))
+    cost = chain.plan.block_cost(chain.width)
+    widths = slice_widths(whole, spans, cost) if chain.plan.slices and len(whole) else {}
+    if cost > chain.width:
+        chain = replace(chain, cluster_buckets=affordable_blocks(len(whole), cost))
+    return replace(chain, widths=widths, row_buckets=row_buckets(len(whole), cost))
 
 
 def _totals(database: Database, chain: Chain) -> pl.DataFrame:

@@ -7,7 +7,6 @@ from ..._plan import LongValues, Plan
 from ..._stats import OF_NO_ROWS
 from ..._sums import (
     ABSOLUTE,
-    FORMAT_VERSION,
     INPUT_PRESENT,
     OF_A_ROW,
     SIGNED,
@@ -16,7 +15,10 @@ from ..._sums import (
     Row,
     bounds_of_total,
     keys_as_json,
+    level_columns,
+    names_as_json,
     stored_about,
+    version_of,
     with_companions,
 )
 from .input_fields import stored_input
@@ -160,7 +162,7 @@ def stored_fields(
     facts = stored_about(plan.about).items()
     about = (f"{null if x is None else quoting.literal(x)} AS {name}" for name, x in facts)
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": version_of(has_segments=bool(plan.by)),
         "basis": per_margin([margin.basis for margin in plan.margins] or ["rows"]),
         "block_column": per_margin([margin.name for margin in plan.margins] or [""]),
         "weighted": str(plan.weight is not None).upper(),
@@ -169,10 +171,18 @@ def stored_fields(
         "regime_keys": quoting.literal(keys_as_json([each.key for each in plan.keys])),
         "key_lengths": "'[' || most_split || ']'" if len(plan.keys) > 1 else null,
         "further_sums": [
+            *_segment_columns(plan, quoting),
             *_further_sums(plan, spelling),
             *stored_products(plan, features, spelling),
         ],
     }
+
+
+def _segment_columns(plan: Plan, quoting: Quoting) -> list[str]:
+    if not plan.by:
+        return []
+    names = quoting.literal(names_as_json([column.name for column in plan.by]))
+    return [f"{names} AS segment_columns", *level_columns(plan.by)]
 
 
 def _further_sums(plan: Plan, spelling: Dialect) -> Iterator[str]:

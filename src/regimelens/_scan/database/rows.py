@@ -20,7 +20,7 @@ from ..._plan import (
     refuse_duplicates,
 )
 from ..._stats import HASH_PRIME, ID_BASE
-from ..._sums import KEY_SEPARATOR, Length, length_of
+from ..._sums import KEY_SEPARATOR, Length, length_of, level_columns
 from .quoting import Quoting
 
 # Brackets round this many terms keep a large group from overflowing the parser's stack.
@@ -59,6 +59,7 @@ class RowExpressions:
         plan, values = self.plan, self._values()
         numbered = list(enumerate(plan.keys, 1))
         inputs = {f"key_{n}": self._key(key) for n, key in numbered} | self._roles() | values
+        inputs |= dict(zip(level_columns(plan.by), map(self._level, plan.by), strict=True))
         parts = {f"part_{n}": self._part(key, f"key_{n}") for n, key in numbered}
         lengths = [self._cast(f"length({self._cast(part)})") for part in list(parts)[:-1]]
 
@@ -116,6 +117,20 @@ class RowExpressions:
             return self.dialect.spell("finite_or_null", source)
         return self._exact(source, "time" if key.column.kind in TEMPORAL else key.column.kind)
 
+    def _level(self, column: Column) -> str:
+        """The text that `as_level` gives."""
+        x = self._source(column.position)
+        text = self._cast(x)
+        if column.kind == "boolean":
+            text = f"CASE WHEN {x} THEN 'true' WHEN NOT {x} THEN 'false' END"
+        elif column.kind == "date":
+            text = self.dialect.spell("period", x, case="1d")
+        elif column.kind == "float":
+            whole = self._cast(self._cast(x, "BIGINT"))
+            finite = self.dialect.spell("finite", self._cast(x, "DOUBLE"))
+            text = f"CASE WHEN {_is_whole(x)} THEN {whole} WHEN {finite} THEN {text} END"
+        return self._exact(text, "text")
+
     def _exact(self, label: str, kind: str) -> str:
         return self.dialect.spell("exact_label", label, case=kind) if self.fetched else label
 
@@ -166,7 +181,7 @@ class RowExpressions:
         elif column.kind == "integer":
             number = x
         elif column.kind == "float":
-            whole = f"abs({x}) < {2**53} AND floor({x}) = {x} THEN {self._cast(x, 'BIGINT')}"
+            whole = f"{_is_whole(x)} THEN {self._cast(x, 'BIGINT')}"
             finite = self.dialect.spell("finite", self._cast(x, "DOUBLE"))
             number = f"CASE\n    WHEN {whole}\n    WHEN {finite} THEN {number}\nEND"
         remainder = self._cast(f"mod({number}, {HASH_PRIME})", "BIGINT")
@@ -255,6 +270,10 @@ class RowExpressions:
         cases = [case(edges) for edges in periods.edges(key.zone)]
         cases += [f"WHEN {x} IS NOT NULL THEN {literal(periods.outside)}"] if labelled else []
         return "\n    ".join(["CASE", *cases]) + "\nEND"
+
+
+def _is_whole(x: str) -> str:
+    return f"abs({x}) < {2**53} AND floor({x}) = {x}"
 
 
 def added(terms: Sequence[str]) -> str:

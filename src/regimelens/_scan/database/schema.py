@@ -49,7 +49,7 @@ def named_columns(arguments: Arguments) -> Sequence[str]:
         raise RegimelensError("In SQL, features= takes names, layouts.columns or layouts.long.")
     elif not isinstance(layout, Columns | None):
         given += as_names(layout)
-    roles = ("regime", "time", "cluster", "outcome", "base", *NUMERIC_ROLES)
+    roles = ("regime", "time", "cluster", "outcome", "base", "by", *NUMERIC_ROLES)
     for role in (getattr(arguments, name) for name in roles):
         given += role if isinstance(role, list | tuple) else [role]
     columns = (each.column if isinstance(each, Periods) else each for each in given)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-from ..._base import MAX_MAGNITUDE, MAX_REGIMES, MAX_SUMS, RegimelensError
+from ..._base import MAX_CELLS, MAX_MAGNITUDE, MAX_REGIMES, MAX_SUMS, RegimelensError
 from ..._engines import Dialect, dialect
 from ..._plan import LongValues, Plan, Schema, WideValues
 from ..._stats import TIE, blocks
-from ..._sums import WITH_SPREAD
+from ..._sums import WITH_SPREAD, level_columns
 from ..blocks import by_value
 from . import fields
 from .input_fields import input_expressions
@@ -41,6 +41,7 @@ class Chain:
             is one.
         widths: By label as text, the width of a slice of time. None leaves it to the query.
         row_buckets: How many buckets independent rows are dealt into.
+        cluster_buckets: The same for clusters, if they are more.
         quick: Whether a missing value may spoil its sums, rather than be counted.
     """
 
@@ -50,6 +51,7 @@ class Chain:
     blocked: bool
     widths: Mapping[str, float] | None = None
     row_buckets: int = blocks.ROW_BUCKETS
+    cluster_buckets: int = blocks.BLOCKS
     quick: bool = False
 
     def whole(self, template: str, **options: Any) -> str:
@@ -64,6 +66,11 @@ class Chain:
         if sliced:
             steps, options = [*steps, "given_slices"], {"by": ", slice", "most": MAX_SUMS}
         return self._written("lookups/survey", steps, self.source.quoting, **options)
+
+    def cells(self) -> str:
+        """The rows of each regime and cell."""
+        quoting = self.source.quoting
+        return self._written("lookups/cells", self._reading(), quoting, most=MAX_CELLS + 1)
 
     def totals(self) -> str:
         """The sums of each regime and block, as the database makes them."""
@@ -160,7 +167,7 @@ class Chain:
 
     def _fields(self, quoting: Quoting) -> dict[str, Any]:
         plan, own, spelling = self.plan, self.source.quoting, dialect(quoting.dialect)
-        used = [*(key.column for key in plan.keys), plan.time, *plan.roles.values()]
+        used = [*(key.column for key in plan.keys), plan.time, *plan.roles.values(), *plan.by]
         positions = [x.position for x in used + [c for m in plan.margins for c in m.columns] if x]
         if isinstance(plan.values, WideValues) and isinstance(plan.values.numbers, list):
             positions += plan.values.numbers
@@ -168,7 +175,8 @@ class Chain:
         positions += [x.position for x in plan.scoring.columns.values()] if plan.scoring else []
         own.refuse_twins(self.schema.names[position] for position in positions)
 
-        within = _needed(dropped=True, margin=self.blocked, block_id=self.blocked)
+        levels = level_columns(plan.by)
+        within = [*_needed(dropped=True, margin=self.blocked, block_id=self.blocked), *levels]
         by_feature = _needed(feature_order=self._tall and not self._long, feature=self._tall)
         row_groups, regime = ["regime", *within], spelling.spell("partition", "regime")
         groups = {"groups": ", ".join(row_groups + by_feature)}
@@ -200,7 +208,8 @@ class Chain:
             "regime": regime,
             "row_partition": ", ".join([regime, *within]),
             "carried": [*row_groups, "t", *roles, "split", "stray", "faulty"],
-            "roles": ", ".join(numeric_roles(plan)),
+            "roles": ", ".join([*numeric_roles(plan), *levels]),
+            "levels": levels,
             "further_roles": roles[1:],
             "offsets": each(fields.offsets(plan)),
             "tallied": [*row_groups, "n_rows", "n_faulty", *tallies],
@@ -235,6 +244,7 @@ class Chain:
         return {
             "bounded_time": time if time == "t" else f"{time} AS t",
             "blocks": blocks.BLOCKS,
+            "cluster_buckets": self.cluster_buckets,
             "prime": blocks.HASH_PRIME,
             "multipliers": blocks.HASH_MULTIPLIERS,
             "increment": blocks.HASH_INCREMENT,
