@@ -98,6 +98,11 @@ from .judgements import WithinLimits as WithinLimits
 from .judgements import Worse as Worse
 from .labels import match_label as match_label
 from .labels import spelt_once as spelt_once
+from .locating import Location as Location
+from .locating import Locator as Locator
+from .locating import Part as Part
+from .locating import Subject as Subject
+from .locating import locations as locations
 from .monitoring import Monitor as Monitor
 from .movement import LevelMoved as LevelMoved
 from .movement import MeanMoved as MeanMoved
@@ -120,9 +125,11 @@ from .review import Review as Review
 from .review import least_sensitive as least_sensitive
 from .rows_by_regime import RowsByRegime as RowsByRegime
 from .sample import Sample as Sample
+from .segments import Segment as Segment
 from .segments import segment_of as segment_of
 from .sources import Mixer as Mixer
 from .tables import FINDINGS as FINDINGS
+from .tables import LOCATE as LOCATE
 from .tables import sizes_table as sizes_table
 from .tables import stack as stack
 from .tonight import Tonight as Tonight

@@ -118,9 +118,13 @@ class Accuracy:
             parts.append((regime, features, *(own.with_intervals(alpha) if own else unknown)))
         return tables.stack(tables.SLOPES, parts, len(features))
 
-    def _alpha(self, confidence: float) -> float:
+    def check_outcomes(self) -> None:
+        """Refuse a record without outcomes."""
         if not self.record.has_outcomes:
             raise RegimelensError(
                 f"This summary has no outcomes. Summarise the rows with {option('outcome')}."
             )
+
+    def _alpha(self, confidence: float) -> float:
+        self.check_outcomes()
         return 1 - fraction(confidence, "confidence")

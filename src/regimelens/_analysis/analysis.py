@@ -27,6 +27,7 @@ from .._stats import (
     Change,
     Floats,
     Inputs,
+    Moments,
     Predicted,
     Profile,
     agreement,
@@ -149,6 +150,12 @@ class Analysis:
             for margin in self.record.margins
         ]
         return list(zip(*margins, strict=True))
+
+    @cached_property
+    def cell_lines(self) -> list[list[Moments]]:
+        """The same blocks, split by cell if there are segments."""
+        margins = (margin.lines.by_regime() for margin in self.record.margins)
+        return [*map(list, zip(*margins, strict=True))]
 
     @cached_property
     def _zeroed(self) -> list[Profile]:

@@ -45,14 +45,19 @@ def quantity_of(link: str, is_through_link: bool) -> Quantity:
     return "amount" if is_through_link else "score"
 
 
-def bridge_table(analysis: Analysis, pairs: Sequence[Pair], confidence: float) -> pl.DataFrame:
-    """The table of `Summary.bridge`."""
+def check_predictions(analysis: Analysis) -> None:
+    """Refuse values that give no prediction."""
     if "bridge" not in analysis.further_tables:
         raise RegimelensError(
             "These values do not add up to a prediction: they are only each row's top ones, or "
             "magnitudes summed over classes. Take all the values of one "
             f"{option('output', flag='--class')}."
         )
+
+
+def bridge_table(analysis: Analysis, pairs: Sequence[Pair], confidence: float) -> pl.DataFrame:
+    """The table of `Summary.bridge`."""
+    check_predictions(analysis)
     lines: list[tuple[object, ...]] = []
     for pair in pairs:
         if (bridge := bridge_between(analysis, pair)) is None:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from .._base import RegimelensError
+from .._stats import Link
 from .analysis import Analysis, Pair
 from .comparisons import Comparison, compare_pairs
 from .findings import Finding, LossHeld, NothingFound
@@ -130,6 +131,11 @@ class Review:
     def confidence(self) -> float:
         """The level of the intervals and tests."""
         return self.thresholds.confidence
+
+    @property
+    def link(self) -> Link:
+        """That which gives the loss."""
+        return self.analysis.accuracy.link
 
     @property
     def whole(self) -> Analysis:

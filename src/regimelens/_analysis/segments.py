@@ -1,12 +1,28 @@
 """The records of some of a summary's rows, picked by the columns that were given as `by`."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .._base import RegimelensError, listing, option, warn
+from .._stats import Bools
 from .._sums import Level, Record, Segmentation, cells_with
+
+
+class Segment(NamedTuple):
+    """The rows that have some levels, each given with the name of its column."""
+
+    levels: tuple[tuple[str, Level], ...]
+
+    @classmethod
+    def of(cls, by: Segmentation, numbers: Iterable[tuple[int, int]]) -> Self:
+        """From the numbers of the columns and of their levels."""
+        return cls(tuple((by.columns[column], by.levels[column][at]) for column, at in numbers))
+
+    def cells(self, by: Segmentation) -> Bools:
+        """Its cells."""
+        return cells_with(by, dict(self.levels))
 
 
 def segmentation_of(record: Record) -> Segmentation:
@@ -46,8 +62,6 @@ def rows_by_cell(record: Record, regime: int) -> dict[frozenset[tuple[str, Level
     if by is None or lines.cell is None:
         return {}
     own = lines.regime == regime
-    rows, names = np.bincount(lines.cell[own], lines.rows[own]), [x.lower() for x in by.columns]
-    return {
-        frozenset(zip(names, by.cells[at], strict=True)): int(rows[at])
-        for at in np.flatnonzero(rows).tolist()
-    }
+    rows = np.bincount(lines.cell[own], lines.rows[own])
+    cells = {at: Segment.of(by, enumerate(by.codes[at])) for at in np.flatnonzero(rows).tolist()}
+    return {frozenset(cell.levels): int(rows[at]) for at, cell in cells.items()}

@@ -39,6 +39,10 @@ PERFORMANCE = (
 )
 SLOPES = ("regime", "feature", "slope", "slope_low", "slope_high")
 BRIDGE = ("regime_a", "regime_b", "step", "feature", "change", "change_low", "change_high")
+LOCATE = (
+    *("regime_a", "regime_b", "segment", "fraction", "change", "change_low", "change_high"),
+    *("contribution", "text", "kind"),
+)
 SPLIT = (
     *("regime_a", "regime_b", "feature", "change", "mix", "mix_low", "mix_high"),
     *("effect", "effect_low", "effect_high", "cause"),
@@ -55,7 +59,7 @@ _TYPES: Mapping[str, Any] = {
     **dict.fromkeys((*LABEL_COLUMNS, "rank_best", "rank_worst"), pl.Int64),
     **dict.fromkeys(("n_observations", "n_outcomes", "rows_needed", "bin"), pl.Int64),
     **dict.fromkeys(("feature", "band", "verdict", "kind", "text"), pl.String),
-    **dict.fromkeys(("cause", "source", "level", "step"), pl.String),
+    **dict.fromkeys(("cause", "source", "level", "step", "segment"), pl.String),
     **dict.fromkeys(("reliable", "changed", "tested", "involves_small_regime"), pl.Boolean),
 }
 

@@ -129,7 +129,7 @@ def check_room(stored: Stored | None, new: Record) -> None:
         n_blocks = {**stored.n_blocks, **n_blocks}
         features.update(stored.contents.record.features)
     # Every period gets room for every feature, also for those that it lacks.
-    most = _most_blocks(len(n_blocks), len(features)) * (len(new.by.cells) if new.by else 1)
+    most = _most_blocks(len(n_blocks), len(features)) * (new.by.cells if new.by else 1)
     check_size(len(n_blocks), sum(min(own, most) for own in n_blocks.values()) * len(features))
 
 

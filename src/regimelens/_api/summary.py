@@ -29,6 +29,7 @@ from .._words import (
     findings_table,
     joined,
     left_out,
+    locate_table,
     monitor_table,
     printout,
     reference_doubts,
@@ -147,6 +148,40 @@ class Summary:
         """
         review = review_of(self, baseline, bool(consecutive), Thresholds(confidence=confidence))
         return self._give(review.table("bridge"), review)
+
+    def locate(
+        self,
+        baseline: Any = None,
+        consecutive: bool = False,
+        *,
+        of: Any = "prediction",
+        confidence: float = 0.95,
+    ) -> Any:
+        """The few segments that account for a change: levels of `by`, or pairs of levels.
+
+        Each pair of regimes has a line of the `kind` "segment" for each of up to five, and then one
+        for the other rows: "everywhere" if they changed, "none" or "untested". A line "mix" follows
+        if rows that moved between segments changed the mean. `change` is that of the mean within
+        the line's `fraction` of the rows, and `contribution` is what that adds to the whole.
+
+        Args:
+            baseline: As for `findings`.
+            consecutive: As for `findings`.
+            of: "prediction", "loss", or the name of a feature for its importance. Put "feature:"
+                before that of a feature which has one of those two names.
+            confidence: The level of the intervals, and of the tests of the whole table.
+
+        Examples:
+            >>> import numpy as np, polars as pl, regimelens as rl
+            >>> area, year = np.resize(["EU", "UK", "US"], 3000), np.repeat([2024, 2025], 1500)
+            >>> debt = np.random.default_rng(0).normal(size=3000) + (area == "UK") * (year - 2024)
+            >>> rows = pl.DataFrame({"year": year, "area": area, "debt": debt})
+            >>> found = rl.summarize(rows, regime="year", by="area").locate()
+            >>> found.select("kind", "segment", pl.col("change").round().abs()).rows()
+            [('segment', 'area = UK', 1.0), ('none', None, 0.0)]
+        """
+        review = review_of(self, baseline, bool(consecutive), Thresholds(confidence=confidence))
+        return self._give(locate_table(review, of), review)
 
     def global_importance(self) -> Any:
         """Importance, share and rank of each feature, pooled over all rows."""

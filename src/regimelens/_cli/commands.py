@@ -8,7 +8,8 @@ import polars as pl
 
 from .._analysis import Analysis, Review, Thresholds, failing_kinds
 from .._api import Summary, analysis_of, match_labels, named_sizes, review_of
-from .._words import assumption, caveats_of, findings_table
+from .._base import RegimelensError
+from .._words import assumption, caveats_of, findings_table, locate_table
 from . import display
 from .console import note
 from .database import source_of
@@ -62,10 +63,17 @@ def sizes(threshold: int, **flags: Any) -> None:
     out.write(named_sizes(source.counts(), threshold), display.sizes)
 
 
-def findings(show: str | None, **flags: Any) -> None:
+def findings(show: str | None, of: str | None, **flags: Any) -> None:
     """Say what happened, or show a table behind that."""
-    review, out = _review(flags, needs_pairs=show in (None, "bridge"))
-    table = findings_table(review.comparisons, review.unit) if show is None else review.table(show)
+    if of is not None and show != "segments":
+        raise RegimelensError("--of needs --show segments.")
+    review, out = _review(flags, needs_pairs=show in (None, "bridge", "segments"))
+    if show is None:
+        table = findings_table(review.comparisons, review.unit)
+    elif show == "segments":
+        table = locate_table(review, of or "prediction")
+    else:
+        table = review.table(show)
     out.write(review.analysis.named(table), display.BEHIND_FINDINGS.get(show, display.findings))
 
 

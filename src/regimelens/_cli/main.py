@@ -61,8 +61,13 @@ _command(
     *(options.files, options.pairs, options.tolerance, options.min_ratio),
     click.option(
         "--show",
-        type=click.Choice(["inputs", "performance", "slopes", "bridge"]),
+        type=click.Choice(["inputs", "performance", "slopes", "bridge", "segments"]),
         help="Give this table instead.",
+    ),
+    click.option(
+        "--of",
+        metavar="NAME",
+        help="For --show segments: prediction (the default), loss, or a feature.",
     ),
     *(options.confidence, options.printed()),
 )

@@ -40,6 +40,7 @@ from .._sums import (
     check_distinct,
     check_one_model,
     check_weights,
+    each_once,
     earliest,
     in_order,
     label_of,
@@ -148,20 +149,17 @@ def _cells(
     plan: Plan, table: Table, groups: pl.DataFrame, kept: Bools
 ) -> tuple[Segmentation, Ints]:
     """The cells of the groups that are kept, and each such group's place among them."""
-    own = groups.select(level_names(plan)).filter(kept)
-    combination = number_groups(own, own.columns)
-    distinct = own[np.unique(combination, return_index=True)[1]]
-    levels = []
-    for column, codes in zip(plan.by, distinct, strict=True):
-        values = table.labels(column.position, codes)
+    found = {}
+    for column, codes in zip(plan.by, groups.select(level_names(plan)).filter(kept), strict=True):
+        distinct, places = each_once(codes)
+        values = table.labels(column.position, distinct)
         if odd := [value for value in values if isinstance(value, list | dict)]:
             raise RegimelensError(
                 f"Levels must be single values, but {column.name!r} holds {odd[0]!r:.40}."
             )
-        levels.append([None if is_missing(value) else as_level(value) for value in values])
-    by, places = Segmentation.of((x.name for x in plan.by), list(zip(*levels, strict=True)))
+        found[column.name] = [None if is_missing(x) else as_level(x) for x in values], places
     cell = np.zeros(len(groups), dtype=np.int64)
-    cell[kept] = places[combination]
+    by, cell[kept] = Segmentation.of(found)
     return by, cell
 
 

@@ -39,6 +39,9 @@ from .bridge import Bridge as Bridge
 from .bridge import Link as Link
 from .bridge import Predicted as Predicted
 from .bridge import is_curved as is_curved
+from .cells import ChosenCells as ChosenCells
+from .cells import SplitBlocks as SplitBlocks
+from .cells import Summand as Summand
 from .change import Change as Change
 from .change import compare as compare
 from .chart import Chart as Chart
@@ -82,6 +85,7 @@ from .performance import Errors as Errors
 from .performance import LossChange as LossChange
 from .performance import Performance as Performance
 from .performance import arrived_alike as arrived_alike
+from .performance import of_outcomes as of_outcomes
 from .profile import Blocks as Blocks
 from .profile import Profile as Profile
 from .ranks import TIE as TIE
@@ -89,6 +93,13 @@ from .ranks import average_ranks as average_ranks
 from .ranks import ndcg as ndcg
 from .ranks import rank_correlation as rank_correlation
 from .ranks import rank_matrix as rank_matrix
+from .search import FEWEST_ROWS as FEWEST_ROWS
+from .search import MOST_SEGMENTS as MOST_SEGMENTS
+from .search import Account as Account
+from .search import Guard as Guard
+from .search import Search as Search
+from .search import Standout as Standout
+from .search import in_proportion as in_proportion
 from .slopes import LEAST_FALL as LEAST_FALL
 from .slopes import SlopeFit as SlopeFit
 from .slopes import Slopes as Slopes

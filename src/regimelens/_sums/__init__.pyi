@@ -84,11 +84,11 @@ from .scores import link_of as link_of
 from .scores import link_of_outcomes as link_of_outcomes
 from .scores import score_stages as score_stages
 from .scores import unit_of as unit_of
-from .segments import Cell as Cell
 from .segments import Level as Level
 from .segments import Segmentation as Segmentation
 from .segments import as_level as as_level
 from .segments import check_levels as check_levels
+from .segments import each_once as each_once
 from .spellings import TRUTHS as TRUTHS
 from .spellings import TWINS_DIFFER as TWINS_DIFFER
 from .spellings import agreed as agreed

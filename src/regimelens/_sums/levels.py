@@ -14,7 +14,7 @@ from .spellings import plainly
 
 def cells_with(by: Segmentation, wanted: Mapping[str, Any]) -> Bools:
     """The cells that have, in each named column, the given level or one of a list of them."""
-    chosen = np.ones(len(by.cells), dtype=bool)
+    chosen = np.ones(by.cells, dtype=bool)
     for name, given in wanted.items():
         if name not in by.columns:
             raise RegimelensError(
@@ -46,13 +46,18 @@ def _value(level: Level) -> Level:
 
 def united(parts: Sequence[Segmentation]) -> tuple[Segmentation, list[Ints]]:
     """The cells of parts with the same columns in any order, and the places of each part's own."""
-    columns = []
-    for name in _names(parts[0]):
-        own = [(part, _names(part).index(name)) for part in parts]
+    found = {}
+    for name, folded in zip(parts[0].columns, _names(parts[0]), strict=True):
+        own = [(part, _names(part).index(folded)) for part in parts]
         spelling = _spellings([part.levels[at] for part, at in own])
-        columns.append([spelling[cell[at]] for part, at in own for cell in part.cells])
-    whole, places = Segmentation.of(parts[0].columns, list(zip(*columns, strict=True)))
-    return whole, np.split(places, np.cumsum([len(part.cells) for part in parts])[:-1])
+        levels: list[Level] = []
+        codes = []
+        for part, at in own:
+            codes.append(part.codes[:, at] + len(levels))
+            levels += [spelling[level] for level in part.levels[at]]
+        found[name] = levels, np.concatenate(codes)
+    whole, places = Segmentation.of(found)
+    return whole, np.split(places, np.cumsum([part.cells for part in parts])[:-1])
 
 
 def _spellings(parts: Sequence[Sequence[Level]]) -> dict[Level, Level]:

@@ -17,7 +17,7 @@ from .outcomes import with_checked_outcomes
 from .overlap import repeated
 from .products import PRODUCTS, read_products
 from .record import Basis, Margin, Record
-from .segments import Segmentation, as_level
+from .segments import Segmentation, as_level, each_once
 from .spellings import TRUTHS, agreed
 from .storage import (
     ABOUT_COLUMNS,
@@ -173,14 +173,15 @@ def read_cells(lines: pl.DataFrame) -> tuple[Segmentation, Ints]:
     """The segments of stored lines, and each line's cell."""
     try:
         (text,) = lines[BY_COLUMN].unique()
-        columns = [*map(str, json.loads(text))]
-        levels = lines.select(level_columns(columns))
-        found = number_groups(levels, levels.columns)
+        columns, found = [*map(str, json.loads(text))], {}
+        for name, stored in zip(columns, level_columns(columns), strict=True):
+            distinct, places = each_once(lines[stored])
+            found[name] = [*map(as_level, distinct)], places
+        return Segmentation.of(found)
+    except RegimelensError:
+        raise
     except (ValueError, TypeError, pl.exceptions.PolarsError) as error:
         raise damaged(f"its {BY_COLUMN} or its levels are missing or unreadable") from error
-    distinct = levels[np.unique(found, return_index=True)[1]].rows()
-    by, places = Segmentation.of(columns, [tuple(map(as_level, cell)) for cell in distinct])
-    return by, places[found]
 
 
 def _read_products(lines: pl.DataFrame, regimes: int, features: list[str]) -> Floats | None:

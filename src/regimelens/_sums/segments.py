@@ -3,19 +3,18 @@
 A cell has one level of every such column. A level is text, or None for the rows that have no value.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
-from .._base import MAX_LEVELS, RegimelensError, option
+from .._base import MAX_LEVELS, RegimelensError, number_groups, option
 from .._stats import Ints
 
 Level = str | None
-Cell = tuple[Level, ...]
 
 
 def as_level(value: Any) -> Level:
@@ -47,33 +46,56 @@ def check_levels(column: str, levels: int) -> None:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Segmentation:
-    """The columns of `by`, and the cells that lines of sums point into."""
+    """The columns of `by`, and the cells that lines of sums point into.
+
+    Attributes:
+        columns: Their names.
+        levels: Those of each column, in one order whatever the engine, with None last.
+        codes: Cells × columns: the place of each level among those of its column.
+    """
 
     columns: tuple[str, ...]
-    cells: tuple[Cell, ...]
+    levels: list[list[Level]]
+    codes: Ints
 
     @classmethod
-    def of(cls, columns: Iterable[str], cells: Sequence[Cell]) -> tuple[Self, Ints]:
-        """The distinct cells in one order whatever the engine, and the place of each given one."""
-        distinct = sorted(set(cells), key=lambda cell: [*map(_sorting_key, cell)])
-        place = {cell: at for at, cell in enumerate(distinct)}
-        made = cls(tuple(columns), tuple(distinct))
-        for column, levels in zip(made.columns, made.levels, strict=True):
-            check_levels(column, len(levels))
-        return made, np.array([place[cell] for cell in cells], dtype=np.int64)
+    def of(cls, found: Mapping[str, tuple[Sequence[Level], Ints]]) -> tuple[Self, Ints]:
+        """The cells of some lines, and each line's cell.
 
-    @cached_property
-    def levels(self) -> list[list[Level]]:
-        """Those of each column, with None last."""
-        return [sorted(set(own), key=_sorting_key) for own in zip(*self.cells, strict=True)]
+        Each column comes with some levels, which may repeat, and each line's place among those.
+        """
+        levels, codes = [], []
+        for column, (given, places) in found.items():
+            levels.append(sorted(set(given), key=_sorting_key))
+            check_levels(column, len(levels[-1]))
+            code = {level: at for at, level in enumerate(levels[-1])}
+            codes.append(np.array([code[level] for level in given])[places])
+        shape = [len(own) for own in levels]
+        cells, cell = np.unique(np.ravel_multi_index(codes, shape), return_inverse=True)
+        return cls(tuple(found), levels, np.column_stack(np.unravel_index(cells, shape))), cell
 
-    @cached_property
-    def codes(self) -> Ints:
-        """Cells × columns: the place of each level among those of its column."""
-        places = [{level: at for at, level in enumerate(own)} for own in self.levels]
-        return np.array([[*map(dict.__getitem__, places, cell)] for cell in self.cells])
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Segmentation)
+            and (self.columns, self.levels) == (other.columns, other.levels)
+            and np.array_equal(self.codes, other.codes)
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.columns)
+
+    @property
+    def cells(self) -> int:
+        """Their number."""
+        return len(self.codes)
+
+
+def each_once(column: pl.Series) -> tuple[pl.Series, Ints]:
+    """A column's values, each once, and every line's place among them."""
+    places = number_groups(column.to_frame(), [column.name])
+    return column[np.unique(places, return_index=True)[1]], places
 
 
 def _sorting_key(level: Level) -> tuple[bool, float, str]:

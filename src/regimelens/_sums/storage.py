@@ -93,10 +93,10 @@ def written_levels(by: Segmentation | None, cells: Ints | None) -> dict[str, pl.
     """The columns that say to which cell each line belongs."""
     if by is None or cells is None:
         return {}
-    levels = (pl.Series(values=own, dtype=pl.String) for own in zip(*by.cells, strict=True))
+    levels = (pl.Series(values=own, dtype=pl.String) for own in by.levels)
     names = pl.Series([names_as_json(by.columns)]).new_from_index(0, len(cells))
-    columns = zip(level_columns(by.columns), levels, strict=True)
-    return {BY_COLUMN: names, **{name: own.gather(cells) for name, own in columns}}
+    columns = zip(level_columns(by.columns), levels, by.codes.T, strict=True)
+    return {BY_COLUMN: names, **{name: own.gather(codes[cells]) for name, own, codes in columns}}
 
 
 def to_table(record: Record) -> pl.DataFrame:

@@ -41,7 +41,11 @@ from .parts import LevelName as LevelName
 from .parts import Phrase as Phrase
 from .parts import Sentence as Sentence
 from .parts import joined as joined
+from .segments import part_text as part_text
+from .segments import segment_name as segment_name
+from .segments import subject_name as subject_name
 from .tables import MONITOR as MONITOR
 from .tables import alarms_table as alarms_table
 from .tables import findings_table as findings_table
+from .tables import locate_table as locate_table
 from .tables import monitor_table as monitor_table

@@ -1,12 +1,14 @@
 """The tables that have a sentence on each line."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
-from .._analysis import FINDINGS, Comparison, Monitor, stack
+from .._analysis import FINDINGS, LOCATE, Comparison, Monitor, Review, locations, stack
 from .findings import describe
 from .monitor import episode_text, judgement_text
+from .segments import part_text, segment_name
 
 MONITOR = pl.Schema(
     {
@@ -33,6 +35,19 @@ def findings_table(comparisons: Sequence[Comparison], unit: str = "") -> pl.Data
         for x in comparison.findings
     ]
     return stack(FINDINGS, lines)
+
+
+def locate_table(review: Review, of: Any = "prediction") -> pl.DataFrame:
+    """The table of `Summary.locate`, likewise."""
+    lines = [
+        (
+            *(*location.pair, segment_name(x.segment), x.fraction, x.change, x.low, x.high),
+            *(x.contribution, str(part_text(x, location, review.link, review.unit)), x.kind),
+        )
+        for location in locations(review.analysis, review.pairs, of, review.confidence)
+        for x in location.parts
+    ]
+    return stack(LOCATE, lines)
 
 
 def monitor_table(monitor: Monitor, unit: str = "") -> pl.DataFrame:

@@ -11,6 +11,7 @@ from ._monitor import monitor
 from ._overview import overview
 from ._performance import performance
 from ._ranks import ranks
+from ._segments import segments
 from ._split import split
 from ._stability import stability
 from ._timeline import timeline
@@ -28,6 +29,7 @@ __all__ = [
     "overview",
     "performance",
     "ranks",
+    "segments",
     "split",
     "stability",
     "timeline",

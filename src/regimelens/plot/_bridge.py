@@ -38,6 +38,13 @@ def bridge(
         >>> figure.data[0].text, figure.data[1].text
         (('+4.00', '−1.00'), ('13.00', '16.00'))
     """
+    return bridge_of(*review_of_one_pair(summary, baseline, regime, confidence), top)
+
+
+def review_of_one_pair(
+    summary: Summary, baseline: Any, regime: Any, confidence: float
+) -> tuple[Review, Pair]:
+    """The regimes that a figure goes between: by default the first and the last."""
     review = review_of(
         summary, baseline, True if baseline is None else None, Thresholds(confidence=confidence)
     )
@@ -47,7 +54,7 @@ def bridge(
     end = others[-1] if regime is None else review.analysis.position(regime)
     if end == start:
         raise RegimelensError(f"{str(regime)!r} is the baseline. Name another regime to end at.")
-    return bridge_of(review, (start, end), top)
+    return review, (start, end)
 
 
 def bridge_of(review: Review, pair: Pair, top: int) -> go.Figure:
