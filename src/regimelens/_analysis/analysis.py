@@ -334,7 +334,7 @@ class Analysis:
         record, sums = self.record, self.record.moments
         present = record.present[sums.regime]
         weight = sums.weight.sum() if record.absent is None else sums.weight @ present
-        totals = sums.absolute.sum(axis=0)
+        totals = (sums.pooled().floored if record.bracketed else sums.absolute).sum(axis=0)
         mean = totals / weight
         # Means over different rows do not add up to a whole.
         parts = mean if record.absent is None else np.where(np.isnan(mean), np.nan, totals)

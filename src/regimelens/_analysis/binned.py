@@ -136,7 +136,7 @@ class BinnedAnalysis:
             fraction=fraction,
             mean_input=means.x[own] / fraction + centre,
             signed_mean=means.signed[own] / fraction if self.signed else fraction * np.nan,
-            importance=means.absolute[own] / fraction,
+            importance=np.maximum(means.absolute[own], 0) / fraction,
         )
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -147,10 +148,12 @@ def _no_change(found: Detection, change: Change, features: Sequence[str]) -> Fin
     if found.feature is not None:
         return UncertainStep(step=_step(change, found.feature, features))
     if np.isnan(found.hidden):
-        return Untested(obstacle=_obstacle(change))
+        is_coarse = found.blurred is not None
+        return Untested(obstacle=Obstacle.SAMPLED_TOO_COARSELY if is_coarse else _obstacle(change))
     if found.hidden > HOPELESS:
         return Untested(obstacle=Obstacle.TOO_LITTLE_INFORMATION)
-    return NothingFound(hidden=found.hidden, hidden_in_all=found.hidden_in_all)
+    blurred = [] if found.blurred is None else list(compress(features, found.blurred))
+    return NothingFound(hidden=found.hidden, hidden_in_all=found.hidden_in_all, blurred=blurred)
 
 
 def _obstacle(change: Change) -> Obstacle:

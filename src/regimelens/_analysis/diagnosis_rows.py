@@ -6,14 +6,14 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 
-from .._base import RegimelensError, listing, progress
+from .._base import RegimelensError, listing, option
 from .._engines import MemoryTable, Table, as_cohorts, open_table
 from .._plan import (
     Arguments,
     ModelValues,
     Pairs,
     as_names,
-    find_inputs,
+    bare_model,
     make_plan,
     pair_columns,
     pair_names,
@@ -31,24 +31,21 @@ class DiagnosisRows:
     """The rows to diagnose.
 
     Attributes:
-        table: The inputs, the values and the roles.
+        table: The inputs, the roles, and the values unless the model is to make them.
         pairs: Which values belong to which input.
         arguments: What to make the plan of.
         model: The model made ready, if there is one.
-        stored: Whether the values came with the rows, and so may be those of another model.
     """
 
     table: Table
     pairs: Pairs
     arguments: Arguments
     model: TableExplainer | None = None
-    stored: bool = True
 
     @property
-    def outline(self) -> Table:
-        """The same rows, as they can be read without running the model."""
-        lazy = self.model is not None and self.model.held is None
-        return self.model.table if lazy and self.model and not self.table.extras else self.table
+    def stored(self) -> bool:
+        """Whether the values came with the rows, and so may be those of another model."""
+        return self.arguments.model is None
 
 
 def rows_to_diagnose(
@@ -64,48 +61,48 @@ def rows_to_diagnose(
     mapped = isinstance(asked.features, Mapping)
     if asked.model is not None and not (mapped or shap_columns(table, prefix, suffix)):
         return _explained(table, asked, baseline)
-    pairs = pair_columns(table, asked.features, prefix, suffix)
-    model = None if asked.model is None else _ready(table, replace(asked, features=pairs.inputs))
-    output = asked.output if model is None else None
-    return DiagnosisRows(table, pairs, _of_values(asked, pairs.values, output), model)
+    pairs = pair_columns(table, asked.features, prefix, suffix, groups=asked.groups)
+    output = asked.output if asked.model is None else None
+    arguments = _of_values(asked, pairs, list(pairs.value_columns.values()), output)
+    if asked.model is None:
+        return DiagnosisRows(table, pairs, arguments)
+    for_model = replace(asked, features=pairs.input_columns, groups=pairs.whole_groups)
+    model = _ready(table, _with_all_inputs(table, for_model), for_sums=False)
+    return DiagnosisRows(table, pairs, arguments, model)
 
 
-def _of_values(asked: Arguments, features: Any, output: Any) -> Arguments:
-    return replace(
-        asked, features=features, output=output, model=None, background=None, method="auto"
-    )
+def _of_values(asked: Arguments, pairs: Pairs, features: Any, output: Any) -> Arguments:
+    if asked.sample is not None or asked.method == "sampled":
+        raise RegimelensError(
+            f"These rows have their SHAP values already, so {option('sample')} and "
+            f"{option('method', 'sampled')} do not apply. Leave them out, or drop those values."
+        )
+    own = replace(asked, features=features, groups=pairs.added or None, output=output)
+    return replace(own, model=None, background=None, method="auto")
 
 
-def _ready(table: Table, asked: Arguments) -> TableExplainer:
-    """Read the model as `summarize` does. One that knows its inputs gets them all."""
-    if input_names(asked.model, [str(table.names[position]) for position in table.own]):
-        asked = replace(asked, features=None)
+def _with_all_inputs(table: Table, asked: Arguments) -> Arguments:
+    """A model that knows its inputs gets them all, whichever are diagnosed."""
+    columns = [str(table.names[position]) for position in table.own]
+    return replace(asked, features=None) if input_names(bare_model(asked.model), columns) else asked
+
+
+def _ready(table: Table, asked: Arguments, *, for_sums: bool) -> TableExplainer:
+    """Read the model as `summarize` does."""
     values = make_plan(asked, table, "means").values
     assert isinstance(values, ModelValues)
-    return TableExplainer.of(values, table)
+    return TableExplainer.of(values, table, for_sums=for_sums)
 
 
 def _explained(table: Table, asked: Arguments, baseline: Any) -> DiagnosisRows:
-    """Add the model's SHAP values, under names that no column has."""
-    model, stem = _ready(table, asked), "shap_"
-    while any(str(name).lower().startswith(stem) for name in table.names):
-        stem += "_"
-    names = [f"{stem}{j}" for j in range(len(model.explainer.players))]
-    held = dict(zip(model.explainer.players, names, strict=True))
-    pairs = pair_names(held, table.names, asked.features)
-    find_inputs(table, pairs)
-    model.limit_rows()
+    """The scan will run the model, whose players are the features."""
     _check_regimes(table, asked, baseline)
-    if model.held is None:
-        frame = table.extended(model.positions, model.function(), names)
-    else:
-        with progress("Shapley values", model.held.shape[0]) as bar:
-            frame = table.extended((), model.function(bar.update), names)
-    extended = open_table(frame)
-    assert extended is not None
-    return DiagnosisRows(
-        extended, pairs, _of_values(asked, pairs.values, None), model, stored=False
-    )
+    arguments = _with_all_inputs(table, asked)
+    model = _ready(table, arguments, for_sums=True)
+    players = model.explainer.members
+    groups = {name: own for name, own in players.items() if own != [name]}
+    pairs = pair_names({name: name for name in players}, table.names, asked.features, groups)
+    return DiagnosisRows(table, pairs, arguments, model)
 
 
 def _check_regimes(table: Table, asked: Arguments, baseline: Any) -> None:
@@ -132,10 +129,12 @@ def _explanation(explanation: Any, asked: Arguments) -> DiagnosisRows:
     names = as_names(() if table.explained is None else table.explained)
     names = names or tuple(f"x{j}" for j in range(table.shape[1] if table.shape[1:] else 0))
     columns = input_columns(explanation.data, names)
-    pairs = pair_names({str(name): name for name in names}, list(columns), asked.features)
+    pairs = pair_names(
+        {str(name): name for name in names}, list(columns), asked.features, asked.groups
+    )
     for name, column in columns.items():
         table.attach(column, name)
-    arguments = _of_values(asked, None, asked.output)
+    arguments = _of_values(asked, pairs, None, asked.output)
     if asked.model is None:
         return DiagnosisRows(table, pairs, arguments)
     output = getattr(explanation, "output", None) if asked.output is None else asked.output
@@ -143,6 +142,7 @@ def _explanation(explanation: Any, asked: Arguments) -> DiagnosisRows:
         asked.model,
         explanation.data,
         background=asked.background,
+        groups=pairs.whole_groups,
         output=output,
         method=asked.method,
     )
@@ -150,7 +150,8 @@ def _explanation(explanation: Any, asked: Arguments) -> DiagnosisRows:
         explainer = explainer.with_background(explanation.data)
     if len(explainer.columns) != len(columns):
         raise RegimelensError(f"The model takes other inputs than {listing(columns)}. Check it.")
-    if not isinstance(read_rows(explanation.data, "The data"), nw.DataFrame):
+    is_array = not isinstance(read_rows(explanation.data, "The data"), nw.DataFrame)
+    if is_array and not pairs.whole_groups:
         # An array's columns have no names but those of the Explanation.
         explainer = replace(explainer, columns=list(columns), players=list(columns))
     held = explainer.select(explanation.data)

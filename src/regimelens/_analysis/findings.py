@@ -280,17 +280,20 @@ class NothingFound(Finding):
     Attributes:
         hidden: The smallest ratio that would have shown in a typical feature.
         hidden_in_all: The same for all features together.
+        blurred: The features whose values are sampled too coarsely to be tested.
     """
 
     kind = "none"
     hidden: float
     hidden_in_all: float
+    blurred: Sequence[str] = ()
 
 
 class Obstacle(Enum):
     """What keeps two regimes from being compared."""
 
     VALUES_CUT_OFF = auto()
+    SAMPLED_TOO_COARSELY = auto()
     ALL_ZERO = auto()
     TOO_FEW_ROWS = auto()
     NO_VARIATION = auto()

@@ -259,6 +259,7 @@ class Judgement(NamedTuple):
         alarms: Each cause for alarm, from the one that is told first.
         absent: Features that were not tested, because the period lacks them.
         unwatched: Features that were not tested, because the reference has too little of them.
+        blurred: Features that were not tested, because their values are sampled too coarsely.
         unchecked_inputs: Features whose input only one of the period and the reference has sums of.
         pending: Why its accuracy was not judged, if there are outcomes at all.
         news: What came, went or was replaced.
@@ -271,6 +272,7 @@ class Judgement(NamedTuple):
     alarms: Sequence[Alarm] = ()
     absent: Sequence[str] = ()
     unwatched: Sequence[str] = ()
+    blurred: Sequence[str] = ()
     unchecked_inputs: Sequence[str] = ()
     pending: Pending | None = None
     news: News = News()

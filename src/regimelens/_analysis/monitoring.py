@@ -224,6 +224,7 @@ class Monitor:
         return {
             "absent": [name for name in absent if name not in partly],
             "unwatched": self._named(np.flatnonzero((importance > 0) & self._alarms.unwatched)),
+            "blurred": self._named(watched[fit.observed.blurred(fit.reference, line)[watched]]),
             "unchecked_inputs": self._named(np.flatnonzero(unchecked)),
             "pending": self._pending(fit.regimes[line]),
         }

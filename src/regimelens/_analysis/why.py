@@ -57,11 +57,11 @@ class Why:
             )
         places = [names.index(name) for name in analysis.names]
         shared = [features.index(name) for name in binned.features]
+        records = analysis.record, binned.analysis.record
+        are_exact = not any(record.sampled or record.bracketed for record in records)
         for name, place, profile in zip(analysis.names, places, analysis.profiles, strict=True):
             theirs = binned.layout.total(binned.regimes[place].means.absolute)
-            if not analysis.record.sampled and not np.allclose(
-                theirs, profile.importance[shared], 1e-4, 0
-            ):
+            if are_exact and not np.allclose(theirs, profile.importance[shared], 1e-4, 0):
                 raise RegimelensError(
                     f"The summary and the diagnosis differ on the importances in {name!r}. Make "
                     "both from the same rows, weights and SHAP values."

@@ -13,25 +13,28 @@ from .._analysis import (
     BinnedAnalysis,
     DiagnosisRows,
     Mixer,
-    Sample,
     fraction,
     rows_to_diagnose,
 )
+from .._analysis import Sample as RegimeSample
 from .._base import MAX_SUMS, RegimelensError, check_limit, listing, option
 from .._engines import named_library
 from .._plan import (
     NUMERIC,
     Arguments,
+    Binned,
     Binning,
     Column,
+    Groups,
     Missing,
     Plan,
+    Sample,
     Vector,
     WideValues,
     input_at,
     with_inputs,
 )
-from .._scan import FrameExecutor, alias, choose_bins, plan_for, sample_rows, scan, warn_of_dropped
+from .._scan import FrameExecutor, choose_bins, plan_for, sample_rows, scan, warn_of_dropped
 from .._stats import FEWEST_BLOCKS
 from .._sums import OF_A_DIAGNOSIS, OF_INPUTS, forwards
 from .diagnosis import Diagnosis
@@ -48,6 +51,8 @@ def diagnose(
     model: Any = None,
     background: Any = None,
     method: str = "auto",
+    sample: Sample = None,
+    groups: Groups = None,
     prefix: str = "shap_",
     suffix: str = "",
     features: Any = None,
@@ -72,7 +77,11 @@ def diagnose(
         baseline: The regime to compare each other one with. A list of labels is pooled.
         model: As for `explain`. It gives the sources, and the SHAP values if there are none.
         background: As for `explain`.
-        method: As for `explain`.
+        method: As for `summarize`.
+        sample: As for `summarize`, where the model gives the SHAP values.
+        groups: Maps a name to inputs that are diagnosed as one, such as the columns of a one-hot
+            code. Its bins are the common combinations of their values. Where the model gives the
+            SHAP values, it is one player; stored values of its members are added up.
         prefix: What stands before an input's name in that of its SHAP column.
         suffix: What stands after it.
         features: The inputs to diagnose, or a mapping from each to its SHAP column. By default,
@@ -113,6 +122,8 @@ def diagnose(
         model=model,
         background=background,
         method=method,
+        sample=sample,
+        groups=groups,
         inputs=False,
     )
     source = rows_to_diagnose(data, asked, baseline, prefix, suffix)
@@ -124,7 +135,7 @@ def diagnose(
     return Diagnosis(binned, baseline, library or source.table.library(plan.label_position))
 
 
-def _cuts(bins: Any, inputs: Sequence[Column]) -> list[int | list[float]]:
+def _cuts(bins: Any, inputs: Sequence[Binned]) -> list[int | list[float]]:
     """For each input, the number of its bins or their edges."""
     if not isinstance(bins, Mapping):
         if not isinstance(bins, Integral) or not 2 <= int(bins) <= MAX_BINS:
@@ -132,7 +143,7 @@ def _cuts(bins: Any, inputs: Sequence[Column]) -> list[int | list[float]]:
                 f"{option('bins')} must be a number from 2 to {MAX_BINS}, not {bins!r:.60}."
             )
         return [int(bins)] * len(inputs)
-    numeric = [column.name for column in inputs if column.kind in NUMERIC]
+    numeric = [x.name for x in inputs if isinstance(x, Column) and x.kind in NUMERIC]
     edges = {}
     for name, given in bins.items():
         try:
@@ -150,17 +161,15 @@ def _cuts(bins: Any, inputs: Sequence[Column]) -> list[int | list[float]]:
 def _binned(
     source: DiagnosisRows,
     plan: Plan,
-    inputs: Sequence[Column],
+    inputs: Sequence[Binned],
     cuts: Sequence[int | list[float]],
     confidence: float,
 ) -> BinnedAnalysis:
     table, names = source.table, [column.name for column in inputs]
-    sizes, drawn = sample_rows(plan, source.outline, inputs, _for_the_model(source, plan))
-    bins = [
-        choose_bins(table, column, [rows[alias(j, column)] for rows in drawn.values()], cuts[j])
-        for j, column in enumerate(inputs)
-    ]
-    summed = [own for j, x in enumerate(inputs) if (own := input_at(table, j, x.position))]
+    sizes, drawn = sample_rows(plan, table, inputs, _for_the_model(source, plan))
+    bins = [choose_bins(table, j, x, list(drawn.values()), cuts[j]) for j, x in enumerate(inputs)]
+    columns = ((j, each) for j, each in enumerate(inputs) if isinstance(each, Column))
+    summed = [own for j, column in columns if (own := input_at(table, j, column.position))]
     plan = replace(
         plan,
         quantities=[*OF_A_DIAGNOSIS, *OF_INPUTS],
@@ -170,19 +179,19 @@ def _binned(
     fewest_sums = 2 * FEWEST_BLOCKS * len(sizes) * plan.breadth(len(inputs))
     remedy = f"Use fewer regimes, fewer {option('bins')} or fewer {option('features')}."
     check_limit(fewest_sums, MAX_SUMS, "sums by block and bin", remedy)
-    record = forwards(scan(plan, FrameExecutor(table, source.outline)).settled())
+    record = forwards(scan(plan, FrameExecutor(table, source.model)).settled())
     analysis, weights = Analysis(record), np.bincount(record.moments.regime, record.moments.weight)
     if unseen := [label for label in record.labels if label not in drawn]:
         raise RegimelensError(
             f"Nearly all rows of {listing(unseen)} are dropped or weigh nothing. Filter them out."
         )
-    samples = [Sample.of(drawn[x], w) for x, w in zip(record.labels, weights, strict=True)]
+    samples = [RegimeSample.of(drawn[x], w) for x, w in zip(record.labels, weights, strict=True)]
     mixer = None
     if source.model is not None:
-        mixer = Mixer(source.model, names, plan)
+        mixer = Mixer(source.model, inputs, plan)
         for name, sample in zip(analysis.names, samples, strict=True) if source.stored else ():
             rows = sample.rows.head(_ROWS_CHECKED)
-            stored = rows.select(pl.col(f"stored{j}").cast(pl.Float64) for j in range(len(names)))
+            stored = rows.select(_stored(j) for j in range(len(names)))
             mixer.check(rows, stored.to_numpy(), name)
     return BinnedAnalysis(analysis, names, bins, samples, mixer, confidence)
 
@@ -190,9 +199,19 @@ def _binned(
 def _for_the_model(source: DiagnosisRows, plan: Plan) -> dict[str, int]:
     """The further columns that a sample needs: the model's inputs, and values to check it by."""
     wide, model = plan.values, source.model
-    assert isinstance(wide, WideValues)
-    assert not isinstance(wide.numbers, Vector)
     if model is None:
         return {}
-    places = [classes[0][0] for classes in wide.features.values()] if source.stored else []
-    return model.columns | {f"stored{j}": wide.numbers[place] for j, place in enumerate(places)}
+    if not isinstance(wide, WideValues):
+        return model.columns
+    assert not isinstance(wide.numbers, Vector)
+    return model.columns | {
+        f"stored{j}_{place}": wide.numbers[place]
+        for j, classes in enumerate(wide.features.values())
+        for place in classes[0]
+    }
+
+
+def _stored(feature: int) -> pl.Expr:
+    """A feature's value in those columns: for a group, the sum of its members'."""
+    members = pl.col(f"^stored{feature}_.*$").cast(pl.Float64)
+    return pl.sum_horizontal(members, ignore_nulls=False).alias(str(feature))

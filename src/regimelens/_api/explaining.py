@@ -38,7 +38,7 @@ def with_shap(
         background: The rows that stand in for absent features. Where one is needed, the default
             is a seeded sample of the frame, fixed at this call: 100,000 rows for a linear model
             and 100 for any other.
-        method: How the values are computed, as for `explain`.
+        method: How the values are computed, as for `explain`. Sampled ones cannot be summarised.
         prefix: What goes before the name of each feature, and before `base_value` and `about`.
         groups: Maps a name to columns that act as one player.
         output: The class or output to explain.
@@ -66,6 +66,7 @@ def with_shap(
         raise RegimelensError(f"prefix is text, such as 'shap_', not {prefix!r:.40}.")
     options = {"background": background, "method": method, "groups": groups, "output": output}
     prepared = TableExplainer.of(model_values(table, model, features, (), **options), table)
+    prepared = prepared.tuned()
     explainer = prepared.explainer
     names = [f"{prefix}{name}" for name in (*explainer.players, BASE_VALUE, ABOUT)]
     check_new_names(table, names)

@@ -53,10 +53,12 @@ def summarize(
         model: A model to explain, as for `with_shap`. `data` then holds its inputs, `features`
             names them if the model cannot, and `groups` and `output` are those of `explain`.
         background: With a model, the rows that stand in for absent features.
-        method: With a model, how its values are computed, as for `explain`.
+        method: With a model, how its values are computed, as for `explain`. Here "auto" also
+            takes "sampled" where enumeration would cost more, and all results allow for its noise.
         sample: With a model, explain at most this many seeded rows of each regime. "auto" takes
             as many as keep the sampling's error in every share under half a point. Sizes still
-            count all rows, and the intervals include the sampling.
+            count all rows, and the intervals include the sampling. The default is "all", and
+            for sampled values "auto".
         inputs: Whether to sum the inputs too, where they are at hand. The summary then holds each
             one's least and greatest value.
         outcome: The true values: numbers, booleans or the model's labels, and null where they are

@@ -63,13 +63,15 @@ def report(
     """Write a report."""
     from .._report import DIAGNOSIS_TABLE_NAMES, FURTHER_TABLE_NAMES, TABLE_NAMES
     from .._report import report as write_report
-    from .why import for_report
+    from .why import explained_once, for_report
 
     check_page(target)
     names = (*TABLE_NAMES, *FURTHER_TABLE_NAMES, *(DIAGNOSIS_TABLE_NAMES if flags["model"] else ()))
     source = source_of(flags, target, *(Path(tables, f"{name}.csv") for name in names if tables))
     options: dict[str, Any] = {"title": title} if title else {}
-    summary = source.summary()
+    with explained_once(source) as shared:
+        summary = shared.summary()
+        diagnosis = for_report(shared, summary, confidence)
     path = write_report(
         summary,
         target,
@@ -80,7 +82,7 @@ def report(
         confidence=confidence,
         tables=tables,
         details=source.details(),
-        diagnosis=for_report(source, summary, confidence),
+        diagnosis=diagnosis,
         unit=unit,
         **options,
     )

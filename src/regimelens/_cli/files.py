@@ -34,9 +34,13 @@ READING_FLAGS = ("table", "encoding", "decimal", "keep_case", "date_format")
 
 @dataclass(frozen=True)
 class FileSource(RowSource):
-    """Files, which are read with the fields of `ReadOptions` that `reading` gives."""
+    """Files, which are read with the fields of `ReadOptions` that `reading` gives.
+
+    With a `values_folder`, a model's SHAP values are kept there from one scan to the next.
+    """
 
     reading: dict[str, Any]
+    values_folder: Path | None = None
 
     @classmethod
     def of(cls, flags: dict[str, Any], *targets: str | Path | None) -> Self:
@@ -55,7 +59,7 @@ class FileSource(RowSource):
     @cached_property
     def model(self) -> Any:
         """The model whose inputs the files hold, or None."""
-        return model_of(self.columns)
+        return model_of(self.columns, self.values_folder)
 
     @property
     def given(self) -> bool:

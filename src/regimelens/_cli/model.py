@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from .._base import RegimelensError, listing
 from .._files import FileRows, ReadOptions, expand, match_name, readers, stack
-from .._plan import TEMPORAL, find
+from .._plan import TEMPORAL, ExplainedOnce, bare_model, find
 from ..shapley._internal import input_names, load_model, read_model
 from .console import note, note_names
 from .flags import ColumnFlags, split_lists
@@ -22,19 +23,22 @@ class ModelInputs(NamedTuple):
     values: dict[str, Any]
 
 
-def model_of(columns: ColumnFlags) -> Any:
+def model_of(columns: ColumnFlags, values_folder: Path | None = None) -> Any:
     """The model of `--model`, or None."""
     if not columns.model:
         return None
-    return load_model(
+    model = load_model(
         columns.model, trust_pickle=columns.trust_pickle, missing_value=columns.missing_value
     )
+    return model if values_folder is None else ExplainedOnce(model, values_folder)
 
 
 def reading_for(model: Any, columns: ColumnFlags, reading: ReadOptions) -> ReadOptions:
     """How files are read as a model's inputs."""
     categorical = [*columns.categorical, *split_lists(columns.categorical, ())]
-    return replace(reading, categorical=categorical, inputs=read_model(model).names or ())
+    return replace(
+        reading, categorical=categorical, inputs=read_model(bare_model(model)).names or ()
+    )
 
 
 def model_inputs(
@@ -45,7 +49,7 @@ def model_inputs(
     find(table, columns.exclude)
     names = table.names
     wanted = columns.features or [name for name in names if name not in columns.exclude]
-    inputs = input_names(model, wanted)
+    inputs = input_names(bare_model(model), wanted)
     if inputs is None:
         inputs = list(columns.features) or [
             name
@@ -59,7 +63,7 @@ def model_inputs(
         "model": model,
         "features": inputs,
         "groups": columns.groups(inputs),
-        "output": _class_of(model, columns.output),
+        "output": _class_of(bare_model(model), columns.output),
         "sample": _sample_size(columns.sample),
     }
     if columns.background is not None:
@@ -74,7 +78,7 @@ def model_inputs(
 
 
 def _sample_size(typed: str | None) -> int | str | None:
-    """The library's `sample`, which refuses what is neither a number nor "auto"."""
+    """The library's `sample`, which refuses what is neither a number nor one of its words."""
     return int(typed) if typed and typed.isdecimal() else typed
 
 

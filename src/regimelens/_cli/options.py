@@ -110,7 +110,7 @@ columns = _all_of(
     _text("--top-k", "COL", "A column of each row's top {feature, attribution} pairs."),
     _flag("--top-k-columns", "Top values are in Explanation_N_feature_name and _strength."),
     model,
-    _text("--sample", "N|auto", "With --model: explain at most this many rows of each regime."),
+    _text("--sample", "N|auto|all", "With --model: explain at most this many rows of each regime."),
     reading,
     _text("--db", "URL", "The database of --into, or without FILES of --table or --query."),
     in_sql,

@@ -1,6 +1,10 @@
 """From files of inputs, with SHAP values or with `--model`, to a diagnosis."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
@@ -24,10 +28,9 @@ def diagnosis(
 ) -> Diagnosis:
     """Diagnose the rows of the files."""
     flags = source.columns
-    if not flags.wide or flags.group or flags.sample:
+    if not flags.wide:
         raise RegimelensError(
-            "A diagnosis takes all rows, with a column for each input. Leave out --sample, --group "
-            "and the flags for other layouts."
+            "A diagnosis takes a column for each input. Leave out the flags for other layouts."
         )
     if not isinstance(source, FileSource):
         raise RegimelensError(ROWS_STAY)
@@ -36,7 +39,7 @@ def diagnosis(
         if columns.model:
             frame, values = model_inputs(source.model, rows, columns, reading)
         else:
-            frame, values = rows.rows, {"features": _paired(rows, columns)}
+            frame, values = rows.rows, _paired(rows, columns)
         regimes = {label: (label,) for label in _labels(frame, columns)}
         baseline = [match_label(typed, regimes) for typed in baseline]
         found = diagnose(
@@ -48,6 +51,16 @@ def diagnosis(
             **accepted_by(diagnose, columns.without_outcomes().arguments(values)),
         )
     return reconcile_diagnosis(found, baseline) if source.reconciles_labels else found
+
+
+@contextmanager
+def explained_once(source: RowSource) -> Iterator[RowSource]:
+    """The same source. Within this, its summary and its diagnosis share one run of the model."""
+    if not (isinstance(source, FileSource) and source.columns.model):
+        yield source
+        return
+    with TemporaryDirectory(prefix="regimelens-", ignore_cleanup_errors=True) as folder:
+        yield replace(source, values_folder=Path(folder))
 
 
 def for_report(source: RowSource, summary: Summary, confidence: float) -> Diagnosis | None:
@@ -78,12 +91,13 @@ def _labels(frame: Any, columns: ColumnFlags) -> list[str]:
     return [*map(str, table.labels(position, table.engine.collect(keys)["key"]))]
 
 
-def _paired(rows: FileRows, columns: ColumnFlags) -> dict[Any, Any]:
-    """Each input's SHAP column. Both must be undamaged."""
+def _paired(rows: FileRows, columns: ColumnFlags) -> dict[str, Any]:
+    """The keywords that give each input's SHAP column. Both must be undamaged."""
     table = table_of(rows.rows)
     affixes = with_found_affix(table, Columns(columns.prefix, columns.suffix), ())
     prefix = affixes.prefix if affixes.prefix or affixes.suffix else "shap_"
-    pairs = pair_columns(table, columns.features or None, prefix, affixes.suffix, columns.exclude)
-    rows.check_inputs([*pairs.inputs, *pairs.values, *columns.numbers])
+    features, groups = columns.features or None, columns.groups(table.names)
+    pairs = pair_columns(table, features, prefix, affixes.suffix, columns.exclude, groups)
+    rows.check_inputs([*pairs.input_columns, *pairs.value_columns.values(), *columns.numbers])
     note_names("Inputs", pairs.inputs)
-    return dict(zip(pairs.inputs, pairs.values, strict=True))
+    return {"features": pairs.value_columns, "groups": pairs.members or None}

@@ -9,8 +9,10 @@ from .beside import Input as Input
 from .beside import input_at as input_at
 from .beside import inputs_beside as inputs_beside
 from .beside import named_alike as named_alike
+from .binning import Binned as Binned
 from .binning import Binning as Binning
 from .binning import Bins as Bins
+from .binning import Combination as Combination
 from .binning import Levels as Levels
 from .binning import Ranges as Ranges
 from .groups import Groups as Groups
@@ -45,8 +47,10 @@ from .locating import find as find
 from .locating import is_companion as is_companion
 from .locating import refuse_duplicates as refuse_duplicates
 from .locating import require_numeric as require_numeric
+from .model import ExplainedOnce as ExplainedOnce
 from .model import ModelValues as ModelValues
 from .model import Sample as Sample
+from .model import bare_model as bare_model
 from .model import model_values as model_values
 from .model import refuse_model_options as refuse_model_options
 from .not_features import check_feature_types as check_feature_types

@@ -35,10 +35,20 @@ class Levels:
 Bins = Ranges | Levels
 
 
+class Combination(NamedTuple):
+    """The input of a group. Each combination of its members' values is a level."""
+
+    name: str
+    members: Sequence[Column]
+
+
+Binned = Column | Combination
+
+
 class Binning(NamedTuple):
     """The input of each feature and its bins, for a table of about so many `rows`."""
 
-    inputs: Sequence[Column]
+    inputs: Sequence[Binned]
     bins: Sequence[Bins]
     rows: int
 

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from .._base import RegimelensError, check_limit, listing, option
 from .affixes import affixed
+from .binning import Binned, Combination
+from .groups import Groups, group_members, read_groups
 from .layouts import Columns, as_names
 from .locating import Column, find, pick_own, refuse_damaged
 from .plan import Plan
@@ -17,10 +19,40 @@ _LEVELLED = ("text", "category", "boolean")
 
 
 class Pairs(NamedTuple):
-    """The names of some inputs, and those of the SHAP values of each."""
+    """What is diagnosed.
+
+    Attributes:
+        inputs: The name of each input or group.
+        values: The name of its SHAP values.
+        members: The inputs of each group.
+        added: The SHAP columns of each group whose values are the sum of those.
+    """
 
     inputs: Sequence[Any]
     values: Sequence[Any]
+    members: Mapping[str, Sequence[Any]]
+    added: Mapping[str, Sequence[Any]]
+
+    @property
+    def input_columns(self) -> list[Any]:
+        """The inputs, with each group's members in its place."""
+        return [each for name in self.inputs for each in self.members.get(name, [name])]
+
+    @property
+    def value_columns(self) -> dict[Any, Any]:
+        """Each SHAP column that is read, by the name of its input or group."""
+        columns: dict[Any, Any] = {}
+        for name, own in zip(self.inputs, self.values, strict=True):
+            is_sum = name in self.added
+            columns.update(
+                zip(self.members[name], self.added[name], strict=True) if is_sum else [(name, own)]
+            )
+        return columns
+
+    @property
+    def whole_groups(self) -> Groups:
+        """The groups that have SHAP values of their own, as players of a game do."""
+        return {x: own for x, own in self.members.items() if x not in self.added} or None
 
 
 def shap_columns(schema: Schema, prefix: str, suffix: str) -> dict[str, Any]:
@@ -48,11 +80,18 @@ def selected_names(schema: Schema, features: Any) -> list[Any]:
 
 
 def pair_columns(
-    schema: Schema, features: Any, prefix: str, suffix: str, exclude: Sequence[str] = ()
+    schema: Schema,
+    features: Any,
+    prefix: str,
+    suffix: str,
+    exclude: Sequence[str] = (),
+    groups: Groups = None,
 ) -> Pairs:
     """Match a frame's inputs with its SHAP columns: as mapped, or else by their names."""
     if isinstance(features, Mapping):
-        return Pairs(list(features), list(features.values()))
+        if not groups:
+            return Pairs(list(features), list(features.values()), {}, {})
+        return pair_names({str(x): own for x, own in features.items()}, schema.names, None, groups)
     held = shap_columns(schema, prefix, suffix)
     held = {name: own for name, own in held.items() if {name, own}.isdisjoint(exclude)}
     if not held:
@@ -61,44 +100,63 @@ def pair_columns(
             f"columns are: {listing(schema.names, most=50)}. Say how they are named with "
             f"{option('prefix')} or {option('suffix')}, or pass {option('model')}."
         )
-    return pair_names(held, schema.names, features)
+    return pair_names(held, schema.names, features, groups)
 
 
-def pair_names(held: Mapping[str, Any], columns: Sequence[Any], features: Any) -> Pairs:
-    """Match SHAP values, held under the names of their inputs, with the columns of those."""
+def pair_names(
+    held: Mapping[str, Any], columns: Sequence[Any], features: Any, groups: Groups = None
+) -> Pairs:
+    """Match SHAP values, held under the names of their inputs or groups, with those inputs."""
     there = {str(name): name for name in columns}
-    wanted = list(held) if features is None else [str(name) for name in as_names(features)]
-    if lacking := [name for name in wanted if name not in held]:
+    listed = {str(name): [*map(str, own)] for name, own in read_groups(groups).items()}
+    # A group that has no values of its own gets the sum of its members'.
+    added = {x: own for x, own in listed.items() if x not in held or {*own} <= held.keys()}
+    grouped = group_members(list(held), added)
+    group_of = {member: name for name, own in listed.items() for member in own}
+    wanted = list(grouped) if features is None else [str(name) for name in as_names(features)]
+    wanted = list(dict.fromkeys(group_of.get(name, name) for name in wanted))
+    if lacking := [name for name in wanted if name not in grouped]:
         raise RegimelensError(
             f"There is no SHAP column for the input {listing(lacking)}. There are SHAP values for "
             f"{listing(held)}. Add the column, or leave the input out of {option('features')}."
         )
-    if lacking := [name for name in wanted if name not in there]:
+    if lacking := [x for name in wanted for x in listed.get(name, [name]) if x not in there]:
         raise RegimelensError(
             f"There are SHAP values for {listing(lacking)}, but no input of that name. Add the "
-            f"model's inputs, or name those that are there with {option('features')}."
+            f"model's inputs, name those that are there with {option('features')}, or list a "
+            f"group's inputs in {option('groups', flag='--group')}."
         )
-    return Pairs([there[name] for name in wanted], [held[name] for name in wanted])
+    return Pairs(
+        inputs=[name if name in listed else there[name] for name in wanted],
+        values=[name if name in added else held[name] for name in wanted],
+        members={x: [there[each] for each in listed[x]] for x in wanted if x in listed},
+        added={x: [held[each] for each in added[x]] for x in wanted if x in added},
+    )
 
 
-def with_inputs(plan: Plan, schema: Schema, pairs: Pairs) -> tuple[Plan, list[Column]]:
-    """Find the inputs, and keep the plan's features to theirs, in their order."""
-    inputs = find_inputs(schema, pairs)
-    assert isinstance(plan.values, WideValues)
-    features = {name: plan.values.features[name] for name in pairs.values}
-    return replace(plan, values=replace(plan.values, features=features)), inputs
+def with_inputs(plan: Plan, schema: Schema, pairs: Pairs) -> tuple[Plan, list[Binned]]:
+    """Find the inputs, and keep any stored values to theirs, in their order."""
+    if isinstance(plan.values, WideValues):
+        features = {name: plan.values.features[name] for name in pairs.values}
+        plan = replace(plan, values=replace(plan.values, features=features))
+    return plan, find_inputs(schema, pairs)
 
 
-def find_inputs(schema: Schema, pairs: Pairs) -> list[Column]:
+def find_inputs(schema: Schema, pairs: Pairs) -> list[Binned]:
     """The inputs' columns, checked for their number and types."""
     check_limit(len(pairs.inputs), MAX_INPUTS, "inputs", f"Pick some with {option('features')}.")
-    inputs = [Column(p, str(schema.names[p]), schema.kind(p)) for p in find(schema, pairs.inputs)]
-    if odd := [column.name for column in inputs if column.kind not in (*NUMERIC, *_LEVELLED)]:
+    names = pairs.input_columns
+    found = [Column(p, str(schema.names[p]), schema.kind(p)) for p in find(schema, names)]
+    if odd := [column.name for column in found if column.kind not in (*NUMERIC, *_LEVELLED)]:
         raise RegimelensError(
             f"Inputs must be numbers, text, categories or booleans, unlike {listing(odd)}. "
             f"Convert that, or name the others with {option('features')}."
         )
-    return inputs
+    columns = dict(zip(names, found, strict=True))
+    groups = {
+        x: Combination(x, [columns[each] for each in own]) for x, own in pairs.members.items()
+    }
+    return [groups.get(name) or columns[name] for name in pairs.inputs]
 
 
 def refuse_ids(schema: Schema, column: Column, levels: int, rows: int) -> None:

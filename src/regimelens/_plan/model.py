@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from pathlib import Path
 from typing import Any, Literal
 
 from .._base import RegimelensError, option
@@ -11,7 +12,29 @@ from .layouts import Layout, as_names
 from .locating import SAVED_INDEX, pick_own
 from .schema import Schema
 
-Sample = int | Literal["auto"] | None
+Sample = int | Literal["auto", "all"] | None
+
+
+@dataclass(eq=False)
+class ExplainedOnce:
+    """Stands in for a model in several calls on the same table, with the same options.
+
+    Attributes:
+        model: The model itself.
+        folder: Where the rows' values are kept between the calls.
+        explainer: The model as the first call made it ready.
+        drawn: Whether that call drew the background.
+    """
+
+    model: Any
+    folder: Path
+    explainer: Any = None
+    drawn: bool = False
+
+
+def bare_model(model: Any) -> Any:
+    """The model itself."""
+    return model.model if isinstance(model, ExplainedOnce) else model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +44,8 @@ class ModelValues:
     Attributes:
         candidates: The columns among which a model that knows its inputs' names finds them.
         inputs: The columns that any other model takes, in order.
-        sample: The most rows of a regime to explain; None for all.
+        sample: The most rows of a regime to explain. None is "all", or "auto" for sampled values.
+        once: What earlier calls on the same table have left, if they share their values.
     """
 
     model: Any
@@ -32,6 +56,7 @@ class ModelValues:
     groups: Groups = None
     output: Any = None
     sample: Sample = None
+    once: ExplainedOnce | None = None
 
 
 def model_values(
@@ -51,6 +76,8 @@ def model_values(
         inputs = [
             position for position in free if not SAVED_INDEX.fullmatch(str(schema.names[position]))
         ]
+    if isinstance(model, ExplainedOnce):
+        model, options = model.model, options | {"once": model}
     return ModelValues(model=model, candidates=candidates, inputs=inputs, **options)
 
 
@@ -68,8 +95,8 @@ def refuse_model_options(*, background: Any, method: str, sample: Sample) -> Non
 
 def _check_sample(sample: Any) -> None:
     is_count = isinstance(sample, Integral) and not isinstance(sample, bool) and int(sample) > 1
-    is_auto = isinstance(sample, str) and sample == "auto"
-    if not (sample is None or is_count or is_auto):
+    is_word = isinstance(sample, str) and sample in ("auto", "all")
+    if not (sample is None or is_count or is_word):
         raise RegimelensError(
-            f"{option('sample')} is a number of rows above 1, or 'auto', not {sample!r:.40}."
+            f"{option('sample')} is a number of rows above 1, 'auto' or 'all', not {sample!r:.40}."
         )

@@ -16,6 +16,7 @@ from .._sums import (
     Key,
     Quantity,
     of_a_summary,
+    refuse_sampled_rows,
     regular_zone,
     zone_name,
 )
@@ -245,6 +246,8 @@ def make_plan(
         if inputs or isinstance(values, ModelValues):
             quantities += OF_INPUTS
     about = {**schema.about, **({} if given.output is None else {"output": given.output})}
+    if values is not None and not isinstance(values, ModelValues):
+        refuse_sampled_rows([About.of(about), About.of({}, given.about)])
     plan = Plan(
         keys=keys,
         time=time,

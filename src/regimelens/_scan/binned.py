@@ -1,6 +1,6 @@
 """The source of a diagnosis: the plan's groups, each summed by the bins of every input."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from .._base import check_size, interruptible, number_groups, stoppable
-from .._engines import Frame, PolarsEngine, Reduction, Table, Term, reduced_names
-from .._plan import Bins, Column, Levels, Plan, Vector, WideValues
+from .._engines import Engine, Frame, PolarsEngine, Reduction, Table, Term, reduced_names
+from .._plan import Binning, Bins, Levels, Plan, Vector, WideValues
 from .._stats import OF_NO_ROWS
 from .._sums import OF_A_DIAGNOSIS, Quantity, Row
 from .columns import StoredValues
@@ -23,72 +23,90 @@ from .sums import Grouping, Source, Sums, added_up, aggregate
 COMPILED_FROM = 2_000_000
 
 
-def binned_source(plan: Plan, table: Table, outline: Table) -> Source:
-    """Load the inputs beside their values. The blocks are settled on `outline`."""
+def binned_source(plan: Plan, table: Table) -> Source:
+    """Load the inputs beside their stored values."""
     wide, binning = plan.values, plan.binning
     assert binning is not None
     assert isinstance(wide, WideValues)
     assert not isinstance(wide.numbers, Vector)
     of_values = [each for each in plan.quantities if not each.of_input]
     replace(plan, quantities=of_values).check_shapes("block", "bin", where="binned inputs")
-    inputs, bins, rows = binning
-    frame = load_inputs(plan, table, inputs, wide.numbers, input_columns(plan.inputs))
-    frame = with_inputs(plan, table, frame)
-    named = {alias(j, column): bins[j] for j, column in enumerate(inputs)}
-    if coded := {x: _level_numbers(x, own) for x, own in named.items() if isinstance(own, Levels)}:
-        frame = frame.with_columns(**coded)
-    large = rows * len(inputs) >= COMPILED_FROM
+    binner = Binner(table.engine, binning)
+    frame = load_inputs(plan, table, binning.inputs, wide.numbers, input_columns(plan.inputs))
+    frame = binner.with_level_numbers(with_inputs(plan, table, frame))
     zero = plan.missing == "zero"
-    values = BinnedValues(table, wide, zero, inputs, bins, large, summed_inputs=plan.inputs)
-    return StoredValues(plan, table, frame, load_rows(plan, outline), values)
+    values = BinnedValues(table, wide, zero, binner, summed_inputs=plan.inputs)
+    return StoredValues(plan, table, frame, load_rows(plan, table), values)
 
 
 @dataclass(frozen=True)
 class BinnedValues(QueryValues):
-    """SHAP values beside their inputs. The engine stacks the features, and groups once."""
+    """SHAP values that stand beside their inputs."""
 
-    inputs: Sequence[Column]
-    bins: Sequence[Bins]
-    large: bool
+    binner: "Binner"
 
     def reduce(self, frame: Frame, grouping: Grouping) -> Sums:
-        sums = self._by_bin(frame, grouping._replace(of_inputs=()))
+        sums = self.binner.sums(frame, grouping._replace(of_inputs=()), {"mean": self.terms()})
         if sums.groups.is_empty():
             return sums
         whole = sum_inputs(self.table.engine, frame, grouping, self.summed_inputs)
         return beside(sums, whole, grouping)
 
-    def _by_bin(self, frame: Frame, grouping: Grouping) -> Sums:
-        engine = self.table.engine
+
+@dataclass(frozen=True)
+class Binner:
+    """Sums values by the bins of their inputs. The engine stacks the features, and groups once."""
+
+    engine: Engine
+    binning: Binning
+
+    @property
+    def bins(self) -> Sequence[Bins]:
+        """Those of each feature."""
+        return self.binning.bins
+
+    @property
+    def _aliases(self) -> list[str]:
+        return [alias(*each) for each in enumerate(self.binning.inputs)]
+
+    def with_level_numbers(self, frame: Frame) -> Frame:
+        """Replace each level of the loaded inputs by the number of its bin."""
+        named = zip(self._aliases, self.bins, strict=True)
+        coded = {x: _level_numbers(x, own) for x, own in named if isinstance(own, Levels)}
+        return frame.with_columns(**coded) if coded else frame
+
+    def sums(self, frame: Frame, grouping: Grouping, fields: Mapping[str, Sequence[Term]]) -> Sums:
+        """`fields` has each feature's value under "mean", and any other fields of `Sampled`."""
+        engine, large = self.engine, self.binning.rows * len(self.bins) >= COMPILED_FROM
         fused = tuple(grouping.quantities) == OF_A_DIAGNOSIS
-        if fused and self.large and isinstance(engine, PolarsEngine):
+        if fused and large and isinstance(engine, PolarsEngine):
             from .binned_kernel import sum_batches
 
-            inputs = [engine.term("column", alias(*each)) for each in enumerate(self.inputs)]
-            work = partial(sum_batches, engine, frame, grouping, inputs, self.terms(), self.bins)
+            inputs = [engine.term("column", name) for name in self._aliases]
+            work = partial(sum_batches, engine, frame, grouping, inputs, fields["mean"], self.bins)
             return interruptible(stoppable(work))
 
         def term(quantity: Quantity, value: Term, read: Callable[[str], Term]) -> Term:
             weight = read("weight") if grouping.weighted else None
             return quantity.term(Row(read, value, input=read("own")), weight)
 
-        amount = [engine.term("column", "amount")]
+        amounts = {x: [engine.term("column", f"amount_{x}")] for x in ("mean", *grouping.of_draws)}
         reductions = {
-            quantity.name: Reduction(quantity.reduction, amount, partial(term, quantity))
-            for quantity in grouping.quantities
-            if quantity.of is not None
+            each.name: Reduction(each.reduction, amounts[each.of_draws], partial(term, each))
+            for each in grouping.quantities
+            if each.of is not None
         }
         by_bin = grouping._replace(by=[*grouping.by, "bin"])
-        breadth = len(grouping.quantities)
-        lines = aggregate(engine, self._stacked(frame), by_bin, breadth, reductions)
+        stacked = self._stacked(frame, {f"amount_{x}": fields[x] for x in amounts})
+        lines = aggregate(engine, stacked, by_bin, len(grouping.quantities), reductions)
         return Sums(lines) if lines.is_empty() else self._side_by_side(lines, grouping)
 
-    def _stacked(self, frame: Frame) -> Frame:
-        """A line per row and feature: its `bin` among all, its `own` input and its `amount`."""
-        engine, first = self.table.engine, 0
-        lists: dict[str, list[Term]] = {"bin": [], "own": [], "amount": self.terms()}
-        for index, (column, bins) in enumerate(zip(self.inputs, self.bins, strict=True)):
-            own = engine.term("column", alias(index, column))
+    def _stacked(self, frame: Frame, amounts: Mapping[str, Sequence[Term]]) -> Frame:
+        """A line per row and feature: its `bin` among all, its `own` input and its amounts."""
+        engine, first = self.engine, 0
+        lists: dict[str, list[Term]] = {"bin": [], "own": []}
+        for name, bins in zip(self._aliases, self.bins, strict=True):
+            own = engine.term("column", name)
             if isinstance(bins, Levels):
                 lists["bin"].append(own + first)
                 lists["own"].append(engine.term("column", "nothing"))
@@ -97,7 +115,8 @@ class BinnedValues(QueryValues):
                 lists["own"].append(engine.term("finite_or_zero", own - bins.centre))
             first += len(bins)
         frame = frame.with_columns(nothing=nw.lit(0.0, nw.Float64))
-        return engine.unnest(frame, {k: engine.term("list", *each) for k, each in lists.items()})
+        stacks = {name: engine.term("list", *each) for name, each in {**lists, **amounts}.items()}
+        return engine.unnest(frame, stacks)
 
     def _side_by_side(self, lines: pl.DataFrame, grouping: Grouping) -> Sums:
         lines = lines.with_columns(line=number_groups(lines, grouping.by))

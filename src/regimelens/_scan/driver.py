@@ -17,7 +17,7 @@ from .._engines import (
     open_table,
 )
 from .._plan import Arguments, Need, Plan
-from .._sums import Record
+from .._sums import Record, refuse_sampled_rows
 from .executor import reviewed_scan
 from .frames import FrameExecutor
 
@@ -37,6 +37,7 @@ def run(data: Any, arguments: Arguments, need: Need, backend: str | None = None)
     if is_ibis(data):
         return Result(*_in_database(data, arguments, need), library or IbisLibrary())
     if (cohorts := as_cohorts(data)) is not None:
+        refuse_sampled_rows(cohorts.origins.values())
         data, arguments = cohorts.explanation, _by_cohort(arguments, cohorts)
     table = open_table(data)
     if table is None and arguments.model is not None:

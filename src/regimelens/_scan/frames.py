@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import narwhals.stable.v2 as nw
 
@@ -18,13 +19,16 @@ from .results import to_record
 from .roles import load_rows
 from .sums import Source
 
+if TYPE_CHECKING:
+    from .model import TableExplainer
+
 
 @dataclass(frozen=True)
 class FrameExecutor(Executor):
-    """Carries plans out on a frame. Any `outline` has the same roles, and is quicker to read."""
+    """Carries plans out on a frame. A plan's model is read anew, unless it is given as `model`."""
 
     schema: Table
-    outline: Table | None = None
+    model: "TableExplainer | None" = None
 
     def course_of_time(self, plan: Plan) -> Course:
         engine, time = self.schema.engine, nw.col("time")
@@ -38,13 +42,13 @@ class FrameExecutor(Executor):
         return source.checked(to_record(plan, self.schema, source.sums()))
 
     def _source(self, plan: Plan) -> Source:
-        if plan.binning:
-            return binned_source(plan, self.schema, self.outline or self.schema)
         if isinstance(plan.values, ModelValues):
             # Only a call with a model pays for loading what reads one.
             from .explained import ExplainedRows
 
-            return ExplainedRows.of(plan, plan.values, self.schema)
+            return ExplainedRows.of(plan, self.schema, self.model)
+        if plan.binning:
+            return binned_source(plan, self.schema)
         return StoredValues.of(plan, self.schema)
 
     def check_unseen_dates(self, plan: Plan) -> None:

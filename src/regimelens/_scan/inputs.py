@@ -1,6 +1,6 @@
 """A model's inputs beside the plan's roles: a sample of each regime, and the bins it suggests."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from .._base import check_limit, option
-from .._engines import Frame, Table
-from .._plan import NUMERIC, Bins, Column, Levels, Plan, Ranges, refuse_ids
+from .._engines import Frame, Table, is_missing
+from .._plan import NUMERIC, Binned, Bins, Column, Combination, Levels, Plan, Ranges, refuse_ids
 from .._stats import HASH_PRIME, Floats, centre_of, common_levels, edges_of
 from .blocks import per_regime, survey
 from .grouping import key_names
@@ -30,20 +30,29 @@ class Survey(NamedTuple):
     samples: Mapping[Any, pl.DataFrame]
 
 
-def alias(index: int, column: Column) -> str:
+def alias(index: int, column: Binned) -> str:
     """An input's name in the package's frames. Levels are only grouped by, so may come as codes."""
-    return f"number{index}" if column.kind in NUMERIC else f"keyed{index}"
+    is_number = isinstance(column, Column) and column.kind in NUMERIC
+    return f"number{index}" if is_number else f"keyed{index}"
+
+
+def _members(index: int, column: Binned) -> dict[str, Column]:
+    """The columns that are loaded for an input, by their names in the package's frames."""
+    if isinstance(column, Column):
+        return {alias(index, column): column}
+    return {f"{alias(index, each)}_{k}": each for k, each in enumerate(column.members)}
 
 
 def load_inputs(
     plan: Plan,
     table: Table,
-    inputs: Sequence[Column],
+    inputs: Sequence[Binned],
     numbers: Sequence[int] = (),
     beside: Mapping[str, int] | None = None,
 ) -> Frame:
-    """The rows with their inputs, as floats, text, booleans or codes."""
-    aliases = {alias(index, column): column.position for index, column in enumerate(inputs)}
+    """The rows with their inputs, as floats, text, booleans or codes. A group's is a hash."""
+    members = [_members(*each) for each in enumerate(inputs)]
+    aliases = {name: column.position for own in members for name, column in own.items()}
     frame = load_rows(plan, table, numbers, {**aliases, **(beside or {})})
     types = frame.collect_schema()
     floats = [name for name in aliases if name.startswith("number")]
@@ -53,7 +62,13 @@ def load_inputs(
         if name not in floats and not types[name].is_integer() and types[name] != nw.Boolean
     ]
     casts = [nw.col(x).cast(nw.Float64 if x in floats else nw.String) for x in (*floats, *texts)]
-    return frame.with_columns(casts) if casts else frame
+    frame = frame.with_columns(casts) if casts else frame
+    hashes = {
+        alias(index, column): table.engine.term("fingerprint", *members[index])
+        for index, column in enumerate(inputs)
+        if isinstance(column, Combination)
+    }
+    return table.engine.derive(frame, hashes) if hashes else frame
 
 
 def check_regimes(count: int) -> None:
@@ -63,7 +78,7 @@ def check_regimes(count: int) -> None:
 
 
 def sample_rows(
-    plan: Plan, table: Table, inputs: Sequence[Column], beside: Mapping[str, int]
+    plan: Plan, table: Table, inputs: Sequence[Binned], beside: Mapping[str, int]
 ) -> Survey:
     """Count the rows, and sample each regime. A hash of their positions picks and shuffles them."""
     engine = table.engine
@@ -93,9 +108,16 @@ def finite(values: pl.Series) -> Floats:
 
 
 def choose_bins(
-    table: Table, column: Column, regimes: Sequence[pl.Series], cuts: int | Sequence[float]
+    table: Table,
+    index: int,
+    column: Binned,
+    samples: Sequence[pl.DataFrame],
+    cuts: int | Sequence[float],
 ) -> Bins:
-    """An input's bins, from each regime's sample of it. `cuts` is their number, or their edges."""
+    """An input's bins, from each regime's sample. `cuts` is their number, or their edges."""
+    regimes = [rows[alias(index, column)] for rows in samples]
+    if isinstance(column, Combination):
+        return _common_levels(_combinations(table, index, column, pl.concat(samples)), regimes)
     if column.kind in NUMERIC:
         numbers = [finite(own) for own in regimes]
         return Ranges(
@@ -106,12 +128,46 @@ def choose_bins(
         return Levels([], [])
     distinct = pl.concat(present).unique()
     refuse_ids(table, column, len(distinct), rows)
+    names = map(str, table.labels(column.position, distinct))
+    return _common_levels(zip(names, distinct, strict=True), present)
+
+
+def _combinations(
+    table: Table, index: int, group: Combination, rows: pl.DataFrame
+) -> Iterable[tuple[str, int]]:
+    """The name and the hash of each combination that repeats. Flags are named if they are on."""
+    key, members = alias(index, group), _members(index, group)
+    rows = rows.filter(pl.col(key).is_duplicated()).unique(key)
+    cells = {
+        column.name: rows[x].to_list()
+        if column.kind in NUMERIC
+        else table.labels(column.position, rows[x])
+        for x, column in members.items()
+    }
+    are_flags = all(cell in (0, 1) for own in cells.values() for cell in own)
+    for line, code in enumerate(rows[key]):
+        if are_flags:
+            yield " and ".join(name for name in cells if cells[name][line]) or "(none)", code
+        else:
+            yield ", ".join(f"{name}={_spelt(own[line])}" for name, own in cells.items()), code
+
+
+def _spelt(cell: Any) -> str:
+    if is_missing(cell):
+        return "missing"
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _common_levels(levels: Iterable[tuple[str, Any]], present: Sequence[pl.Series]) -> Levels:
+    """Those of some names and codes that get a bin of their own."""
     # Levels are put in the order of their names, so that no engine's codes decide a tie.
-    named = sorted(zip(map(str, table.labels(column.position, distinct)), distinct, strict=True))
+    if not (named := sorted(levels)):
+        return Levels([], [])
     place = {code: index for index, (_, code) in enumerate(named)}
     counts = np.zeros((len(present), len(named)))
     for regime, own in enumerate(present):
         for code, count in own.value_counts().iter_rows():
-            counts[regime, place[code]] = count
+            if code in place:
+                counts[regime, place[code]] = count
     kept = [named[index] for index in common_levels(counts)]
     return Levels([name for name, _ in kept], [code for _, code in kept])

@@ -1,7 +1,7 @@
 """A model made ready for one table, so that any engine can have its rows explained in batches."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -12,15 +12,22 @@ import polars as pl
 from .._base import MAX_FEATURES, RegimelensError, check_limit
 from .._engines import BatchFunction, Frame, MemoryTable, Table, open_table
 from .._plan import Column, Input, ModelValues, Scoring, input_at, scoring_of
-from .._stats import Floats
+from .._stats import Floats, Sampled
 from .._sums import DRAWN, GIVEN, About
-from ..shapley._internal import Explainer, input_names, native, prepare, read_rows
+from ..shapley._internal import TUNING_ROWS, Explainer, input_names, native, prepare, read_rows
 from .labels import find_label
 from .sampling import with_draw
 
 # A lazy background is fetched, so a larger one is cut to a sample of this many rows.
 _MOST_BACKGROUND_ROWS = 100_000
 _TRIAL_ROWS = 16
+
+Advance = Callable[[float], None]
+Reader = Callable[[pl.DataFrame], Any]
+
+
+def ignore(rows: float) -> None:
+    """Stands in for a progress bar where rows are explained in another process."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +50,14 @@ class TableExplainer:
     trial: Any = None
 
     @classmethod
-    def of(cls, values: ModelValues, table: Table, *, may_sum: bool = False) -> Self:
-        """Read the model, and fix one background before any batch runs."""
+    def of(cls, values: ModelValues, table: Table, *, for_sums: bool = False) -> Self:
+        """Read the model, and fix one background before any batch runs.
+
+        Values that are only `for_sums` may be the classes' added magnitudes, or sampled unasked.
+        """
         positions = _input_positions(values, table)
         options = {"groups": values.groups, "output": values.output, "method": values.method}
-        options["may_sum"] = may_sum
+        options |= {"may_sum": for_sums, "may_sample": for_sums}
         background, background_table = values.background, open_table(values.background)
         if background_table is not None and not isinstance(background_table, MemoryTable):
             background = _fetch_background(background_table, _names(table, positions))
@@ -55,11 +65,15 @@ class TableExplainer:
         count = len(positions) or max(getattr(held, "shape", ())[1:], default=0)
         check_limit(count, MAX_FEATURES, "inputs", "Check that rows and columns are not swapped.")
         trial = None
+        if held is None:
+            trial = _fetch(table, positions, _load(table, positions).head(_TRIAL_ROWS))
+        if values.once and values.once.explainer:
+            return cls(values.once.explainer, table, positions, held, values.once.drawn, trial)
         if held is not None:
             explainer = prepare(values.model, held, background=background, **options)
             explainer.check_labels(held)
         else:
-            trial = _fetch(table, positions, _load(table, positions).head(_TRIAL_ROWS))
+            assert trial is not None
             # Without a sample, the batches are brought into the library of the background.
             sample = trial if background_table is None else None
             explainer = prepare(
@@ -75,6 +89,16 @@ class TableExplainer:
             # An engine would wrap a refusal of these columns in its own error, and raise it later.
             explainer.values(trial)
         return cls(explainer, table, positions, held, drawn, trial)
+
+    def tuned(self, rows: pl.DataFrame | None = None) -> Self:
+        """Choose the draws of sampled values: on a batch of `columns`, or on rows drawn here."""
+        if not self.explainer.is_sampled:
+            return self
+        if rows is None:
+            inputs = _drawn(self.table, self.positions, self.held, TUNING_ROWS)
+        else:
+            inputs = self.reader()(rows)
+        return replace(self, explainer=self.explainer.tuned(inputs))
 
     def limit_rows(self) -> None:
         """Refuse a lazy frame whose rows are too costly to explain, which no batch could tell."""
@@ -141,18 +165,36 @@ class TableExplainer:
         base = float(explainer.base_value)
         return scoring_of(about, base, outcome, explainer.classes, rivals=rivals)
 
-    def function(
-        self, advance: Callable[[float], None] | None = None, *, rivals: bool = False
-    ) -> BatchFunction:
-        """From a batch of `columns`, or of positions in memory, to its SHAP values.
-
-        With `rivals`, a last column holds `Explainer.rivals`.
-        """
-        explain = partial(_explain, self.explainer, advance, rivals=rivals)
+    def reader(self) -> Reader:
+        """From a batch that begins with `columns`, or has positions in memory, to the inputs."""
         if self.held is None:
-            return partial(_explain_batch, explain, _names(self.table, self.positions))
+            return partial(_renamed, _names(self.table, self.positions))
         rows = read_rows(self.held, "X", least=0)
-        return lambda batch: explain(native(rows[_positions(batch)]))
+        return lambda batch: native(rows[_positions(batch)])
+
+    def function(self, advance: Advance = ignore) -> BatchFunction:
+        """From such a batch to its SHAP values."""
+        return partial(_values, self.explainer, self.reader(), advance)
+
+    @property
+    def fields(self) -> Sequence[str]:
+        """What `summands` gives of each feature, in order."""
+        return Sampled._fields if self.explainer.is_sampled else Sampled._fields[:1]
+
+    def summands(self, advance: Advance = ignore) -> BatchFunction:
+        """From such a batch, with `position`, to all features' values of each of the `fields`."""
+        if self.explainer.is_sampled:
+            return partial(_estimates, self.explainer, self.reader(), advance)
+        return self.function(advance)
+
+    def digests(self, batch: pl.DataFrame) -> Floats:
+        """A positive number for each row of such a batch, which only equal inputs share."""
+        seeds = self.explainer.seeds(self.reader()(batch))
+        return (seeds >> np.uint64(12)).astype(np.float64) + 1
+
+    def with_rivals(self, function: BatchFunction) -> BatchFunction:
+        """The same function with a last column for `Explainer.rivals`."""
+        return partial(_with_rivals, self.explainer, self.reader(), function)
 
 
 def _input_positions(values: ModelValues, table: Table) -> Sequence[int]:
@@ -173,17 +215,27 @@ def _names(table: Table, positions: Sequence[int]) -> list[str]:
     return [str(table.names[position]) for position in positions]
 
 
-def _explain(explainer: Explainer, advance: Any, rows: Any, *, rivals: bool) -> Floats:
-    values = explainer.values(rows, advance=advance) if advance else explainer.values(rows)
-    return np.column_stack([values, explainer.rivals(rows)]) if rivals else values
+def _values(explainer: Explainer, read: Reader, advance: Advance, batch: pl.DataFrame) -> Floats:
+    return explainer.values(read(batch), advance=advance)
 
 
-def _explain_batch(
-    explain: Callable[[Any], Floats], names: list[str], batch: pl.DataFrame
+def _estimates(explainer: Explainer, read: Reader, advance: Advance, batch: pl.DataFrame) -> Floats:
+    # Equal rows must not share their draws, or their noise would never average out.
+    rows = read(batch)
+    seeds = explainer.seeds(rows) + _positions(batch).astype(np.uint64)
+    return np.hstack(explainer.estimates(rows, seeds, advance=advance))
+
+
+def _with_rivals(
+    explainer: Explainer, read: Reader, function: BatchFunction, batch: pl.DataFrame
 ) -> Floats:
-    named = batch.clone()
+    return np.column_stack([function(batch), explainer.rivals(read(batch))])
+
+
+def _renamed(names: list[str], batch: pl.DataFrame) -> pl.DataFrame:
+    named = pl.DataFrame(batch.get_columns()[: len(names)])
     named.columns = names
-    return explain(named)
+    return named
 
 
 def _positions(rows: pl.DataFrame) -> Any:

@@ -90,6 +90,16 @@ def sum_terms(
     return _sum(engine, frame, grouping, values, inputs, stable)
 
 
+def field_columns(name: str, features: int) -> list[str]:
+    """The columns that hold one field of a model's values, which are named as in `Sampled`."""
+    return [f"shap_{name}{j}" for j in range(features)]
+
+
+def field_terms(engine: Engine, name: str, features: int) -> list[Term]:
+    """Read those columns."""
+    return [engine.term("column", column) for column in field_columns(name, features)]
+
+
 def _with_scores(engine: Engine, frame: Frame, scoring: Scoring, values: Sequence[Term]) -> Frame:
     first = {"total": total(values)}
     if isinstance(scoring.base, float):
@@ -115,15 +125,19 @@ def _sum(
     spreads: Mapping[Quantity, Spread],
 ) -> Sums:
     count, quantities = len(values), [*grouping.quantities, *grouping.of_inputs]
-    multiplies = grouping.has_outcomes and can_multiply(count, in_numpy=engine.lends_rows)
+    # The noise of sampled values would bias their products.
+    multiplies = grouping.has_outcomes and not grouping.of_draws
+    multiplies = multiplies and can_multiply(count, in_numpy=engine.lends_rows)
     if count > engine.widest and not multiplies:
         return _sum_stacked(engine, frame, grouping, values, inputs, spreads)
+    by_field = {"mean": values} | {x: field_terms(engine, x, count) for x in grouping.of_draws}
 
     reductions: dict[str, Reduction] = {}
     parts: dict[str, list[str]] = {}
     once = [engine.term("column", "total")]
     for quantity in quantities:
-        own = inputs if quantity.of_input else once if quantity.shape == "block" else values
+        own = once if quantity.shape == "block" else by_field[quantity.of_draws]
+        own = inputs if quantity.of_input else own
         spread = spreads.get(quantity)
         if spread == "offsets":
             frame, own = _offsets(engine, frame, grouping, quantity, own)
@@ -226,6 +240,9 @@ def _sum_stacked(
     if inputs:
         # The lists must be equally long, so the last input is repeated, and cut off again below.
         lists["stacked"] = engine.term("list", *inputs, *[inputs[-1]] * (count - len(inputs)))
+    for name in grouping.of_draws:
+        (only,) = field_columns(name, 1)
+        lists[only] = engine.term("list", *field_terms(engine, name, count))
     by_slot = grouping._replace(by=[*grouping.by, "slot"])
     amount, stacked = ([engine.term("column", name)] for name in ("amount", "stacked"))
     long = _sum(engine, engine.unnest(frame, lists), by_slot, amount, stacked, spreads)

@@ -40,6 +40,7 @@ from .._sums import (
     in_order,
     label_of,
     pooled,
+    refuse_sampled_rows,
 )
 from .grouping import key_names, per_block
 from .outcomes import check_labels
@@ -168,6 +169,7 @@ def origins_of(plan: Plan, labels: Sequence[Any], texts: Iterable[tuple[int, Any
     for regime, text in texts:
         if regime >= 0 and isinstance(text, str):
             found[regime].append(About.from_text(text))
+    refuse_sampled_rows(about for own in found for about in own)
     check_comparable(about for own in found for about in own)
     for label, own in zip(labels, found, strict=True):
         check_one_model(label, own)

@@ -50,11 +50,12 @@ def sampled(
 
 
 def rows_for_shares(pilot: Sums, sizes: Mapping[int, int]) -> dict[int, int]:
-    """The rows that each regime needs, from a pilot grouped by `fingerprint` and bucket."""
-    most, groups = dict.fromkeys(sizes, PILOT_ROWS), pilot.groups.with_row_index("line")
+    """The rows that each regime needs, from a pilot grouped by `fingerprint` and bucket.
+
+    A regime that the pilot left out is taken whole.
+    """
+    most, groups = dict(sizes), pilot.groups.with_row_index("line")
     for (key,), own in groups.partition_by("fingerprint", as_dict=True).items():
-        if sizes[key] <= PILOT_ROWS:
-            continue
         rows, lines = own["n_rows"].cast(pl.Int64).to_numpy(), own["line"].to_numpy()
         weight = pilot.weight[lines]
         sums = {each.summed: pilot.matrices[each.name][lines] for each in WITH_SPREAD}

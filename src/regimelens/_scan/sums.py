@@ -53,6 +53,11 @@ class Grouping(NamedTuple):
         return sorted({*self.by, *tallied, *roles, *(self.scoring.columns if self.scoring else ())})
 
     @property
+    def of_draws(self) -> list[str]:
+        """The fields of sampled values that are read beside their mean."""
+        return sorted({each.of_draws for each in self.quantities} - {"mean"})
+
+    @property
     def has_outcomes(self) -> bool:
         """Whether rows have outcomes."""
         return bool(self.scoring and self.scoring.outcome)

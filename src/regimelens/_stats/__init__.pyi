@@ -32,6 +32,7 @@ from .blocks import on_grid as on_grid
 from .blocks import row_buckets as row_buckets
 from .blocks import settle as settle
 from .blocks import slice_width as slice_width
+from .brackets import Bracket as Bracket
 from .breaks import FEWEST_LINES as FEWEST_LINES
 from .breaks import SHORTEST as SHORTEST
 from .breaks import choose_breaks as choose_breaks
@@ -44,6 +45,7 @@ from .change import compare as compare
 from .chart import Chart as Chart
 from .chart import wildest as wildest
 from .cycles import Cycles as Cycles
+from .draws import Sampled as Sampled
 from .families import Family as Family
 from .families import growth_to_reach as growth_to_reach
 from .findings import ALPHA_PARTS as ALPHA_PARTS

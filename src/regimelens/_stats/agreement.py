@@ -27,7 +27,11 @@ class Jitter:
         if regime.errors is None or regime.cut_bound.any():
             return None
         errors = regime.errors.draws(DRAWS, seed) / regime.total
-        return cls(errors[:NOISE_DRAWS].copy(), average_ranks(regime.share + errors))
+        shares, below, above = regime.share + errors, regime.bracket.below, regime.bracket.above
+        if below.any() or above.any():
+            within = np.random.default_rng([seed, 1]).uniform(-below, above, errors.shape)
+            shares += within / regime.total
+        return cls(errors[:NOISE_DRAWS].copy(), average_ranks(shares))
 
 
 def rho_range(change: Change, a: Jitter | None, b: Jitter | None) -> tuple[float, float, float]:

@@ -152,14 +152,17 @@ def beyond_doubt(
 
     That needs no limits, which one odd period of the reference can make wider than any change.
     """
-    usual, now = (observed.importance[at, levels.watched] for at in (slice(reference), line))
-    low, high = np.fmin.reduce(usual) / factor, np.fmax.reduce(usual) * factor
-    found = (low > 0) & ((now <= low) | (now >= high))
+    least, most = (each[: line + 1, levels.watched] for each in (observed.low, observed.high))
+    low, high = (
+        np.fmin.reduce(least[:reference]) / factor,
+        np.fmax.reduce(most[:reference]) * factor,
+    )
+    outside, now = (most <= low) | (least >= high), observed.importance[line, levels.watched]
+    found = (low > 0) & outside[line]
     if not found.any() or not (found := found & _is_leading(observed, levels, line)).any():
         return None
     best = int(np.argmax(np.where(found, np.abs(now - levels.expected[line]), -1)))
-    own = observed.importance[: line + 1, levels.watched[best]]
-    since = run_start((own <= low[best]) | (own >= high[best]))
+    since = run_start(outside[:, best])
     ratio = Ratios.of(observed, levels, slice(since, line + 1)).each[best]
     return Move(int(levels.watched[best]), float(ratio), line + 1 - since)
 
@@ -198,8 +201,10 @@ def newly_active(observed: Observed, idle: Ints, reference: int, line: int) -> d
 
     Each rests on more than a few rare values: of that line, or of the last few together.
     """
-    importance, spread, size, _, _ = (values[: line + 1] for values in observed)
-    large = idle[importance[line, idle] >= _ACTIVE_SHARE * np.nansum(importance[line])]
+    importance, spread, size = (
+        values[: line + 1] for values in (observed.importance, observed.spread, observed.size)
+    )
+    large = idle[observed.low[line, idle] >= _ACTIVE_SHARE * np.nansum(importance[line])]
     if not len(large):
         return {}
     own, later = np.nan_to_num(importance[:, large]), slice(reference, None)

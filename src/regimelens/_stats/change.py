@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from .brackets import Leeway
 from .intervals import Interval, around
 from .moments import Floats
 from .pairing import Pairing, of_log, of_log_total, of_shares
@@ -70,7 +71,7 @@ class Change:
         shares = shares._replace(value=np.where(varies, shares.value, np.nan))
         if cut:
             logs, total = (each._replace(value=each.value * np.nan) for each in (logs, total))
-        p_values = shares.p_value(b.share - a.share)
+        p_values = shares.p_value(Leeway.of_shares(a.bracket, b.bracket).surely(b.share - a.share))
         return cls(a, b, alpha, pairing.paired, shares, logs, total, p_values)
 
     @property
@@ -78,10 +79,25 @@ class Change:
         """Each feature's share in `b` less its share in `a`."""
         return self.b.share - self.a.share
 
+    @cached_property
+    def share_leeway(self) -> Leeway:
+        """What the brackets leave open of each change in share."""
+        return Leeway.of_shares(self.a.bracket, self.b.bracket)
+
+    @cached_property
+    def log_leeway(self) -> Leeway:
+        """The same of the log of each feature's ratio."""
+        return Leeway.of_logs(self.a.bracket, self.b.bracket)
+
+    @property
+    def _total_leeway(self) -> Leeway:
+        return Leeway.of_logs(self.a.bracket.total(), self.b.bracket.total())
+
     def share_change_interval(self) -> Interval:
         """Each feature's own interval."""
-        reach = self.variance.half_width(self.alpha)
-        return np.maximum(self.share_change - reach, -1), np.minimum(self.share_change + reach, 1)
+        reach, (down, up) = self.variance.half_width(self.alpha), self.share_leeway
+        step = self.share_change
+        return np.maximum(step - down - reach, -1), np.minimum(step + up + reach, 1)
 
     @property
     def p_value(self) -> float:
@@ -97,7 +113,8 @@ class Change:
         """Half-widths that hold for all the features at once."""
         if np.isnan(self.p_value):
             return self.p_values
-        return np.nan_to_num(self.variance.half_width(self.alpha / len(self.p_values)))
+        reach = np.nan_to_num(self.variance.half_width(self.alpha / len(self.p_values)))
+        return reach + np.maximum(*self.share_leeway)
 
     @cached_property
     def shift_interval(self) -> tuple[float, float]:
@@ -120,8 +137,10 @@ class Change:
         down, up = np.quantile([raised, along.sum(axis=1)], 1 - self.alpha * _TAIL, axis=1) / 2
         # One feature that surely moved says more than the draws do, if the others are very noisy.
         reach = self.variance.half_width(self.alpha / 10 / len(spread))
-        surely = np.nansum(np.maximum(np.abs(self.share_change) - reach, 0)) / 2
-        return max(self.shift - down, surely), min(self.shift + up, 1.0)
+        step, leeway = self.share_change, self.share_leeway
+        least, most = np.abs(leeway.surely(step)), leeway.at_most(step)
+        surely = np.nansum(np.maximum(least - reach, 0)) / 2
+        return max(least.sum() / 2 - down, surely), min(most.sum() / 2 + up, 1.0)
 
     def shares_changed(self, tolerance: float) -> bool:
         """Whether the shares moved beyond chance, and by at least `tolerance`."""
@@ -136,11 +155,12 @@ class Change:
     def _verdict_on_total(self, min_ratio: float) -> str:
         if (self.a.total > 0) != (self.b.total > 0):
             return "changed"
-        step, least = np.abs(np.log(np.divide(self.b.total, self.a.total))), np.log(min_ratio)
+        seen, least = np.log(np.divide([self.b.total], self.a.total)), np.log(min_ratio)
+        step, most = abs(self._total_leeway.surely(seen)[0]), self._total_leeway.at_most(seen)[0]
         chance = self.alpha * SIZE_PART / self.pairs
         if step >= least and step > self.total_variance.half_width(chance)[0]:
             return "changed"
-        held = step + self.total_variance.half_width(self.alpha)[0] < least
+        held = most + self.total_variance.half_width(self.alpha)[0] < least
         return "unchanged" if held else "inconclusive"
 
     def verdict_on_shares(self, tolerance: float) -> str:
@@ -156,10 +176,11 @@ class Change:
         a, b = self.a, self.b
         ratio = np.where(a.importance > 0, b.importance / a.importance, np.nan)
         low, high = around(np.where(ratio > 0, ratio, np.nan), self.log_variance, self.alpha)
+        down, up = np.exp(self.log_leeway)
         return (
             ratio,
-            np.minimum(low, b.importance / (a.importance + a.allowance)),
-            np.maximum(high, (b.importance + b.allowance) / a.importance),
+            np.minimum(low, b.importance / (a.importance + a.allowance)) / down,
+            np.maximum(high, (b.importance + b.allowance) / a.importance) * up,
         )
 
     @np.errstate(all="ignore")
@@ -167,7 +188,8 @@ class Change:
         """The total importance in `b` over that in `a`, and its interval."""
         ratio = self.b.total / self.a.total if self.a.total > 0 else np.nan
         low, high = around(ratio, self.total_variance, self.alpha)
-        return ratio, float(low[0]), float(high[0])
+        down, up = np.exp(self._total_leeway)
+        return ratio, float(low[0] / down[0]), float(high[0] * up[0])
 
 
 @cache

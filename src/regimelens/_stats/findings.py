@@ -13,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from .blocks import even_blocks
+from .brackets import Bracket, Leeway
 from .change import SIZE_PART, Change
 from .moments import Bools, Floats, Ints
 from .pairing import Pairing, of_log, of_signed
@@ -60,6 +61,7 @@ class Detection(NamedTuple):
         uneven: Whether it was judged by one regime's noise, since it moved within the other.
         hidden: For "none", the smallest ratio that would have shown in a typical feature.
         hidden_in_all: The same for all features together.
+        blurred: For "none", the features whose values are sampled too coarsely to be tested.
     """
 
     kind: Kind
@@ -76,6 +78,7 @@ class Detection(NamedTuple):
     uneven: bool = False
     hidden: float = np.nan
     hidden_in_all: float = np.nan
+    blurred: Bools | None = None
 
 
 def negligible(features: int) -> float:
@@ -110,6 +113,13 @@ def _of_direction(regime: Profile, absolute: Floats, signed: Floats) -> Floats:
 def direction(regime: Profile) -> Floats:
     """Each signed mean as a fraction of its importance: from −1 to 1."""
     return regime.signed_mean / regime.importance
+
+
+def _least_turn(a: Profile, b: Profile) -> Floats:
+    """The change in direction that holds across the brackets."""
+    before, after = (x.signed_mean / np.array([x.bracket.low, x.bracket.high]) for x in (a, b))
+    rise, fall = after.min(axis=0) - before.max(axis=0), after.max(axis=0) - before.min(axis=0)
+    return np.asarray(np.maximum(rise, 0) + np.minimum(fall, 0))
 
 
 def _p_values(variance: Variance, difference: Floats) -> Floats:
@@ -159,6 +169,11 @@ class _Search:
 
     @cached_property
     def _log_ratio(self) -> Floats:
+        """Each feature's, as near to 0 as the brackets of sampled values allow."""
+        return self.change.log_leeway.surely(self._seen_log_ratio)
+
+    @cached_property
+    def _seen_log_ratio(self) -> Floats:
         """Each feature's, moved towards 0 by the rare values that a sparse side may have missed.
 
         An importance whose relative variance is 1/k rests on about k independent values. The
@@ -236,11 +251,21 @@ class _Search:
         side = np.array([next((x for x in (0, 1) if np.sum(self._calm_side == x) > half), -1)])
         typical = self._by_calm_side(self._pairing.variance(_of_typical), _of_typical, side)
         variance = typical._replace(value=typical.value + self._median_excess)
-        p_value = _p_values(variance, middle)[0] * self._weight("size")
+        sure = self._typical_leeway.surely(middle)
+        p_value = _p_values(variance, sure)[0] * self._weight("size")
         if p_value <= change.alpha:
             totals, factor = (a.total, b.total, *change.magnitude()), float(np.exp(middle[0]))
             step = abs(b.total - a.total)
             yield Detection("size", None, *totals, p_value, step, factor, uneven=side[0] >= 0)
+
+    @cached_property
+    def _typical_leeway(self) -> Leeway:
+        """What the brackets leave open of the median log ratio."""
+        a, b, (down, up) = self.change.a, self.change.b, self.change.log_leeway
+        usable = self._live & (a.importance > 0) & (b.importance > 0)
+        logs = np.log(b.importance / a.importance)
+        low, middle, high = np.median(np.array([logs - down, logs, logs + up])[:, usable], axis=1)
+        return Leeway(middle - low, high - middle)
 
     @cached_property
     def _relative_variance(self) -> Variance:
@@ -265,7 +290,9 @@ class _Search:
             relative = self._relative_variance.take(large)
             relative = relative._replace(value=relative.value + self._median_excess)
             # What a sparse feature may have missed must not count as a lag behind the others.
-            seen = np.log(b.importance / a.importance / factor)[large]
+            own, typical = change.log_leeway, self._typical_leeway
+            leeway = Leeway(own.down + typical.up, own.up + typical.down)
+            seen = leeway.surely(np.log(b.importance / a.importance / factor))[large]
             surely = np.minimum(np.abs(beyond[large]), np.abs(seen)) * (seen * beyond[large] > 0)
             p_values = np.maximum(p_values, _p_values(relative, surely))
         p_values *= self._weight("feature")
@@ -273,9 +300,14 @@ class _Search:
             return
         reach = np.exp(variance.take(found).half_width(change.alpha))
         for j, p_value, wide in zip(large[found].tolist(), p_values[found], reach, strict=True):
-            before, after, cautious = a.importance[j], b.importance[j], np.exp(steps[j])
+            before, after, cautious = (
+                a.importance[j],
+                b.importance[j],
+                np.exp(self._seen_log_ratio[j]),
+            )
             ratio = after / before
-            ends = min(ratio, cautious) / wide, max(ratio, cautious) * wide
+            down, up = (np.exp(arm[j]) for arm in change.log_leeway)
+            ends = min(ratio, cautious) / wide / down, max(ratio, cautious) * wide * up
             moved, uneven = abs(after - factor * before), self._calm_side[j] >= 0
             yield Detection(
                 "feature", j, before, after, ratio, *ends, p_value, moved, factor, uneven=uneven
@@ -283,7 +315,7 @@ class _Search:
 
     def _directions(self) -> Iterator[Detection]:
         change, a, b = self.change, self.change.a, self.change.b
-        turn, step = direction(b) - direction(a), b.signed_mean - a.signed_mean
+        turn, step = _least_turn(a, b), b.signed_mean - a.signed_mean
         dense = self._live & (a.allowance == 0) & (b.allowance == 0) & self.signed
         large = np.flatnonzero(dense & (np.abs(turn) >= LEAST_TURN))
         if not len(large):
@@ -318,7 +350,8 @@ class _Search:
             step = among(b) - among(a)
             if not np.abs(step).sum() / 2 * min(rest @ a.share, rest @ b.share) >= tolerance:
                 return
-            p_values = _p_values(self._pairing.variance(of_rest), step)
+            leeway = Leeway.of_shares(*(Bracket(*(rest * x for x in y.bracket)) for y in (a, b)))
+            p_values = _p_values(self._pairing.variance(of_rest), leeway.surely(step))
             if not np.fmin.reduce(p_values) * change.tests <= change.alpha:
                 return
         low, high = change.shift_interval
@@ -329,14 +362,22 @@ class _Search:
 
     def _nothing(self, tolerance: float) -> Detection:
         a, b = self.change.a, self.change.b
-        moved = np.abs(b.importance - a.importance) * (np.abs(self._log_ratio) >= np.log(_STRIKING))
+        striking = np.abs(self._seen_log_ratio) >= np.log(_STRIKING)
+        moved = np.abs(b.importance - a.importance) * striking
         if moved.max() >= tolerance * min(a.total, b.total) and self.least <= np.log(_STRIKING):
             return Detection("none", int(moved.argmax()))
-        variance = self.change.log_variance.take(self._live)
+        blurred = self._live & (a.blurred | b.blurred)
+        if max(a.share[blurred].sum(), b.share[blurred].sum()) > 1 / 2:
+            return Detection("none", blurred=blurred)
+        tested = self._live & ~blurred
+        variance = self.change.log_variance.take(tested)
         middle = np.argsort(variance.value)[len(variance.value) // 2]
         total = self.change.total_variance
         levels = self.change.alpha / np.array([self._weight("feature"), self._weight("size")])
         error = np.sqrt([variance.value[middle], total.value[0]])
         critical = -special.stdtrit([variance.df[middle], total.df[0]], levels / 2)
-        one, every = np.exp(np.maximum(critical * error, self.least) + special.ndtri(POWER) * error)
-        return Detection("none", hidden=one, hidden_in_all=min(one, every))
+        least = np.maximum(critical * error, self.least) + special.ndtri(POWER) * error
+        leeway = np.median(np.maximum(*self.change.log_leeway)[tested])
+        one, every = np.exp(least + leeway)
+        named = blurred if blurred.any() else None
+        return Detection("none", hidden=one, hidden_in_all=min(one, every), blurred=named)

@@ -25,19 +25,22 @@ def importance_interval(regime: Profile, alpha: float) -> Interval:
     mean = regime.importance
     low, high = around(mean, regime.variance.over(mean), alpha)
     low, high = _from_zero(regime, low, high)
-    return low, np.maximum(high, mean + regime.allowance) + regime.cut_bound
+    high = np.maximum(high, mean + regime.allowance)
+    return np.maximum(low - regime.bracket.below, 0), high + regime.bracket.above
 
 
 @np.errstate(all="ignore")
 def share_interval(regime: Profile, alpha: float) -> Interval:
     """The interval of each share."""
-    share, total, cut_bound = regime.share, regime.total, regime.cut_bound
+    share, total = regime.share, regime.total
     odds = around(share / (1 - share), regime.share_variance.over(share * (1 - share)), alpha)
     low, high = _from_zero(regime, 1 / (1 + 1 / odds[0]), 1 / (1 + 1 / odds[1]))
     high = np.maximum(high, (regime.importance + regime.allowance) / (total + regime.allowance))
-    # Cut values may all belong to the other features, or all to this one.
-    return low * total / (total + cut_bound.sum() - cut_bound), (high * total + cut_bound) / (
-        total + cut_bound
+    # What the brackets leave open may all go to the other features, or all to this one.
+    below, above = regime.bracket.below, regime.bracket.above
+    return (
+        np.maximum(low * total - below, 0) / (total + above.sum() - above - below),
+        np.minimum((high * total + above) / (total - below.sum() + below + above), 1),
     )
 
 
@@ -83,7 +86,9 @@ def _gap_p_values(
     def of_lower(per_feature: Floats) -> Floats:
         return np.where(own < other, per_feature[strip, None], per_feature)
 
-    gap = np.abs(own - other) - of_lower(regime.cut_bound)
+    below = regime.bracket.below
+    gap = np.abs(own - other) - of_lower(regime.bracket.above)
+    gap -= np.where(own < other, below, below[strip, None])
     possible = gap > np.maximum(of_lower(regime.allowance), TIE * np.maximum(own, other))
     variance = errors.gap_variance(strip)
     t = np.where(possible, gap / np.sqrt(variance.value), 0)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .brackets import WIDE, Bracket, Leeway
 from .cycles import Cycles
 from .findings import negligible
 from .moments import Bools, Floats, Ints, Moments
@@ -27,6 +28,8 @@ class Observed(NamedTuple):
         size: What the rows are worth.
         mean: The mean x.
         std: The standard deviation of x.
+        low: The lower end of the importance's bracket.
+        high: Its upper end.
     """
 
     importance: Floats
@@ -34,6 +37,8 @@ class Observed(NamedTuple):
     size: Floats
     mean: Floats
     std: Floats
+    low: Floats
+    high: Floats
 
     @classmethod
     def of(cls, whole: Moments, present: Bools) -> "Observed":
@@ -41,10 +46,16 @@ class Observed(NamedTuple):
         weight, importance = whole.weight[:, None], whole.importance
         mean, variance = whole.signed / weight, whole.centred / weight
         spread = (variance + mean**2 - importance**2).clip(0)
-        importance, spread, mean, std = (
-            np.where(present, x, np.nan) for x in (importance, spread, mean, np.sqrt(variance))
+        std, (low, _, high) = np.sqrt(whole.scatter / weight), Bracket.of(whole)
+        importance, spread, mean, std, low, high = (
+            np.where(present, x, np.nan) for x in (importance, spread, mean, std, low, high)
         )
-        return cls(importance, spread, whole.weight**2 / whole.weight_squared, mean, std)
+        return cls(importance, spread, whole.weight**2 / whole.weight_squared, mean, std, low, high)
+
+    def blurred(self, reference: int, line: int) -> Bools:
+        """The features that a line, or the reference, has sampled too coarsely to test."""
+        low, high = (np.nansum(each[:reference], axis=0) for each in (self.low, self.high))
+        return np.asarray((high > WIDE * low) | (self.high[line] > WIDE * self.low[line]))
 
     @property
     def support(self) -> Floats:
@@ -63,6 +74,8 @@ class Levels(NamedTuple):
         series: The departures, on a log scale.
         noise: The variance that the period's own sample of rows adds to each.
         counted: The watched features whose mean is the size.
+        leeway: How far the brackets of sampled values may put each departure off. After the
+            reference, `series` is as near to 0 as that allows.
     """
 
     watched: Ints
@@ -71,6 +84,7 @@ class Levels(NamedTuple):
     series: Floats
     noise: Floats
     counted: Bools
+    leeway: Floats
 
     @classmethod
     @np.errstate(all="ignore")
@@ -97,8 +111,12 @@ class Levels(NamedTuple):
         series = np.hstack([common, departures - np.nan_to_num(common)])
         had = np.count_nonzero(~np.isnan(observed.importance[:reference]), axis=0) >= least
         idle = np.setdiff1d(np.flatnonzero(had), watched)
+        ends = (_soft_log(x[:, watched] / mean, noise) for x in (observed.low, observed.high))
+        below, above = (np.nan_to_num(np.abs(end - logs)) for end in ends)
+        leeway = _leeway(below, above, counted, reference)
+        series[reference:] = leeway.surely(series)[reference:]
         noise = np.hstack([np.nan_to_num(common_noise), noise])
-        return cls(watched, idle, expected, series, noise, counted)
+        return cls(watched, idle, expected, series, noise, counted, np.maximum(*leeway))
 
     @np.errstate(all="ignore")
     def alone(self, reach: Floats, lines: slice) -> Floats:
@@ -106,10 +124,21 @@ class Levels(NamedTuple):
 
         One of p counted features gives 1/p of its move to the size, and keeps the rest.
         """
-        counted = self.counted[lines]
+        counted, reach = self.counted[lines], reach + self.leeway[lines]
         given = counted / counted.sum(axis=1, keepdims=True).clip(1)
         least = np.fmin(reach[:, 1:] / (1 - given), reach[:, :1] / given)
         return np.where(np.isnan(self.series[lines, 1:]), np.nan, least)
+
+
+def _leeway(below: Floats, above: Floats, counted: Bools, reference: int) -> Leeway:
+    """That of each series, from the arms of each watched feature's bracket on the same scale."""
+    down, up = below + above[:reference].mean(axis=0), above + below[:reference].mean(axis=0)
+    part = counted / counted.sum(axis=1, keepdims=True).clip(1)
+    size_down, size_up = (np.sum(part * arm, axis=1, keepdims=True) for arm in (down, up))
+    return Leeway(
+        np.hstack([size_down, (1 - part) * down + size_up - part * up]),
+        np.hstack([size_up, (1 - part) * up + size_down - part * down]),
+    )
 
 
 def _watched(observed: Observed, reference: int, least: int) -> Ints:

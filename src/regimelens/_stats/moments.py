@@ -112,7 +112,20 @@ class Moments:
     @property
     def importance(self) -> Floats:
         """Mean |x| of each line."""
-        return mean_of(self.absolute, self.weight)
+        return mean_of(self.floored, self.weight)
+
+    @property
+    def floored(self) -> Floats:
+        """`absolute`, raised to |Σwx| where sampling has put it below what it can truly be."""
+        if not self.of("below").size:
+            return self.absolute
+        return np.maximum(self.absolute, np.abs(self.signed))
+
+    @property
+    def scatter(self) -> Floats:
+        """`centred`, without what the noise of sampled values adds to it."""
+        noise = self.of("noise")
+        return np.maximum(self.centred - noise, 0) if noise.size else self.centred
 
     @property
     def features(self) -> int:

@@ -14,15 +14,21 @@ def rows_for_precision(regime: Profile, precision: float, alpha: float) -> float
     varies = regime.variance.value > 0
     if not varies.any() or regime.cut_bound.any():
         return np.nan
-    relative = np.max(regime.variance.value[varies] / regime.importance[varies] ** 2)
-    return float(regime.rows * special.ndtri(alpha / 2) ** 2 * relative / precision**2)
+    # More rows do not narrow the bracket of sampled values.
+    room = (precision * regime.importance - np.maximum(regime.bracket.below, regime.bracket.above))[
+        varies
+    ]
+    if room.min() <= 0:
+        return np.nan
+    relative = np.max(regime.variance.value[varies] / room**2)
+    return float(regime.rows * special.ndtri(alpha / 2) ** 2 * relative)
 
 
 def rows_for_top(regime: Profile, k: int, alpha: float) -> float:
     """The rows that separate the `k` leading features from the rest. None settle a tie."""
     order = np.argsort(-regime.importance)[: np.count_nonzero(~np.isnan(regime.importance))]
     top, rest = order[:k], order[k:]
-    gap = regime.importance[top, None] - regime.importance[rest]
+    gap = regime.bracket.low[top, None] - regime.bracket.high[rest]
     if (
         regime.errors is None
         or not len(rest)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .blocks import even_groups
+from .brackets import Bracket
 from .moments import Bools, Floats, Ints, Moments
 from .ranks import average_ranks
 from .variance import ROUNDING, BlockErrors, BlockSums, MarginErrors, Variance
@@ -53,6 +54,7 @@ class Profile:
         allowance: What rare, unseen values could add to a sparse feature's importance.
         coverage: The fraction of rows that report the feature.
         cut_bound: The most that values cut from a top-k extract add to the importance.
+        bracket: Where the importance lies, if the values were cut or sampled.
     """
 
     rows: int
@@ -73,6 +75,7 @@ class Profile:
     allowance: Floats
     coverage: Floats
     cut_bound: Floats
+    bracket: Bracket
     _variances: dict[Contrast, Variance] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -106,6 +109,8 @@ class Profile:
 
         cut = whole.cut_bound.shape[1] > 0
         cut_bound = whole.cut_bound[0] / weight if cut else np.zeros_like(importance)
+        bracket, scatter = Bracket.of(whole).take(0), whole.scatter[0] / weight
+        close = (cut_bound == 0) & ~bracket.is_wide
         return cls(
             rows=rows,
             size=size,
@@ -113,7 +118,7 @@ class Profile:
             share=share,
             ranks=average_ranks(importance),
             signed_mean=mean,
-            std=np.sqrt(spread * size / (size - 1)) if size > 1 else np.nan * spread,
+            std=np.sqrt(scatter * size / (size - 1)) if size > 1 else np.nan * spread,
             blocks=blocks,
             both_errors=both_errors,
             errors=errors,
@@ -121,10 +126,11 @@ class Profile:
             share_variance=share_variance,
             total_variance=total_variance,
             n_effective=np.where(varies, np.minimum(worth, rows), np.nan),
-            reliable=varies & steady & (variance.df >= FEWEST_DF) & ~rare & (cut_bound == 0),
+            reliable=varies & steady & (variance.df >= FEWEST_DF) & ~rare & close,
             allowance=np.where(rare, 3 * typical_value / size, 0),
             coverage=whole.reported[0] / rows if cut else np.ones_like(importance),
             cut_bound=cut_bound,
+            bracket=bracket,
         )
 
     def ignoring(self, features: Bools, *, drop: bool) -> Self:
@@ -144,6 +150,11 @@ class Profile:
         names = ("importance", "share", "signed_mean", "std", "coverage")
         unknown: dict[str, Any] = {x: np.where(absent, np.nan, getattr(self, x)) for x in names}
         return replace(self, ranks=ranks, _variances={}, **unknown)
+
+    @property
+    def blurred(self) -> Bools:
+        """The features whose values are sampled too coarsely to be tested."""
+        return np.asarray(self.bracket.is_wide & (self.cut_bound == 0))
 
     @property
     def leader(self) -> int:

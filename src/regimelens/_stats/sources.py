@@ -40,7 +40,7 @@ def contributions(by_pair: Floats, change: Estimate, margins: Sequence[Dependenc
     of_rest = _variance(rest, margins or [Dependence(np.arange(len(rest), dtype=float), False)])
     of_change = Variance(part**2 * change.variance.value, change.variance.df + 0 * part)
     variance = Variance(*(each.reshape(part.shape) for each in of_rest)).plus(of_change)
-    return Estimate(value, variance, change.allowance + 0 * part)
+    return Estimate(value, variance, change.allowance + 0 * part, change.bracket * np.abs(part))
 
 
 def _variance(values: Floats, margins: Sequence[Dependence]) -> Variance:

@@ -31,16 +31,17 @@ _STEP = 1e-30
 
 
 class Estimate(NamedTuple):
-    """One number per feature, its variance, and how far the bins themselves may have put it off."""
+    """One number per feature, its variance, and how far bins and sampling may put it off."""
 
     value: Floats
     variance: Variance
     allowance: Floats
+    bracket: Floats | float = 0.0
 
     @np.errstate(all="ignore")
     def reach(self, alpha: float) -> Floats:
         """Half the width of the interval; NaN where there is none."""
-        return self.variance.half_width(alpha) + self.allowance
+        return self.variance.half_width(alpha) + self.allowance + self.bracket
 
     def significant(self, alpha: float) -> Bools:
         """Whether the interval leaves out zero."""
@@ -64,12 +65,13 @@ class Layout(NamedTuple):
 
 @dataclass(frozen=True)
 class BinnedRegime:
-    """One regime's block sums by bin."""
+    """One regime's block sums by bin. Sampling may put `means.absolute` off by `bracket`."""
 
     blocks: Sequence[Blocks]
     means: BinSums
     weight: float
     size: float
+    bracket: Floats
 
     @classmethod
     def of(cls, blocks: Sequence[Blocks]) -> Self:
@@ -77,7 +79,9 @@ class BinnedRegime:
         whole = blocks[0].moments.pooled()
         size = float(whole.weight[0] ** 2 / whole.weight_squared[0])
         means = BinSums(*(mean_of(sums, whole.weight)[0] for sums in BinSums.of(whole)))
-        return cls(blocks, means, float(whole.weight[0]), size)
+        bracket = mean_of(whole.of("bin_bracket"), whole.weight)[0]
+        bracket = bracket if bracket.size else np.zeros_like(means.weight)
+        return cls(blocks, means, float(whole.weight[0]), size, bracket)
 
 
 @dataclass(frozen=True)
@@ -142,17 +146,18 @@ class Split:
         of_change, *of_parts, of_agreement, of_turn = _variances(first, second, statistics, layout)
         bend = np.where(identified, total(_bend(a, b, own & comparable) ** 2), np.nan)
         of_mix, of_effect = (each._replace(value=each.value + bend) for each in of_parts)
-        rounding = _ROUNDING * (before + after)
+        rounding = _ROUNDING * np.abs(before + after)
         # Among pooled levels, a change of level cannot be told from a change of effect.
         allowance = rounding + total(np.abs(by_bin) * layout.pooled)
         agreement = total(curves.agreement(a, b))
         early, late = (level[layout.starts] for level in curves.levels)
+        in_change, in_mix, in_effect = map(total, _brackets(first, second, comparable))
         return cls(
-            before=before,
-            after=after,
-            change=Estimate(after - before, of_change, rounding),
-            mix=Estimate(after - before - effect, of_mix, allowance),
-            effect=Estimate(effect, of_effect, allowance),
+            before=np.maximum(before, 0),
+            after=np.maximum(after, 0),
+            change=Estimate(after - before, of_change, rounding, in_change),
+            mix=Estimate(after - before - effect, of_mix, allowance, in_mix),
+            effect=Estimate(effect, of_effect, allowance, in_effect),
             agreement=Estimate(agreement, of_agreement, rounding * (before + after)),
             correlation=agreement
             / np.sqrt(total(curves.variation(a, 0)) * total(curves.variation(b, 1))),
@@ -229,6 +234,14 @@ def _bend(a: BinSums, b: BinSums, own: Bools) -> Floats:
     """
     in_a, in_b = (_slope(_covariation(x), _scatter(x), own) for x in (a, b))
     return (a.weight + b.weight) / 2 * (in_b - in_a) / 2 * _gap(a, b)
+
+
+def _brackets(first: BinnedRegime, second: BinnedRegime, comparable: Bools) -> list[Floats]:
+    """How far the brackets of sampled values may put each bin's change, mix and effect off."""
+    a, b, both = first.means, second.means, first.bracket + second.bracket
+    of_means = _mean(first.bracket, a) + _mean(second.bracket, b)
+    mix = np.where(comparable, np.abs(b.weight - a.weight) / 2 * of_means, both)
+    return [both, mix, comparable * (a.weight + b.weight) / 2 * of_means]
 
 
 def _has_slope(regime: BinnedRegime) -> Bools:

@@ -7,6 +7,7 @@ from .about import About as About
 from .about import check_comparable as check_comparable
 from .about import check_one_model as check_one_model
 from .about import pooled as pooled
+from .about import refuse_sampled_rows as refuse_sampled_rows
 from .calendar import EPOCH as EPOCH
 from .calendar import Period as Period
 from .calendar import as_day as as_day
@@ -56,6 +57,7 @@ from .quantities import INPUT_PRESENT as INPUT_PRESENT
 from .quantities import INPUT_SUM as INPUT_SUM
 from .quantities import INPUT_UNSEEN as INPUT_UNSEEN
 from .quantities import OF_A_DIAGNOSIS as OF_A_DIAGNOSIS
+from .quantities import OF_DRAWS as OF_DRAWS
 from .quantities import OF_INPUTS as OF_INPUTS
 from .quantities import OF_NUMBERS as OF_NUMBERS
 from .quantities import OF_OUTCOMES as OF_OUTCOMES
@@ -67,6 +69,7 @@ from .quantities import WITH_SPREAD as WITH_SPREAD
 from .quantities import Quantity as Quantity
 from .quantities import Row as Row
 from .quantities import of_a_summary as of_a_summary
+from .quantities import of_sampled_values as of_sampled_values
 from .quantities import with_companions as with_companions
 from .reading import damaged as damaged
 from .reading import joined as joined

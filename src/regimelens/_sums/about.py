@@ -84,6 +84,11 @@ class About(NamedTuple):
         return self.model.split(_SEPARATOR) if self.model else []
 
     @property
+    def is_sampled(self) -> bool:
+        """Whether any of the values are estimates from random draws."""
+        return "sampled" in (self.method or "").split(_SEPARATOR)
+
+    @property
     def several_models(self) -> bool:
         """Whether these are the pooled values of several models."""
         return _SEPARATOR in (self.fingerprint or self.model or "")
@@ -126,6 +131,16 @@ def pooled(abouts: Iterable[About]) -> About:
         elif known:
             facts[name] = _SEPARATOR.join(dict.fromkeys(_SEPARATOR.join(known).split(_SEPARATOR)))
     return About(**facts)
+
+
+def refuse_sampled_rows(abouts: Iterable[About]) -> None:
+    """Refuse rows of sampled values, which come without the draws that would bracket them."""
+    if any(each.is_sampled for each in abouts):
+        raise RegimelensError(
+            "These SHAP values were sampled. Their noise raises each feature's importance by "
+            "another amount, which would pass for a change. Summarise the inputs instead, with "
+            f"{option('model')}: that allows for the noise."
+        )
 
 
 def check_comparable(abouts: Iterable[About]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from .._stats import Floats, Moments, Summed
-from .quantities import CUT_BOUND, UNREPORTED, Quantity, storable, with_companions
+from .quantities import CUT_BOUND, OF_DRAWS, UNREPORTED, Quantity, storable, with_companions
 
 
 def written_quantities(moments: Moments) -> dict[str, pl.Series]:
@@ -46,6 +46,8 @@ def read_quantities(
             continue
         column = lines[quantity.column]
         if quantity.shape in ("block", "feature"):
+            if quantity in OF_DRAWS:
+                column = column.fill_null(0)
             matrix = column.cast(pl.Float64).to_numpy(writable=True).reshape(-1, features)
             sums[quantity.summed] = matrix[:, :1] if quantity.shape == "block" else matrix
             continue

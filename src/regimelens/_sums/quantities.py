@@ -3,8 +3,8 @@
 docs/architecture.md shows how to add one.
 """
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from .._stats import Summed
@@ -42,6 +42,7 @@ class Quantity(Summed):
         of_input: Whether it is a sum of each feature's input, rather than of its SHAP value.
         of_score: Whether its roles are the columns that `scores.py` derives from all of a row's
             values. One that is per feature must be in proportion to the value.
+        of_draws: For sampled values, the field of `Sampled` that it reads as the row's value.
     """
 
     column: str
@@ -50,6 +51,7 @@ class Quantity(Summed):
     roles: tuple[str, ...] = ()
     of_input: bool = False
     of_score: bool = False
+    of_draws: str = "mean"
 
     def __post_init__(self) -> None:
         if self.merge == "centred" and (self.shape != "feature" or self.roles or not self.mean):
@@ -94,6 +96,18 @@ OF_A_SUMMARY = [*WITH_SPREAD]
 #: What a top-k extract adds: the rows that do not report a feature, and the most that they hide.
 UNREPORTED = Quantity("unreported", default=0.0, column="n_reported", of=None)
 CUT_BOUND = Quantity("cut_bound", default=0.0, column="sum_slack", of=None)
+
+
+def _of_draws(name: str, column: str) -> Quantity:
+    return Quantity(name, default=0.0, column=column, of=lambda row: row.value, of_draws=name)
+
+
+#: What sampled values add: how far the bracket reaches from `ABSOLUTE`, and the values' variance.
+OF_DRAWS = (
+    _of_draws("below", "sum_abs_below"),
+    _of_draws("above", "sum_abs_above"),
+    _of_draws("noise", "sum_noise"),
+)
 
 
 def _of_input(name: str, of: Callable[[Row], Term] | None, **rule: Any) -> Quantity:
@@ -201,6 +215,26 @@ OF_A_DIAGNOSIS = (
 )
 
 
+#: What a diagnosis of sampled values adds: the longer arm of each bin's bracket.
+BIN_BRACKET = replace(_by_bin("bracket", lambda row: row.value), of_draws="below")
+
+# The magnitude of a noisy value is too large, so these read the estimate that is not.
+_OF_MAGNITUDES: dict[str, Callable[[Row], Term]] = {
+    "absolute": lambda row: row.value,
+    "bin_absolute": lambda row: row.value,
+    "bin_products": lambda row: row.input * row.value,
+}
+
+
+def of_sampled_values(quantities: Sequence[Quantity]) -> list[Quantity]:
+    """What is summed in the place of these quantities if the values are sampled."""
+    own = [
+        replace(x, of=_OF_MAGNITUDES[x.name], of_draws="size") if x.name in _OF_MAGNITUDES else x
+        for x in quantities
+    ]
+    return [*own, BIN_BRACKET] if any(x.shape == "bin" for x in own) else [*own, *OF_DRAWS]
+
+
 def of_a_summary(roles: Collection[str]) -> list[Quantity]:
     """The quantities of a summary whose rows have these numeric roles."""
     return [each for each in OF_A_SUMMARY if all(role in roles for role in each.roles)]
@@ -208,7 +242,15 @@ def of_a_summary(roles: Collection[str]) -> list[Quantity]:
 
 def storable() -> list[Quantity]:
     """The quantities that a stored table may have a column for."""
-    return [*OF_A_SUMMARY, UNREPORTED, CUT_BOUND, *OF_INPUTS, *OF_PREDICTIONS, *OF_OUTCOMES]
+    return [
+        *OF_A_SUMMARY,
+        UNREPORTED,
+        CUT_BOUND,
+        *OF_DRAWS,
+        *OF_INPUTS,
+        *OF_PREDICTIONS,
+        *OF_OUTCOMES,
+    ]
 
 
 def with_companions(summed: Collection[Quantity]) -> list[Quantity]:

@@ -16,6 +16,7 @@ from .merging import added_up
 from .outcomes import with_checked_outcomes
 from .overlap import repeated
 from .products import PRODUCTS, read_products
+from .quantities import OF_DRAWS
 from .record import Basis, Margin, Record
 from .spellings import TRUTHS, agreed
 from .storage import ABOUT_COLUMNS, ALWAYS, FORMAT_VERSION, KEY_COLUMNS, PER_BLOCK, SCHEMA
@@ -201,13 +202,26 @@ def _checked(lines: pl.DataFrame) -> pl.DataFrame:
             ". In a long table, also look for repeated lines, and for lines of one row that "
             "differ in time, cluster or weight."
         )
+    is_sampled = _check_brackets(lines)
     for name in SCHEMA.keys() - {"regime", *_OPTIONAL}:
         column = lines[name]
         if column.has_nulls() or (column.dtype == pl.Float64 and not column.is_finite().all()):
             raise damaged(f"{name} has missing or unreadable values")
-        if name in (*PER_BLOCK, *ALWAYS) and name != "sum_signed" and (column < 0).any():
+        may_be_negative = name == "sum_signed" or (name == "sum_abs" and is_sampled)
+        if name in (*PER_BLOCK, *ALWAYS) and not may_be_negative and (column < 0).any():
             raise damaged(f"{name} has negative values")
     return lines
+
+
+def _check_brackets(lines: pl.DataFrame) -> bool:
+    """Whether a part is of sampled values. Without their brackets, those would pass for exact."""
+    if not About(method=lines["about_method"][0]).is_sampled:
+        return False
+    for name in (quantity.column for quantity in OF_DRAWS):
+        sums = lines[name].cast(pl.Float64, strict=False) if name in lines else None
+        if sums is None or sums.has_nulls() or not (sums.is_finite() & (sums >= 0)).all():
+            raise damaged(f"its values are sampled, but {name} is missing or unreadable")
+    return True
 
 
 def _read_margin(lines: pl.DataFrame, features: list[str], regime_rows: Floats) -> Margin:

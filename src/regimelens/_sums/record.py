@@ -123,6 +123,11 @@ class Record:
         return not self.weighted and bool(np.any(self.moments.weight_squared > self.moments.weight))
 
     @property
+    def bracketed(self) -> bool:
+        """Whether any SHAP values are sampled, so that their importance has a bracket."""
+        return bool(self.moments.of("below").size or self.moments.of("bin_bracket").size)
+
+    @property
     def has_outcomes(self) -> bool:
         """Whether outcomes were given, even if none has arrived."""
         return bool(np.isfinite(self.moments.of("outcome_rows")).any())

@@ -6,6 +6,7 @@ from .._analysis import Analysis, partly_present
 from .._base import MAX_MULTIPLIED, MAX_MULTIPLIED_IN_SQL, counted, listing, some
 from .findings import left_out
 from .parts import Phrase
+from .sampling import sampling_caveats
 
 DAGGER = "†"
 DOUBT = f"{DAGGER} Too few independent rows, or too little variation, for reliable intervals."
@@ -51,6 +52,7 @@ def caveats_of(analysis: Analysis) -> list[Phrase]:
             "Which feature stopped working was left out: slopes need exact values of at most "
             f"{MAX_MULTIPLIED:,} features in memory, or {MAX_MULTIPLIED_IN_SQL} in SQL."
         )
+    notes += sampling_caveats(analysis)
     if record.sampled:
         notes.append("The model was explained on a sample of the rows; intervals allow for that.")
     if record.dropped:

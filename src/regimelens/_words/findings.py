@@ -32,10 +32,12 @@ from .accuracy import note_text, signal_text, worse_text
 from .faults import breakage_text
 from .parts import FeatureName, Number, RegimeLabel, Sentence, feature_list, joined, list_of, say
 from .predictions import prediction_text
+from .sampling import TOO_COARSE, not_tested
 
 OBSTACLES = {
     Obstacle.VALUES_CUT_OFF: "the extract holds only each row's top values, and a test needs them "
     "all",
+    Obstacle.SAMPLED_TOO_COARSELY: TOO_COARSE,
     Obstacle.ALL_ZERO: "every SHAP value is zero in both regimes",
     Obstacle.TOO_FEW_ROWS: "a regime has fewer than three independent rows, times or clusters",
     Obstacle.NO_VARIATION: "the values do not vary in either regime",
@@ -93,12 +95,13 @@ def detail(finding: Finding, unit: str = "") -> Sentence:
         case PartlyPresent():
             return _partly_present(finding)
         case NothingFound():
-            return say(
+            reach = say(
                 "To be noticed, a typical feature would have had to change {} times, or all of "
                 "them together {} times.",
                 times(finding.hidden),
                 times(finding.hidden_in_all),
             )
+            return joined([reach, not_tested(finding.blurred)])
         case Untested():
             return say("{}.", OBSTACLES[finding.obstacle])
         case UncertainStep(step=step):

@@ -53,6 +53,7 @@ from .parts import (
     say,
 )
 from .predictions import moved
+from .sampling import not_tested
 
 _MOST_ALARMS = 3
 _OF_WHOLE = {
@@ -84,6 +85,8 @@ def remarks_on(judgement: Judgement) -> list[Phrase]:
     if judgement.unwatched:
         names = _names(judgement.unwatched)
         phrases.append(say("Not tested (too little of it in the reference): {}.", names))
+    if judgement.blurred:
+        phrases.append(not_tested(judgement.blurred))
     if judgement.unchecked_inputs:
         names = _names(judgement.unchecked_inputs)
         phrases.append(say("Inputs not checked (not summed here or in the reference): {}.", names))

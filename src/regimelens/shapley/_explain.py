@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._base import progress
-from ._explainer import prepare
+from ._explainer import TUNING_ROWS, prepare
 from ._explanation import Explanation
 from ._rows.tables import native, read_rows
 
@@ -21,7 +21,7 @@ def explain(
     output: Hashable = None,
     method: str = "auto",
 ) -> Explanation:
-    """Compute a model's SHAP values without sampling.
+    """Compute a model's SHAP values: exactly, unless sampling is asked for.
 
     Args:
         model: A fitted scikit-learn estimator or pipeline, an XGBoost, LightGBM or CatBoost model,
@@ -37,7 +37,9 @@ def explain(
         method: "linear" is the closed form. "tree_path_dependent" is TreeSHAP, which takes neither
             a background nor groups. "exact" gives interventional values: from the trees of a tree
             model, and otherwise from up to rows × background rows × 2**players predictions.
-            "auto" takes the first that applies.
+            "auto" takes the first of those that applies. "sampled" estimates interventional values
+            of any model. They add up and are unbiased, but each is noisy, so they cannot be
+            summarised afterwards: pass the model to `summarize` instead.
 
     Returns:
         The values, with their method and scale. Linear and boosted models are explained before
@@ -68,6 +70,9 @@ def explain(
     if drawn:
         explainer.limit(rows.shape[0], background=rows.shape[0])
         explainer = explainer.with_background(table)
+    if explainer.is_sampled:
+        spread = np.unique(np.linspace(0, rows.shape[0] - 1, TUNING_ROWS).astype(np.intp))
+        explainer = explainer.tuned(native(read_rows(rows, "X")[spread]))
     with progress("Shapley values", rows.shape[0]) as bar:
         values = explainer.values(rows, advance=bar.update)
     return Explanation(

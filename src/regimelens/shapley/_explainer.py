@@ -8,8 +8,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._base import RegimelensError, checkpoint, fork_safe
-from .._stats import Floats
+from .._base import RegimelensError, checkpoint, fork_safe, progress
+from .._stats import Floats, Sampled
 from ._models.fingerprint import fingerprint
 from ._models.labels import Search, known_labels, require_known_labels
 from ._models.model import Model
@@ -26,10 +26,25 @@ from ._rows.matching import (
     placeholders,
 )
 from ._rows.players import form_players
-from ._rows.tables import native, read_rows
+from ._rows.seeds import Seeds, seeds_of
+from ._rows.tables import Rows, native, read_rows
 from ._solvers.all_outputs import adding, games_to_add
-from ._solvers.game import Advance, Game, Method, Solver
+from ._solvers.game import (
+    FEWEST_DRAWS,
+    MOST_DRAWS,
+    Advance,
+    Game,
+    Method,
+    Sampler,
+    Solver,
+    rows_that_fit,
+)
 from ._solvers.methods import choose_method, method_named
+
+#: The rows of a regime on which to choose the number of draws.
+TUNING_ROWS = 200
+# The draws are doubled until every bracket is narrower than this part of the total importance.
+_WIDEST_BRACKET = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +54,7 @@ class _Request:
     Attributes:
         example: The first of the sample's rows, if it had any, which stands for their types.
         columns: The names of the caller's columns, or None for an array.
+        draws: Those of each row for sampled values, once they are chosen.
     """
 
     model: Any
@@ -49,6 +65,8 @@ class _Request:
     output: Hashable
     method: str
     may_sum: bool
+    may_sample: bool
+    draws: int | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,7 +90,7 @@ class Explainer:
     _games: list[Game] = field(repr=False)
     _expected: list[str] = field(repr=False)
     _method: Method = field(repr=False)
-    _solver: Solver | None = field(repr=False)
+    _solver: Solver | Sampler | None = field(repr=False)
 
     @property
     def _game(self) -> Game:
@@ -83,6 +101,24 @@ class Explainer:
     def is_signed(self) -> bool:
         """Whether the values are those of one output, and not a sum of magnitudes."""
         return len(self._games) == 1
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the values are noisy, so that a summary must be made of `estimates`."""
+        return isinstance(self._solver, Sampler)
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether `tuned` has chosen the number of draws."""
+        return self._request.draws is not None
+
+    @property
+    def members(self) -> dict[str, list[str]]:
+        """The columns of each player."""
+        members: dict[str, list[str]] = {name: [] for name in self.players}
+        for column, owner in zip(self.columns, self._game.owners, strict=True):
+            members[self.players[owner]].append(column)
+        return members
 
     @property
     def needs_background(self) -> bool:
@@ -135,6 +171,23 @@ class Explainer:
         request = replace(self._request, background=background, method=self.method)
         return _build(request, self._game.model)
 
+    @fork_safe
+    def tuned(self, rows: Any) -> "Explainer":
+        """The same explainer, with as many draws as bracket these rows' importances closely."""
+        # Seeds of their own keep the choice apart from the draws that are reported.
+        seeds, draws = ~np.arange(rows.shape[0], dtype=np.uint64), FEWEST_DRAWS
+        while draws < MOST_DRAWS and len(seeds):
+            with progress(f"Trying {draws} draws a row", len(seeds)) as bar:
+                found = self._with_draws(draws).estimates(rows, seeds, advance=bar.update)
+            if found.widest < _WIDEST_BRACKET:
+                break
+            draws *= 2
+        return self._with_draws(draws)
+
+    def _with_draws(self, draws: int) -> "Explainer":
+        games = [replace(game, draws=draws) for game in self._games]
+        return replace(self, _request=replace(self._request, draws=draws), _games=games)
+
     def select(self, batch: Any) -> Any:
         """The columns of a batch that the model takes, in its order."""
         return native(match(read_rows(batch, "X", least=0), self._expected, "X"))
@@ -168,34 +221,52 @@ class Explainer:
         `advance` is called with the number of further rows that are done.
         """
         solver = self._ready()
-        rows = read_rows(self.select(batch), "X", least=0)
+        if isinstance(solver, Sampler):
+            return self.estimates(batch, self.seeds(batch), advance=advance).mean
+        rows = self._conformed(batch)
         values, done = np.empty((rows.shape[0], len(self.players))), 0
         self.limit(len(values))
-        if self._game.example is not None and len(values):
-            rows = conform(rows, self._game.example)
-
-        def step(count: float) -> None:
-            checkpoint()
-            advance(count)
-
         for part in self._game.slices(rows, solver.most_rows):
-            solved = solver.solve(part, step)
+            solved = solver.solve(part, _interruptible(advance))
             np.multiply(solved, solver.output.sign, out=values[done : done + len(solved)])
             done += len(solved)
         return values
 
     @fork_safe
+    def seeds(self, batch: Any) -> Seeds:
+        """A seed for each row, which equal rows share."""
+        return seeds_of(self._conformed(batch))
+
+    @fork_safe
+    def estimates(
+        self, batch: Any, seeds: Seeds, *, advance: Advance = lambda rows: None
+    ) -> Sampled:
+        """The values of an explainer that `is_sampled`, with their brackets."""
+        sampler, rows, draws = self._ready(), self._conformed(batch), self._game.draws
+        assert isinstance(sampler, Sampler)
+        self.limit(len(seeds))
+        fields, done = np.empty((len(Sampled._fields), len(seeds), len(self.players))), 0
+        # The arithmetic on the draws holds several arrays of their size at once.
+        for part in self._game.slices(rows, rows_that_fit(8 * draws * len(self.players))):
+            own = slice(done, done := done + part.shape[0])
+            fields[:, own] = sampler.estimate(part, seeds[own], draws, _interruptible(advance))
+        found = Sampled(*fields)
+        return found._replace(mean=found.mean * sampler.output.sign)
+
+    def _conformed(self, batch: Any) -> Rows:
+        rows, example = read_rows(self.select(batch), "X", least=0), self._game.example
+        return rows if example is None or not rows.shape[0] else conform(rows, example)
+
+    @fork_safe
     def rivals(self, batch: Any) -> Floats:
         """What must be taken off the explained class's score to make it that class's log-odds."""
-        rows = read_rows(self.select(batch), "X", least=0)
+        rows = self._conformed(batch)
         if not rows.shape[0]:
             return np.empty(0)
-        if self._game.example is not None:
-            rows = conform(rows, self._game.example)
         others = np.delete(self._game.model.predict(native(rows)), self._ready().output.column, 1)
         return np.asarray(np.logaddexp.reduce(others, axis=1))
 
-    def _ready(self) -> Solver:
+    def _ready(self) -> Solver | Sampler:
         if self._solver is None:
             raise RegimelensError(
                 f"The {self.method!r} method compares rows with a background. Pass background=."
@@ -204,6 +275,14 @@ class Explainer:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _build, (self._request,)
+
+
+def _interruptible(advance: Advance) -> Advance:
+    def step(count: float) -> None:
+        checkpoint()
+        advance(count)
+
+    return step
 
 
 def prepare(
@@ -216,6 +295,7 @@ def prepare(
     output: Hashable = None,
     method: str = "auto",
     may_sum: bool = False,
+    may_sample: bool = False,
 ) -> Explainer:
     """Read a model and do all the work that does not depend on the rows to explain.
 
@@ -228,6 +308,7 @@ def prepare(
         output: The class or output to explain.
         method: The method, or "auto".
         may_sum: Whether `output` may be "sum", for a caller that heeds `is_signed`.
+        may_sample: Whether "auto" may sample, for a caller that heeds `is_sampled`.
     """
     known = read_model(model)
     example = None
@@ -248,6 +329,7 @@ def prepare(
         output=output,
         method=method,
         may_sum=may_sum,
+        may_sample=may_sample,
     )
     return _build(request, known)
 
@@ -288,10 +370,15 @@ def _build(request: _Request, model: Model | None = None) -> Explainer:
         request = replace(request, background=native(background))
 
     game = Game(
-        model=model, output=request.output, owners=owners, background=background, example=example
+        model=model,
+        output=request.output,
+        owners=owners,
+        background=background,
+        example=example,
+        draws=request.draws or FEWEST_DRAWS,
     )
     games = games_to_add(game) if request.may_sum else [game]
-    method_name = choose_method(request.method, games[0])
+    method_name = choose_method(request.method, games[0], may_sample=request.may_sample)
     for other in games[1:]:
         choose_method(method_name, other)
     method = method_named(method_name)

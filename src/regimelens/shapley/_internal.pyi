@@ -1,4 +1,5 @@
 from ._explain import explain as explain
+from ._explainer import TUNING_ROWS as TUNING_ROWS
 from ._explainer import Explainer as Explainer
 from ._explainer import input_names as input_names
 from ._explainer import prepare as prepare

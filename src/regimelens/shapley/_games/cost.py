@@ -5,6 +5,7 @@ import math
 from ..._base import RegimelensError, counted
 
 MAX_PLAYERS = 30
+MAX_PREDICTIONS = 10**11
 
 
 def limit_players(players: int, most: int = MAX_PLAYERS) -> None:

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..._base import RegimelensError
-from ..._stats import Floats
+from ..._stats import Floats, Sampled
 from .._models.model import Output
+from .._rows.seeds import Seeds
 from .._rows.tables import Rows, native
-from .game import Advance, Game, Solver
+from .game import Advance, Game, Sampler, Solver
 
 SUM = "sum"
 
@@ -29,10 +30,13 @@ def games_to_add(game: Game) -> list[Game]:
     return [replace(game, output=label) for label in labels]
 
 
-def adding(solvers: list[Solver]) -> Solver:
+def adding(each: list[Solver | Sampler]) -> Solver | Sampler:
     """Add several solvers' magnitudes, which lead to no prediction. One alone keeps its signs."""
-    if len(solvers) == 1:
-        return solvers[0]
+    if len(each) == 1:
+        return each[0]
+    if samplers := [one for one in each if isinstance(one, Sampler)]:
+        return _adding_sizes(samplers)
+    solvers = [one for one in each if isinstance(one, Solver)]
 
     def solve(rows: Rows, advance: Advance) -> Floats:
         def in_part(count: float) -> None:
@@ -46,3 +50,16 @@ def adding(solvers: list[Solver]) -> Solver:
         solve=solve,
         most_rows=min(solver.most_rows for solver in solvers),
     )
+
+
+def _adding_sizes(samplers: list[Sampler]) -> Sampler:
+    def estimate(rows: Rows, seeds: Seeds, draws: int, advance: Advance) -> Sampled:
+        def in_part(count: float) -> None:
+            advance(count / len(samplers))
+
+        parts = [sampler.estimate(rows, seeds, draws, in_part) for sampler in samplers]
+        whole = Sampled(*np.sum(parts, axis=0))
+        return whole._replace(mean=whole.size)
+
+    base = sum(abs(sampler.base) for sampler in samplers)
+    return Sampler(output=Output(SUM, 0), base=base, estimate=estimate)

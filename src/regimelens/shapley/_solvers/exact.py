@@ -1,7 +1,7 @@
 """Interventional values of any model: from its trees or members, or else by enumeration."""
 
-from ..._base import RegimelensError, counted
-from .._games.cost import MAX_PLAYERS, describe_work
+from ..._base import RegimelensError, counted, option
+from .._games.cost import MAX_PLAYERS, MAX_PREDICTIONS, describe_work
 from .enumeration.solver import enumeration_solver
 from .game import Game, Method, Solver
 from .linear import linear_solver
@@ -9,8 +9,8 @@ from .sums import parts_of, sum_solver
 from .trees.cost import LARGE_TREE
 from .trees.solver import readable_trees, tree_solver
 
-MAX_PREDICTIONS = 10**11
 MAX_WALKS = 10**11
+_BACKGROUND_ROWS = 100
 
 
 def _solver(game: Game) -> Solver:
@@ -27,6 +27,14 @@ def _has_shortcut(game: Game) -> bool:
     )
 
 
+def predictions_per_row(game: Game) -> int:
+    """The most that the model is asked for a row: nothing, if its trees or members are read."""
+    if _has_shortcut(game):
+        return 0
+    background = _BACKGROUND_ROWS if game.background is None else game.background.shape[0]
+    return int(background * 2**game.players)
+
+
 def _member_solver(game: Game) -> Solver:
     ensemble = readable_trees(game)
     return linear_solver(game) if ensemble is None else tree_solver(game, ensemble)
@@ -38,7 +46,11 @@ def _limit(game: Game, rows: int, background: int) -> None:
         sizes = (len(tree.left) for ensemble in ensembles for tree in ensemble.trees)
         _limit_walks(rows, background, sum(size > 2 * LARGE_TREE for size in sizes))
         return
-    remedy = "Pass fewer rows or a smaller background=, or merge columns with groups=."
+    remedy = (
+        "Pass fewer rows or a smaller background=, or merge columns with groups=. "
+        f"{option('method', 'sampled')} estimates the values instead: closely in a summary, but "
+        "with noise in each single row."
+    )
     if ensembles:
         remedy += (
             " The model's trees are no shortcut, since they split on combinations of columns. "
@@ -72,4 +84,4 @@ def _limit_walks(rows: int, background: int, large_trees: int) -> None:
         )
 
 
-METHOD = Method(solver=_solver, limit=_limit, background_rows=100)
+METHOD = Method(solver=_solver, limit=_limit, background_rows=_BACKGROUND_ROWS)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._stats import Floats
+from ..._stats import Floats, Sampled
 from .._models.model import Model, Output
+from .._rows.seeds import Seeds
 from .._rows.tables import Rows, native
 
 # Called with the number of rows that have been done since its last call.
@@ -17,6 +18,8 @@ Advance = Callable[[float], None]
 
 # Encoded rows can be far wider than the input, so they exist only this many cells at a time.
 _SLICE_CELLS = 2**23
+# The draws of each row, for a method that samples.
+FEWEST_DRAWS, MOST_DRAWS = 4, 512
 
 
 def rows_that_fit(features: int) -> int:
@@ -33,6 +36,7 @@ class Game:
         owners: The player of each input column.
         background: The rows that stand in for absent players, if there are any yet.
         example: At most one row, with the columns and types of the rows to come, if known.
+        draws: How many a method that samples takes of each row.
     """
 
     model: Model
@@ -40,6 +44,7 @@ class Game:
     owners: NDArray[np.intp]
     background: Rows | None
     example: Rows | None
+    draws: int = FEWEST_DRAWS
 
     @property
     def players(self) -> int:
@@ -104,6 +109,19 @@ class Solver:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Sampler:
+    """Stands in for a `Solver` whose values are noisy.
+
+    Attributes:
+        estimate: Takes rows, a seed for each and the number of draws, and reports its progress.
+    """
+
+    output: Output
+    base: float
+    estimate: Callable[[Rows, Seeds, int, Advance], Sampled]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Method:
     """One way to compute Shapley values.
 
@@ -116,7 +134,7 @@ class Method:
             rows that together are too much work.
     """
 
-    solver: Callable[[Game], Solver]
+    solver: Callable[[Game], Solver | Sampler]
     background_rows: int | None
     obstacle: Callable[[Game], str | None] = lambda game: None
     limit: Callable[[Game, int, int], None] | None = None

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 # Each is a module of this package that defines `METHOD`. "auto" takes the first that applies.
 # "exact" always does, so a method after it is used only where it is asked for.
-_MODULES = ("linear", "tree_path_dependent", "exact")
+_MODULES = ("linear", "tree_path_dependent", "exact", "sampled")
 
 #: All that `method=` takes.
 METHOD_NAMES = ("auto", *_MODULES)
@@ -22,8 +22,11 @@ def method_named(name: str) -> "Method":
     return method
 
 
-def choose_method(asked: str, game: "Game") -> str:
-    """The method that was asked for if it applies, or for "auto" the first that does."""
+def choose_method(asked: str, game: "Game", *, may_sample: bool = False) -> str:
+    """The method that was asked for if it applies, or for "auto" the first that does.
+
+    With `may_sample`, "auto" samples where enumeration would cost more than sampling ever does.
+    """
     if asked not in METHOD_NAMES:
         raise RegimelensError(f"method is {asked!r}. Use one of {listing(METHOD_NAMES)}.")
     if asked != "auto":
@@ -37,4 +40,13 @@ def choose_method(asked: str, game: "Game") -> str:
             f"This tree model has no path-dependent values: {game.model.pathless()}. Pass "
             "background= for exact interventional values instead."
         )
-    return next(name for name in _MODULES if method_named(name).obstacle(game) is None)
+    first = next(name for name in _MODULES if method_named(name).obstacle(game) is None)
+    return "sampled" if may_sample and first == "exact" and _sampling_is_cheaper(game) else first
+
+
+def _sampling_is_cheaper(game: "Game") -> bool:
+    from .exact import predictions_per_row
+    from .game import MOST_DRAWS
+    from .sampled import predictions_per_draw
+
+    return 0 < MOST_DRAWS * predictions_per_draw(game.players) < predictions_per_row(game)
