@@ -98,5 +98,5 @@ def _check_sample(sample: Any) -> None:
     is_word = isinstance(sample, str) and sample in ("auto", "all")
     if not (sample is None or is_count or is_word):
         raise RegimelensError(
-            f"{option('sample')} is a number of rows above 1, 'auto' or 'all', not {sample!r:.40}."
+            f"{option('sample')} is a number of rows above 1, or 'auto' or 'all', not {sample!r:.40}."
         )

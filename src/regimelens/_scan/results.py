@@ -23,11 +23,8 @@ from .._engines import Table, is_missing
 from .._plan import Blocking, Plan, RegimeKey, Vector, WideValues
 from .._stats import Floats, Ints, Moments, Summed
 from .._sums import (
-    CUT_BOUND,
+    BIN_BRACKET,
     DAY,
-    OF_OUTCOMES,
-    OF_PREDICTIONS,
-    UNREPORTED,
     About,
     Margin,
     Period,
@@ -43,6 +40,7 @@ from .._sums import (
     label_of,
     pooled,
     refuse_sampled_rows,
+    storable,
 )
 from .grouping import key_names, per_block
 from .outcomes import check_labels
@@ -150,8 +148,8 @@ def _by_quantity(plan: Plan, sums: Sums) -> dict[Summed, Floats]:
     matrices = dict(sums.matrices)
     for quantity in per_block(plan):
         matrices[quantity.name] = as_matrix(sums.groups.select(quantity.column), quantity)
-    # Only a scan can tell whether values were cut off, and which scores a model gives.
-    declared = (*plan.quantities, UNREPORTED, CUT_BOUND, *OF_PREDICTIONS, *OF_OUTCOMES)
+    # Only a scan can tell whether values were cut off or sampled, and which scores a model gives.
+    declared = (*plan.quantities, *storable(), BIN_BRACKET)
     return {each.summed: matrices[each.name] for each in declared if each.name in matrices}
 
 

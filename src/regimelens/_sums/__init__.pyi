@@ -51,6 +51,7 @@ from .products import PRODUCTS as PRODUCTS
 from .products import from_triangles as from_triangles
 from .quantities import ABSOLUTE as ABSOLUTE
 from .quantities import BASE as BASE
+from .quantities import BIN_BRACKET as BIN_BRACKET
 from .quantities import CENTRED as CENTRED
 from .quantities import CUT_BOUND as CUT_BOUND
 from .quantities import INPUT_PRESENT as INPUT_PRESENT
@@ -71,6 +72,7 @@ from .quantities import Quantity as Quantity
 from .quantities import Row as Row
 from .quantities import of_a_summary as of_a_summary
 from .quantities import of_sampled_values as of_sampled_values
+from .quantities import storable as storable
 from .quantities import with_companions as with_companions
 from .reading import damaged as damaged
 from .reading import joined as joined
