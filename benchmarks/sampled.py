@@ -140,7 +140,7 @@ def peers(name, function, rows, background, exact):
 
 
 def by_shapiq(name, function, rows, background, exact, budget):
-    """Its approximators at our number of predictions, shared in several ways with the background."""
+    """Its approximators at our number of predictions, against 1 to 8 background rows."""
     import shapiq
 
     rng, players, errors = np.random.default_rng(0), rows.shape[1], {}

@@ -170,8 +170,8 @@ def test_brackets_are_stored_and_a_table_without_them_is_refused():
 
 
 def test_a_negative_size_of_a_block_is_stored_but_never_shown():
-    rows = inputs(4).with_columns(h=0.0, t=pl.int_range(8))
-    table = rl.summarize(rows, regime="t", time="t", **SAMPLED | {"model": noisy}).to_frame()
+    rows = inputs(4).with_columns(h=0.0, r=pl.int_range(8))
+    table = rl.summarize(rows, regime="r", **SAMPLED | {"model": noisy}).to_frame()
     assert table["sum_abs"].min() < 0
     opened = rl.Summary.from_frame(table)
     assert opened.importance()["importance"].min() >= 0

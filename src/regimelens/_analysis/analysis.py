@@ -143,7 +143,13 @@ class Analysis:
         """Each regime's blocks in each margin."""
         margins = [
             [
-                Blocks(own, margin.in_time, margin.basis != "rows")
+                Blocks(
+                    own,
+                    margin.in_time,
+                    ids=margin.basis not in ("rows", "fits"),
+                    same_rows=self.record.has_versions,
+                    of_fits=margin.basis == "fits",
+                )
                 for own in margin.moments.by_regime()
             ]
             for margin in self.record.margins

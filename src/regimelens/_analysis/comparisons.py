@@ -1,7 +1,7 @@
 """Two regimes, and the findings between them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, Literal
 
@@ -86,6 +86,7 @@ def compare_pairs(
         findings = with_prediction(findings, analysis, (a, b), change)
         findings += accuracy_findings(analysis, (a, b), change, thresholds)
         findings = _in_order(_with_broken_inputs(findings, analysis, (a, b), change))
+        findings = _with_doubt_of_seed(findings, record, (a, b), change)
         labels = analysis.names[a], analysis.names[b]
         comparisons.append(Comparison((a, b), labels, analysis.follows(a, b), change, findings))
     return comparisons
@@ -96,6 +97,18 @@ def _in_order(findings: list[Finding]) -> list[Finding]:
     if any(each.is_change for each in findings):
         findings = [each for each in findings if not isinstance(each, NothingFound)]
     return sorted(findings, key=lambda finding: finding.rank)
+
+
+def _with_doubt_of_seed(
+    findings: list[Finding], record: Record, pair: Pair, change: Change
+) -> list[Finding]:
+    """Mark the first change in what drives two versions, if nothing tells how their fits vary."""
+    a, b = (record.regimes[at][-1] for at in pair)
+    if not record.has_versions or a == b or max(change.a.fits, change.b.fits) > 1:
+        return findings
+    by_seed = SizeChange | FeatureChange | DirectionChange | ShareShift
+    first = next((each for each in findings if isinstance(each, by_seed)), None)
+    return [replace(each, of_single_fits=True) if each is first else each for each in findings]
 
 
 def _with_broken_inputs(

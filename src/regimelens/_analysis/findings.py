@@ -90,6 +90,7 @@ class Finding:
     confidence: float = nan
     p_value: float = nan
     moved: float = 0.0
+    of_single_fits: bool = False
     covers: frozenset[Kind] = frozenset()
 
     @property

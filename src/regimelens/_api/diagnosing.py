@@ -32,6 +32,7 @@ from .._plan import (
     Vector,
     WideValues,
     input_at,
+    refuse_versions,
     with_inputs,
 )
 from .._scan import FrameExecutor, choose_bins, plan_for, sample_rows, scan, warn_of_dropped
@@ -110,6 +111,7 @@ def diagnose(
         raise RegimelensError(
             f"Name the regime to compare the others with in {option('baseline')}."
         )
+    refuse_versions(model, "A diagnosis")
     library = None if backend is None else named_library(backend)
     asked = Arguments(
         features=features,

@@ -9,7 +9,7 @@ import polars as pl
 
 from .._base import RegimelensError, progress
 from .._engines import BatchFunction, open_table
-from .._plan import ABOUT, BASE_VALUE, Groups, check_new_names, model_values
+from .._plan import ABOUT, BASE_VALUE, Groups, check_new_names, model_values, refuse_versions
 from .._scan import TableExplainer
 from .._stats import Floats
 
@@ -62,6 +62,7 @@ def with_shap(
             f"with_shap adds columns to a frame, not to a {type(frame).__name__}. For an array, "
             "use explain."
         )
+    refuse_versions(model, "Explaining single rows")
     if not isinstance(prefix, str):
         raise RegimelensError(f"prefix is text, such as 'shap_', not {prefix!r:.40}.")
     options = {"background": background, "method": method, "groups": groups, "output": output}

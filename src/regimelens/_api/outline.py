@@ -42,5 +42,5 @@ def outline_of(summary: Summary) -> Outline:
         time=record.margins[0].column if record.margins[0].in_time else None,
         has_dated_labels=family(record.labels[0]) in TEMPORAL,
         has_calendar_labels=calendar_of(record.labels) is not None,
-        has_text_clusters=record.margins[-1].basis == "text_clusters",
+        has_text_clusters=record.row_margins[-1].basis == "text_clusters",
     )

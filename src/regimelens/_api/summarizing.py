@@ -52,6 +52,9 @@ def summarize(
             Explanation or a model says so itself. A scale may also be a unit, such as "minutes".
         model: A model to explain, as for `with_shap`. `data` then holds its inputs, `features`
             names them if the model cannot, and `groups` and `output` are those of `explain`.
+            A mapping such as `{"champion": a, "challenger": b}` compares versions on the same
+            rows: their names are the regimes, or the last key of those. A version may be a list of
+            fits, whose importances are averaged and whose variance joins every test.
         background: With a model, the rows that stand in for absent features.
         method: With a model, how its values are computed, as for `explain`. Here "auto" also
             takes "sampled" where enumeration would cost more, and all results allow for its noise.

@@ -48,7 +48,7 @@ class FileSource(RowSource):
         reading = {name: flags.pop(name) for name in READING_FLAGS if name in flags}
         files = flags.pop("files")
         columns = ColumnFlags.of(flags)
-        models = [Path(columns.model)] if columns.model else []
+        models = [Path(path) for _, path in columns.model_files]
         paths = expand(files, besides=models)
         backgrounds = expand([columns.background] if columns.background else [])
         protect([*paths, *models, *backgrounds], targets)

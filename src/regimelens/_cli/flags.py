@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from inspect import signature
+from pathlib import Path
 from typing import Any, Self
 
 from .._base import RegimelensError
@@ -46,7 +47,7 @@ class ColumnFlags:
     output: str | None = None
     top_k: str | None = None
     top_k_columns: bool = False
-    model: str | None = None
+    model: Sequence[str] = ()
     trust_pickle: bool = False
     missing_value: float | None = None
     background: str | None = None
@@ -111,6 +112,26 @@ class ColumnFlags:
     def wide(self) -> bool:
         """Whether each feature has its own column."""
         return not (self.long or self.vector or self.top_k or self.top_k_columns)
+
+    @property
+    def model_files(self) -> list[tuple[str | None, str]]:
+        """Each `--model`'s version, if it has a name, and its file."""
+        files: list[tuple[str | None, str]] = []
+        for given in self.model:
+            name, _, path = given.partition("=")
+            is_named = name and path and not Path(given).exists()
+            files.append((name, path) if is_named else (None, given))
+        if len(files) > 1 and any(name is None for name, _ in files):
+            raise RegimelensError(
+                "Name each of several models, like --model champion=a.json --model "
+                "challenger=b.json."
+            )
+        return files
+
+    @property
+    def has_versions(self) -> bool:
+        """Whether the models have names, which are then regimes."""
+        return any(name for name, _ in self.model_files)
 
     @property
     def has_affix(self) -> bool:
@@ -186,7 +207,9 @@ class ColumnFlags:
         """
         has_regime = bool(self.regime) or self.by_period
         arguments = {
-            "regime": self._regime() if has_regime or needs_regime else None,
+            "regime": self._regime()
+            if has_regime or (needs_regime and not self.has_versions)
+            else None,
             "time": self.time if self._depend_in_time else False,
             "cluster": list(self.cluster) or None,
             "missing": self.missing,

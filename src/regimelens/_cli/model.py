@@ -24,13 +24,24 @@ class ModelInputs(NamedTuple):
 
 
 def model_of(columns: ColumnFlags, values_folder: Path | None = None) -> Any:
-    """The model of `--model`, or None."""
-    if not columns.model:
-        return None
-    model = load_model(
-        columns.model, trust_pickle=columns.trust_pickle, missing_value=columns.missing_value
-    )
+    """The model of `--model`, or the fits of each version by its name, or None."""
+    versions: dict[str | None, list[Any]] = {}
+    for name, path in columns.model_files:
+        fit = load_model(
+            path, trust_pickle=columns.trust_pickle, missing_value=columns.missing_value
+        )
+        versions.setdefault(name, []).append(fit)
+    if None not in versions:
+        return versions or None
+    (model,) = versions[None]
     return model if values_folder is None else ExplainedOnce(model, values_folder)
+
+
+def _fits(model: Any) -> list[Any]:
+    """Every fitted model in what `model_of` gave."""
+    if isinstance(model, dict):
+        return [fit for fits in model.values() for fit in fits]
+    return [bare_model(model)]
 
 
 def reading_for(model: Any, columns: ColumnFlags, reading: ReadOptions) -> ReadOptions:
@@ -49,8 +60,9 @@ def model_inputs(
     find(table, columns.exclude)
     names = table.names
     wanted = columns.features or [name for name in names if name not in columns.exclude]
-    inputs = input_names(bare_model(model), wanted)
-    if inputs is None:
+    named = [input_names(fit, wanted) for fit in _fits(model)]
+    inputs = list(dict.fromkeys(name for own in named for name in own or ()))
+    if None in named:
         inputs = list(columns.features) or [
             name
             for name in wanted
@@ -63,7 +75,7 @@ def model_inputs(
         "model": model,
         "features": inputs,
         "groups": columns.groups(inputs),
-        "output": _class_of(bare_model(model), columns.output),
+        "output": _class_of(_fits(model)[0], columns.output),
         "sample": _sample_size(columns.sample),
     }
     if columns.background is not None:

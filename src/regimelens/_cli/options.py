@@ -69,7 +69,13 @@ in_sql = _all_of(
     _text("--where", "SQL", "A condition that the database's rows must meet."),
 )
 model = _all_of(
-    _text("--model", "FILE", "A model to explain. FILES then hold its inputs, not SHAP values."),
+    _text(
+        "--model",
+        "[NAME=]FILE",
+        "A model to explain. FILES then hold its inputs, not SHAP values. Repeat it with names to "
+        "compare versions; files of one name are fits of one version.",
+        multiple=True,
+    ),
     _flag("--trust-pickle", "Load a pickle or joblib --model, which runs any code that it holds."),
     click.option(
         "--missing-value",

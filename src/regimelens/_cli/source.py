@@ -49,7 +49,7 @@ class RowSource(ABC):
             **self._origin(),
             "Regime columns": ", ".join(flags.regime),
             "Periods": f"every {flags.every}" if flags.every else ", ".join(flags.period),
-            "Model file": flags.model,
+            "Model file": ", ".join(flags.model),
             "Background file": flags.background,
             **{f"{role.capitalize()} column": x for role, x in flags.numeric_roles.items()},
             "Groups": "; ".join(flags.group),

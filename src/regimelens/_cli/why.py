@@ -66,7 +66,7 @@ def explained_once(source: RowSource) -> Iterator[RowSource]:
 def for_report(source: RowSource, summary: Summary, confidence: float) -> Diagnosis | None:
     """The why of a report on a model. Without it, the report is still worth having."""
     names = outline_of(summary).labels
-    if not source.columns.model or len(names) < 2:
+    if not source.columns.model or source.columns.has_versions or len(names) < 2:
         return None
     try:
         return diagnosis(source, names[:1], confidence)

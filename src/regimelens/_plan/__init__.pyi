@@ -53,8 +53,10 @@ from .model import Sample as Sample
 from .model import bare_model as bare_model
 from .model import model_values as model_values
 from .model import refuse_model_options as refuse_model_options
+from .model import refuse_versions as refuse_versions
 from .not_features import check_feature_types as check_feature_types
 from .not_features import check_scanned_features as check_scanned_features
+from .plan import ALL_ROWS as ALL_ROWS
 from .plan import NUMERIC_ROLES as NUMERIC_ROLES
 from .plan import Arguments as Arguments
 from .plan import Blocking as Blocking

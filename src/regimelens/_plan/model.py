@@ -1,6 +1,6 @@
 """SHAP values that a model is to give, from inputs in the table."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
@@ -46,6 +46,7 @@ class ModelValues:
         inputs: The columns that any other model takes, in order.
         sample: The most rows of a regime to explain. None is "all", or "auto" for sampled values.
         once: What earlier calls on the same table have left, if they share their values.
+        versions: The fits of each version by its name, if `model` is several.
     """
 
     model: Any
@@ -57,6 +58,7 @@ class ModelValues:
     output: Any = None
     sample: Sample = None
     once: ExplainedOnce | None = None
+    versions: Mapping[str, Sequence[Any]] | None = None
 
 
 def model_values(
@@ -78,7 +80,37 @@ def model_values(
         ]
     if isinstance(model, ExplainedOnce):
         model, options = model.model, options | {"once": model}
+    options["versions"] = _versions(model)
     return ModelValues(model=model, candidates=candidates, inputs=inputs, **options)
+
+
+def _versions(model: Any) -> dict[str, list[Any]] | None:
+    if isinstance(model, list | tuple):
+        raise RegimelensError(
+            "model is a list. Give its fits a name, as in model={'champion': [first, second]}, or "
+            "each a name of its own to compare them."
+        )
+    if not isinstance(model, Mapping):
+        return None
+    versions = {
+        str(name): list(own) if isinstance(own, list | tuple) else [own]
+        for name, own in model.items()
+    }
+    if not versions or len(versions) < len(model) or not all(versions.values()):
+        raise RegimelensError(
+            "model maps the name of each version to a model, or to a list of its fits. It must "
+            "have a version, the names must differ as text, and no list may be empty."
+        )
+    return versions
+
+
+def refuse_versions(model: Any, purpose: str) -> None:
+    """Refuse several models where one is taken."""
+    if isinstance(model, Mapping | list | tuple):
+        raise RegimelensError(
+            f"{purpose} takes one {option('model')}. Pass one at a time, or compare the versions "
+            "in a summary."
+        )
 
 
 def refuse_model_options(*, background: Any, method: str, sample: Sample) -> None:
@@ -98,5 +130,6 @@ def _check_sample(sample: Any) -> None:
     is_word = isinstance(sample, str) and sample in ("auto", "all")
     if not (sample is None or is_count or is_word):
         raise RegimelensError(
-            f"{option('sample')} is a number of rows above 1, or 'auto' or 'all', not {sample!r:.40}."
+            f"{option('sample')} is a number of rows above 1, or 'auto' or 'all', not "
+            f"{sample!r:.40}."
         )

@@ -91,6 +91,10 @@ class RegimeKey(NamedTuple):
         return Key(self.column.name, "period", zone)
 
 
+#: The key of rows that are told apart only by the version of the model. It is in no column.
+ALL_ROWS = RegimeKey(Column(-1, "", "integer"))
+
+
 class Blocking(NamedTuple):
     """One way to form blocks: from a time, from cluster ids, or from a row's id or number."""
 
@@ -179,7 +183,8 @@ class Plan:
     def label_position(self) -> int | None:
         """The column whose values are the labels as they stand, if there is one."""
         first, *others = self.keys
-        return None if others or first.periods else first.column.position
+        has_versions = isinstance(self.values, ModelValues) and self.values.versions
+        return None if others or first.periods or has_versions else first.column.position
 
     @property
     def drops(self) -> bool:
@@ -326,6 +331,8 @@ def _excluded(given: Arguments, schema: Schema) -> set[int]:
 
 def _keys(given: Arguments, schema: Schema) -> list[RegimeKey]:
     if given.labels is None and given.regime is None:
+        if isinstance(given.model, Mapping):
+            return [ALL_ROWS]
         raise RegimelensError("Give either labels (one per row) or regime= (a column).")
     if given.labels is not None and given.regime is not None:
         raise RegimelensError("Give either labels (one per row) or regime= (a column), not both.")

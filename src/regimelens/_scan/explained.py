@@ -53,8 +53,13 @@ class ExplainedRows(Source):
     summable: Frame
 
     @classmethod
-    def of(cls, plan: Plan, table: Table, model: TableExplainer | None = None) -> Self:
-        """Prepare the model, unless that is done, and settle the blocks."""
+    def of(
+        cls, plan: Plan, table: Table, model: TableExplainer | None = None, features: int = 0
+    ) -> Self:
+        """Prepare the model, unless that is done, and settle the blocks.
+
+        Models whose blocks must be alike say how many `features` they have between them.
+        """
         values = plan.values
         assert isinstance(values, ModelValues)
         model = model or TableExplainer.of(values, table, for_sums=True)
@@ -71,7 +76,7 @@ class ExplainedRows(Source):
             rows = load_rows(plan, table, more=model.columns)
         others = [load_rows(plan, table, more=more) for more in ({}, input_columns(plan.inputs))]
         frames = [with_flags(plan, each) for each in (rows, *others)]
-        breadth = plan.breadth(len(_features(plan, model)))
+        breadth = plan.breadth(features or len(_features(plan, model)))
         frame, outline, inputs = with_blocks(plan, table.engine, frames, frames[1], breadth)
         return cls(plan, values, model, frame, outline, with_inputs(plan, table, inputs))
 

@@ -38,6 +38,10 @@ class FrameExecutor(Executor):
         return Course(bool((found["early"] < found["late"]).any()), bool(found["gaps"].sum()))
 
     def record(self, plan: Plan) -> Record:
+        if isinstance(plan.values, ModelValues) and plan.values.versions:
+            from .versions import record_of_versions
+
+            return record_of_versions(plan, plan.values, self.schema)
         source = self._source(plan)
         return source.checked(to_record(plan, self.schema, source.sums()))
 

@@ -50,10 +50,13 @@ class TableExplainer:
     trial: Any = None
 
     @classmethod
-    def of(cls, values: ModelValues, table: Table, *, for_sums: bool = False) -> Self:
+    def of(
+        cls, values: ModelValues, table: Table, *, for_sums: bool = False, background_rows: int = 0
+    ) -> Self:
         """Read the model, and fix one background before any batch runs.
 
         Values that are only `for_sums` may be the classes' added magnitudes, or sampled unasked.
+        With `background_rows`, so many are drawn even for a model that could do without.
         """
         positions = _input_positions(values, table)
         options = {"groups": values.groups, "output": values.output, "method": values.method}
@@ -64,6 +67,8 @@ class TableExplainer:
         held = table.inputs(positions) if isinstance(table, MemoryTable) else None
         count = len(positions) or max(getattr(held, "shape", ())[1:], default=0)
         check_limit(count, MAX_FEATURES, "inputs", "Check that rows and columns are not swapped.")
+        if background_rows:
+            background = _drawn(table, positions, held, background_rows)
         trial = None
         if held is None:
             trial = _fetch(table, positions, _load(table, positions).head(_TRIAL_ROWS))
@@ -88,7 +93,7 @@ class TableExplainer:
         if held is None and not explainer.is_costly:
             # An engine would wrap a refusal of these columns in its own error, and raise it later.
             explainer.values(trial)
-        return cls(explainer, table, positions, held, drawn, trial)
+        return cls(explainer, table, positions, held, drawn or bool(background_rows), trial)
 
     def tuned(self, rows: pl.DataFrame | None = None) -> Self:
         """Choose the draws of sampled values: on a batch of `columns`, or on rows drawn here."""

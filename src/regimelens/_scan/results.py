@@ -20,7 +20,7 @@ from .._base import (
     warn,
 )
 from .._engines import Table, is_missing
-from .._plan import Blocking, Plan, RegimeKey, Vector, WideValues
+from .._plan import ALL_ROWS, Blocking, Plan, RegimeKey, Vector, WideValues
 from .._stats import Floats, Ints, Moments, Summed
 from .._sums import (
     BIN_BRACKET,
@@ -246,6 +246,8 @@ def _regimes(plan: Plan, table: Table, groups: pl.DataFrame, rows: Ints, first: 
 def _decode(plan: Plan, table: Table, key: RegimeKey, codes: pl.Series) -> list[Any]:
     """One key's part of each label, or why there is none."""
     periods, name = key.periods, key.column.name
+    if key is ALL_ROWS:
+        return ["all rows"] * len(codes)
     if periods is None:
         parts = table.labels(key.column.position, codes)
     elif periods.every:

@@ -7,7 +7,17 @@ from zoneinfo import ZoneInfo
 import narwhals.stable.v2 as nw
 
 from .._engines import TIMED, Engine, Frame, Table
-from .._plan import TEMPORAL, Column, Edges, LongValues, Plan, RegimeKey, TopValues, Vector
+from .._plan import (
+    ALL_ROWS,
+    TEMPORAL,
+    Column,
+    Edges,
+    LongValues,
+    Plan,
+    RegimeKey,
+    TopValues,
+    Vector,
+)
 from .._stats import HASH_PRIME, ID_BASE
 from .._sums import DAY, Length, length_of
 from .blocks import hashed
@@ -34,7 +44,9 @@ def load_rows(
     ids = plan.buckets.columns if plan.buckets else ()
     roles = {
         **{
-            f"{'clock' if key.periods else 'key'}{i}": key.column for i, key in enumerate(plan.keys)
+            f"{'clock' if key.periods else 'key'}{i}": key.column
+            for i, key in enumerate(plan.keys)
+            if key is not ALL_ROWS
         },
         **{f"id{i}": column for i, column in enumerate(ids)},
         **{"time": plan.time, ORIGIN: plan.origin},
@@ -48,8 +60,10 @@ def load_rows(
     by_number = plan.buckets is not None and not ids
     if top := isinstance(values, TopValues):
         columns |= values.columns
-    numbered = engine.ordered or by_number or top or more is not None
+    numbered = engine.ordered or by_number or top or more is not None or not columns
     frame = table.load({**columns, **(more or {})}, numbers, numbered=numbered)
+    if plan.keys[0] is ALL_ROWS:
+        frame = frame.with_columns(key0=nw.lit(0, nw.Int64))
 
     for alias, column in present.items():
         spelt_time = alias == "time" and column.kind == "text"

@@ -8,6 +8,8 @@ from .moments import Bools, Floats, Ints, Moments, mean_of
 
 # A bracket whose ends differ by more than this factor is wide.
 WIDE = 2
+# A lower end counts if it is so many of the draws' standard errors above 0.
+_CLEAR = 4
 
 
 class Bracket(NamedTuple):
@@ -27,6 +29,9 @@ class Bracket(NamedTuple):
         if sums.of("below").size:
             low = np.maximum(low - sums.of("below"), np.abs(sums.signed))
             high = np.maximum(high + sums.of("above"), low)
+            # A lower end that is mostly noise bounds nothing, and a ratio to it would be wild.
+            noise = sums.of("noise") * mean_of(sums.weight_squared[:, None], sums.weight)
+            low = np.where((WIDE * low >= high) & (low >= _CLEAR * np.sqrt(noise)), low, 0)
         if sums.cut_bound.size:
             high = high + sums.cut_bound
         return cls(mean_of(low, sums.weight), sums.importance, mean_of(high, sums.weight))

@@ -117,7 +117,8 @@ def direction(regime: Profile) -> Floats:
 
 def _least_turn(a: Profile, b: Profile) -> Floats:
     """The change in direction that holds across the brackets."""
-    before, after = (x.signed_mean / np.array([x.bracket.low, x.bracket.high]) for x in (a, b))
+    ends = (x.signed_mean / np.array([x.bracket.low, x.bracket.high]) for x in (a, b))
+    before, after = (each.clip(-1, 1) for each in ends)
     rise, fall = after.min(axis=0) - before.max(axis=0), after.max(axis=0) - before.min(axis=0)
     return np.asarray(np.maximum(rise, 0) + np.minimum(fall, 0))
 
@@ -197,7 +198,8 @@ class _Search:
         """
         regimes, steps = (self.change.a, self.change.b), self._log_ratio
         side, large = np.full(len(steps), -1), np.flatnonzero(np.abs(steps) >= self.least)
-        if not len(large) or not regimes[0].blocks[0].in_time:
+        # The noise of a single regime leaves out how the other's fits vary.
+        if not len(large) or not regimes[0].blocks[0].in_time or regimes[0].blocks[-1].of_fits:
             return side
         blocks = [even_blocks(x.blocks[0].moments.with_features(large.tolist())) for x in regimes]
         rising = [x.importance[x.weight > 0] * np.sign(steps[large]) for x in blocks]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -66,6 +67,11 @@ class Pairing:
         """Whether the regimes share blocks."""
         return any(self.shared)
 
+    @property
+    def _has_lone_fit(self) -> bool:
+        """Whether just one of the two regimes, which have errors, is a mean of several fits."""
+        return bool(self.shared) and (self.a.fits == 1) != (self.b.fits == 1)
+
     def errors(self, contrast: Contrast) -> MarginErrors:
         """The independent parts of the error of a statistic in `b` less that in `a`."""
         a, b, parts = self.a, self.b, []
@@ -74,6 +80,12 @@ class Pairing:
         for margin, shared in enumerate(self.shared):
             if shared:
                 parts.append(b.apply(contrast, shared[1]).less(a.apply(contrast, shared[0])))
+            elif a.blocks[margin].of_fits and self._has_lone_fit:
+                # The lone fit is taken to vary as those of the other regime do.
+                several = a if a.fits > 1 else b
+                assert several.both_errors is not None
+                of_mean = several.apply(contrast, several.both_errors.margins[margin])
+                parts.append(of_mean.contrast(partial(np.multiply, np.sqrt(1 + several.fits))))
             else:
                 parts.append(a.apply(contrast, a.both_errors.margins[margin]))
                 parts.append(b.apply(contrast, b.both_errors.margins[margin]))
@@ -90,7 +102,7 @@ class Pairing:
         in_a, in_b = own or (a.variance_of(contrast), b.variance_of(contrast))
         apart = in_a.plus(in_b)
         swapped = in_a.value * a.size / b.size + in_b.value * b.size / a.size
-        if not self.paired:
+        if not (self.paired or self._has_lone_fit):
             return apart._replace(value=np.maximum(apart.value, swapped))
         together = self.errors(contrast).variance()
         guard = np.maximum(swapped - apart.value, _LEAST_VARIANCE * apart.value)
@@ -99,7 +111,7 @@ class Pairing:
 
 def _on_shared_blocks(a: Blocks, b: Blocks, *, signed: bool) -> Sequence[BlockErrors]:
     """Both regimes' errors on the coarser of their grids; nothing if they share too little."""
-    if not a.ids:
+    if not (a.ids or a.same_rows or a.of_fits):
         return ()
     widths = [width for width in (a.moments.width[0], b.moments.width[0]) if width] or [0]
     width = max(widths) if a.in_time else min(widths)

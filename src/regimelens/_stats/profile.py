@@ -17,6 +17,8 @@ from .variance import ROUNDING, BlockErrors, BlockSums, MarginErrors, Variance
 FEWEST_BLOCKS = 3
 FEWEST_DF = 4
 LEAST_SUPPORT = 10
+# The part of the total importance that a model's own rounding can give an input that it ignores.
+_FLOAT32_ROUNDING = 1e-6
 
 
 # The error of some statistic of a regime, to first order, from those of its mean |x| and mean x.
@@ -24,11 +26,20 @@ Contrast = Callable[["Profile", Floats, Floats], Floats]
 
 
 class Blocks(NamedTuple):
-    """One regime's blocks in one margin. Those with `ids` may be shared by other regimes."""
+    """One regime's blocks in one margin.
+
+    Attributes:
+        in_time: Whether they are slices of time.
+        ids: Whether they are times or clusters, which other regimes may share.
+        same_rows: Whether other regimes may be the same rows, explained by another model.
+        of_fits: Whether each is a fit of the model, and not a set of rows.
+    """
 
     moments: Moments
     in_time: bool = False
     ids: bool = False
+    same_rows: bool = False
+    of_fits: bool = False
 
 
 @dataclass(frozen=True)
@@ -152,9 +163,15 @@ class Profile:
         return replace(self, ranks=ranks, _variances={}, **unknown)
 
     @property
+    def fits(self) -> int:
+        """How many fits of the model the estimates are the mean of."""
+        return len(self.blocks[-1].moments.rows) if self.blocks[-1].of_fits else 1
+
+    @property
     def blurred(self) -> Bools:
         """The features whose values are sampled too coarsely to be tested."""
-        return np.asarray(self.bracket.is_wide & (self.cut_bound == 0))
+        beyond_rounding = self.bracket.high > _FLOAT32_ROUNDING * self.total
+        return np.asarray(self.bracket.is_wide & beyond_rounding & (self.cut_bound == 0))
 
     @property
     def leader(self) -> int:
@@ -200,11 +217,15 @@ def block_sums(moments: Moments, groups: Ints, count: int, *, signed: bool = Tru
 
 def _errors(blocks: Sequence[Blocks]) -> MarginErrors | None:
     margins = []
-    for moments, in_time, _ in blocks:
-        regime = moments.take(moments.weight > 0)
+    for margin in blocks:
+        regime, in_time = margin.moments.take(margin.moments.weight > 0), margin.in_time
         ids = even_groups(regime.rows.astype(float)) if in_time else regime.block
         distinct, groups = np.unique(ids, return_inverse=True)
-        if len(distinct) < FEWEST_BLOCKS:
+        if margin.of_fits and len(distinct) == 1:
+            # One fit shows nothing of how fits vary.
+            margins.append(BlockErrors(np.zeros((1, 2 * regime.features)), None, 1))
+            continue
+        if len(distinct) < FEWEST_BLOCKS and not margin.of_fits:
             return None
         margins += BlockErrors.of([block_sums(regime, groups, len(distinct))], in_time=in_time)
     return MarginErrors(margins)

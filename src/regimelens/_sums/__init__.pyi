@@ -105,6 +105,8 @@ from .totals import read_totals as read_totals
 from .totals import totals_notes as totals_notes
 from .totals import totals_of as totals_of
 from .totals import totals_table as totals_table
+from .versions import Fit as Fit
+from .versions import of_versions as of_versions
 from .weights import OF_A_ROW as OF_A_ROW
 from .weights import bounds_of_total as bounds_of_total
 from .weights import check_weights as check_weights

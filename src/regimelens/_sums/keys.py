@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from .._base import RegimelensError, listing
 
 KEY_SEPARATOR = " / "
-KeyKind = Literal["period", "segment", "replicate"]
+KeyKind = Literal["period", "segment", "replicate", "version"]
 Regime = tuple[Any, ...]
 
 
@@ -21,13 +21,16 @@ class Key(NamedTuple):
     Attributes:
         name: The column that it came from; empty if that is not known.
         kind: "period" if it was cut from a time, "replicate" if it tells repeats of one thing
-            apart, and else "segment". `chronology` also takes a segment that names times for one.
+            apart, "version" if it names models that explained the same rows, and else "segment".
+            `chronology` also takes a segment that names times for a period.
         zone: The time zone in which the periods were cut, if the times had one.
+        order: The versions, as they were given.
     """
 
     name: str = ""
     kind: KeyKind = "segment"
     zone: str | None = None
+    order: tuple[str, ...] = ()
 
 
 def as_regime(values: Sequence[Any]) -> Regime:
@@ -52,12 +55,16 @@ def check_distinct(regimes: Sequence[Regime]) -> None:
 
 def keys_as_json(keys: Sequence[Key]) -> str:
     """The stored column `regime_keys`."""
-    return json.dumps([key._asdict() for key in keys], ensure_ascii=False, separators=(",", ":"))
+    facts = [{x: fact for x, fact in key._asdict().items() if fact != ()} for key in keys]
+    return json.dumps(facts, ensure_ascii=False, separators=(",", ":"))
 
 
 def keys_from_json(text: str) -> list[Key]:
     """Read that column, or raise a ValueError, TypeError or KeyError."""
-    keys = [Key(str(key["name"]), key["kind"], key.get("zone")) for key in json.loads(text)]
+    keys = [
+        Key(str(key["name"]), key["kind"], key.get("zone"), tuple(key.get("order", ())))
+        for key in json.loads(text)
+    ]
     if not keys or any(key.kind not in get_args(KeyKind) for key in keys):
         raise ValueError(text)
     return keys
@@ -100,5 +107,6 @@ def common_keys(key_lists: Sequence[Sequence[Key]]) -> list[Key]:
         zones = {key.zone for key in keys if key.zone}
         name = next((key.name for key in keys if key.name), "")
         kind = next((key.kind for key in keys if key.kind != "segment"), keys[0].kind)
-        common.append(Key(name, kind, zones.pop() if len(zones) == 1 else None))
+        order = tuple(dict.fromkeys(version for key in keys for version in key.order))
+        common.append(Key(name, kind, zones.pop() if len(zones) == 1 else None, order))
     return common

@@ -20,6 +20,7 @@ _BASES = {
     "numbers": "numeric time",
     "integer_clusters": "clusters with numeric ids",
     "text_clusters": "clusters with text ids",
+    "fits": "several fits of a model",
 }
 
 
@@ -114,11 +115,13 @@ def check_fit(a: Record, b: Record) -> None:
     """Refuse records whose blocks, weights or labels are of different kinds."""
     check_same_scale(a.weight_factor, b.weight_factor)
     bases = [" and ".join(_BASES[margin.basis] for margin in each.margins) for each in (a, b)]
-    clusters = [each.margins[-1].column for each in (a, b)]
+    clusters = [each.row_margins[-1].column for each in (a, b)]
     problem = None
     if bases[0] != bases[1]:
         problem = f"one rests on {bases[0]}, the other on {bases[1]}"
-    elif a.margins[-1].basis.endswith("clusters") and clusters[0].lower() != clusters[1].lower():
+    elif (
+        a.row_margins[-1].basis.endswith("clusters") and clusters[0].lower() != clusters[1].lower()
+    ):
         problem = f"they are clustered by {listing(clusters)}"
     elif a.weighted != b.weighted:
         problem = "only one is weighted"

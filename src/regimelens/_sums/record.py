@@ -14,7 +14,7 @@ from .about import About, pooled
 from .keys import Key, Regime, label_of
 
 # What blocks are made of. Summaries merge only if this is the same.
-Basis = Literal["rows", "timestamps", "numbers", "integer_clusters", "text_clusters"]
+Basis = Literal["rows", "timestamps", "numbers", "integer_clusters", "text_clusters", "fits"]
 
 
 class Margin(NamedTuple):
@@ -58,7 +58,8 @@ class Record:
         keys: What the values in a regime stand for.
         regimes: The regimes, in order. `moments.regime` points into them.
         features: The features, in order.
-        margins: The sums. Of two margins, the first is by time and the second by cluster.
+        margins: The sums. Of two margins, the first is by time and the second by cluster. One
+            by the fits of model versions comes after all others.
         weighted: Whether rows had weights.
         signed: False if the classes' magnitudes were added, which leaves no sign.
         dropped: The number of rows that were left out.
@@ -113,6 +114,21 @@ class Record:
         return self.margins[0].moments
 
     @property
+    def row_margins(self) -> list[Margin]:
+        """The margins whose blocks are sets of rows."""
+        return [margin for margin in self.margins if margin.basis != "fits"]
+
+    @property
+    def has_fits(self) -> bool:
+        """Whether any model version is the mean of several fits."""
+        return self.margins[-1].basis == "fits"
+
+    @property
+    def has_versions(self) -> bool:
+        """Whether the last key names models that explained the same rows."""
+        return self.keys[-1].kind == "version"
+
+    @property
     def cut(self) -> bool:
         """Whether values were cut off by a top-k extract."""
         return bool(np.any(self.moments.reported < self.moments.rows[:, None]))
@@ -149,6 +165,8 @@ class Record:
             if margin.basis == "rows":
                 block = moments.block % buckets
                 moments = replace(moments, block=block).pooled(block)
+            elif margin.basis == "fits":
+                moments = moments.pooled(moments.block)
             else:
                 moments = settle(moments, in_time=margin.in_time, most=most)
             if margin.in_time:
@@ -156,9 +174,16 @@ class Record:
             check_size(len(self.labels), len(moments.rows) * moments.breadth)
             margins.append(margin._replace(moments=moments))
         record = replace(self, features=[*map(str, self.features)], margins=margins, starts=starts)
-        if starts is None and self.by_appearance:
-            return record
-        return record.sorted(np.zeros(len(self.labels)) if starts is None else starts)
+        if starts is not None or not self.by_appearance:
+            record = record.sorted(np.zeros(len(self.labels)) if starts is None else starts)
+        return record._by_version() if record.has_versions else record
+
+    def _by_version(self) -> Self:
+        """Put the versions that explained the same rows side by side, as they were given."""
+        rows = list(dict.fromkeys(regime[:-1] for regime in self.regimes))
+        versions = list(dict.fromkeys([*self.keys[-1].order, *(x[-1] for x in self.regimes)]))
+        first = {own: place * len(versions) for place, own in enumerate(rows)}
+        return self.sorted(np.array([first[x[:-1]] + versions.index(x[-1]) for x in self.regimes]))
 
     def sorted(self, places: Floats) -> Self:
         """Order the regimes by one number each, then by label."""

@@ -70,12 +70,15 @@ TEXT_COLUMNS = (
 def to_table(record: Record) -> pl.DataFrame:
     """The stored table, with regimes as positions.
 
-    Regimes with other features, or periods of another model, make a part of their own. So an
+    Regimes with other features, or periods or versions of another model, make a part of their own. So an
     absent feature has no line, and a query cannot take it for a zero.
     """
     kinds: dict[tuple[bytes, About | None], list[int]] = {}
     for place, (present, origin) in enumerate(zip(record.present, record.origins, strict=True)):
-        kind = present.tobytes(), None if record.starts is None else origin
+        kind = (
+            present.tobytes(),
+            origin if record.starts is not None or record.has_versions else None,
+        )
         kinds.setdefault(kind, []).append(place)
     if len(kinds) == 1 and record.absent is None:
         return _part_table(record)

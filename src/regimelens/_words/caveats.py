@@ -16,7 +16,7 @@ ABSENT = "A feature that a regime lacks has no value there, and no part in its s
 
 def assumption(analysis: Analysis) -> str:
     """What the intervals take for granted about the rows."""
-    margins = analysis.record.margins
+    margins = analysis.record.row_margins
     if margins[0].basis == "rows":
         return "Rows are taken as independent; for a time series or clusters, say so."
     kinds = (f"{'close in time' if x.in_time else 'of one cluster'} ({x.column})" for x in margins)
@@ -52,6 +52,8 @@ def caveats_of(analysis: Analysis) -> list[Phrase]:
             "Which feature stopped working was left out: slopes need exact values of at most "
             f"{MAX_MULTIPLIED:,} features in memory, or {MAX_MULTIPLIED_IN_SQL} in SQL."
         )
+    if record.has_fits:
+        notes.append("A version of several fits is their mean; tests allow for how fits vary.")
     notes += sampling_caveats(analysis)
     if record.sampled:
         notes.append("The model was explained on a sample of the rows; intervals allow for that.")

@@ -50,6 +50,10 @@ _VERDICTS = {
     "inconclusive": "inconclusive on shares",
 }
 _UNEVEN = "It moved within one of the two regimes: the change is clear, but its size is not."
+_SINGLE_FITS = (
+    "Each version is a single fit, and a new seed alone can do as much: to tell, give several "
+    "fits of each."
+)
 _MOST_LEFT_OUT = 4
 
 
@@ -71,6 +75,11 @@ def describe(finding: Finding, unit: str = "") -> Sentence:
 
 def detail(finding: Finding, unit: str = "") -> Sentence:
     """The same without the outcome, for a reader who sees that beside it."""
+    facts = _facts(finding, unit)
+    return joined([facts, _SINGLE_FITS]) if finding.of_single_fits else facts
+
+
+def _facts(finding: Finding, unit: str) -> Sentence:
     match finding:
         case BrokenInput():
             return breakage_text(finding.breakage, unit, mean=finding.mean)

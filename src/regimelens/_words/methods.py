@@ -155,7 +155,7 @@ def provenance(analysis: Analysis) -> dict[str, str]:
     record = analysis.record
     facts = {"Rows used": f"{analysis.rows:,}"}
     facts["Rows dropped"] = f"{record.dropped:,}" if record.dropped else "None"
-    for margin in record.margins if record.margins[0].basis != "rows" else ():
+    for margin in record.row_margins if record.margins[0].basis != "rows" else ():
         role = "Time column" if margin.in_time else "Cluster column"
         facts[role] = margin.column or "Given apart from the table"
     about = record.about._asdict().items()

@@ -55,7 +55,7 @@ def test_columns_of_any_kind_reach_the_model_as_they_are():
         )
 
     def model(rows):
-        flags = (rows.text == "high") * (rows.level.cat.codes + 1) + rows.day.dt.dayofweek
+        flags = (rows.text == "high") * (rows.level.cat.codes + 1) + rows.day.dt.day_of_week
         return np.tanh(rows.number.fillna(2) * flags / 4).to_numpy()
 
     exact = by_intervention(lambda cells: model(frame(cells)), X[:1, :4], BACKGROUND[:, :4])
