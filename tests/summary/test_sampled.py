@@ -127,7 +127,7 @@ def test_unequal_noise_is_no_finding_but_a_real_change_is():
     (nothing,) = findings_of(both)
     assert (nothing.kind, nothing.tested, list(nothing.blurred)) == ("none", True, ["h"])
     changes = both.changes()
-    assert not changes["significant"].any()
+    assert not changes["changed"].any()
     assert changes.filter(pl.col("feature") != "h")["ratio_low"].max() < 1
     assert not both.importance().filter(regime="y", feature="h")["reliable"].item()
 

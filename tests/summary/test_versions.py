@@ -45,7 +45,12 @@ def test_versions_within_other_regimes_keep_their_order_and_models_when_stored()
     models = {"old": refits(2, 2.1, 2.2), "new": linear(3, 1)}
     summary = rl.summarize(ROWS, regime="half", time="t", model=models)
     for each in (summary, rl.Summary.from_frame(summary.to_frame().reverse())):
-        assert each.sample_sizes()["regime"].to_list() == ["0 / old", "0 / new", "1 / old", "1 / new"]
+        assert each.sample_sizes()["regime"].to_list() == [
+            "0 / old",
+            "0 / new",
+            "1 / old",
+            "1 / new",
+        ]
         assert_same(each.changes(), summary.changes())
         assert_same(each.findings(), summary.findings())
     gone = summary.findings(baseline="0 / old").filter(regime_b="0 / new", feature="c")
@@ -78,7 +83,9 @@ def test_a_single_fit_is_taken_to_vary_as_the_other_versions_fits_do():
     new = np.array([2.4, 2.7, 3, 3.3, 3.6])
     summary = rl.summarize(X, model={"old": linear(2, 1, 1), "new": refits(*new)})
     reach = stats.t(4).ppf(0.975) * np.std(new / 3, ddof=1) * np.sqrt(1 + 1 / 5)
-    assert line(summary.changes(), feature="a")["ratio_high"] == pytest.approx(1.5 * np.exp(reach), 1e-4)
+    assert line(summary.changes(), feature="a")["ratio_high"] == pytest.approx(
+        1.5 * np.exp(reach), 1e-4
+    )
 
 
 @pytest.mark.parametrize("time", [False, "t"])
@@ -112,7 +119,7 @@ def test_versions_explain_the_same_sample_and_are_judged_by_the_outcomes():
 
 def test_different_scales_are_refused_and_the_advice_works():
     logistic = LogisticRegression().fit(X, X["a"] > 0)
-    with pytest.raises(rl.RegimelensError, match="different scales.*predict_proba"):
+    with pytest.raises(rl.RegimelensError, match=r"different scales.*predict_proba"):
         rl.summarize(X, model={"old": logistic, "new": logistic.predict_proba})
     models = {"old": logistic.predict_proba, "new": lambda rows: logistic.predict_proba(rows)[:, 1]}
     summary = rl.summarize(X[:60], model=models, about={"scale": "probability"})

@@ -267,15 +267,17 @@ class Analysis:
                 f"Give a baseline or {option('consecutive', True, flag='--consecutive')}, not both."
             )
         count = len(regimes) - 1
+        # Versions are set against each other only where they explained the same rows.
+        rivals: Sequence[Sequence[int]] = self.record.on_same_rows or [regimes]
         if baseline is None and not consecutive:
-            count = count * len(regimes) // 2
+            count = sum(len(own) * (len(own) - 1) // 2 for own in rivals)
         remedy = "Compare with a baseline, or consecutive regimes, or use fewer regimes."
         check_limit(count, MAX_PAIRS, "pairs of regimes", remedy)
         check_limit(count * len(self.record.features), MAX_PAIR_CELLS, "pairs × features", remedy)
         if consecutive:
             return list(self._next.items())
         if baseline is None:
-            return list(combinations(regimes, 2))
+            return [pair for own in rivals for pair in combinations(own, 2)]
         base = self.position(baseline)
         return [(base, other) for other in regimes if other != base]
 

@@ -48,7 +48,8 @@ def accuracy_findings(
     # A squared error is told by its root, to which the thresholds apply.
     power = 2 if link == "identity" else 1
     chance = change.alpha / change.pairs * ALPHA_PARTS["loss"]
-    step = LossChange(a, b, chance, (1 + thresholds.tolerance) ** power)
+    least = (1 + thresholds.tolerance) ** power
+    step = LossChange(a, b, chance, least, same_cases=analysis.record.share_rows(*pair))
     if not step.is_testable:
         return [TooFewOutcomes()]
     found = _of_loss(step, losses_of(a.errors, b.errors, link), change, thresholds.min_ratio**power)

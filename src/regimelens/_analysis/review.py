@@ -80,7 +80,8 @@ class Review:
         """
         analysis, label = whole.pooling(baseline)
         if consecutive is None:
-            consecutive = label is None and len(analysis.names) > FEW_REGIMES
+            rivals = max(map(len, analysis.record.on_same_rows), default=len(analysis.names))
+            consecutive = label is None and rivals > FEW_REGIMES
         return cls(
             analysis=analysis,
             pairs=analysis.pairs(label, consecutive),

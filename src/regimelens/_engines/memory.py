@@ -210,6 +210,8 @@ class MemoryTable(Table):
         else:
             moved = range(len(held), len(held) + len(numbers))
             held.extend(self._series(position) for position in numbers)
+        if not held:  # Only the rows' numbers are wanted.
+            held.append(pl.repeat(None, self.native.shape[0], eager=True))
         frame = pl.DataFrame([column.alias(f"c{i}") for i, column in enumerate(held)])
         places = {alias: place for place, alias in enumerate(columns)}
         return LazyTable(frame.lazy()).load(places, moved, numbered=numbered)

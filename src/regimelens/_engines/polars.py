@@ -198,10 +198,11 @@ class LazyTable(Table):
         else:
             frame, values = self.native, [pl.nth(position) for position in numbers]
         picked |= {f"x{j}": x.cast(pl.Float64).fill_null(nan) for j, x in enumerate(values)}
-        frame = frame.select(**picked)
+        # A selection of no columns would have no rows to number.
+        frame = frame.select(**picked or {"any": pl.nth(0)})
         if numbered:
             frame = frame.with_row_index("position").cast({"position": pl.UInt64})
-        return as_frame(frame)
+        return as_frame(frame if picked else frame.drop("any"))
 
     def _first_numbers(self, positions: Sequence[int]) -> Floats:
         head = self.native.select(pl.nth(list(positions)).cast(pl.Float64)).head(FIRST_ROWS)

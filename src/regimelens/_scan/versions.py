@@ -8,18 +8,21 @@ from dataclasses import replace
 from .._base import RegimelensError, listing, option
 from .._engines import Table
 from .._plan import ALL_ROWS, ModelValues, Plan
-from .._sums import About, Fit, Record, of_versions
+from .._sums import About, Fit, Record, check_comparable, of_versions
 from .explained import ExplainedRows
 from .model import TableExplainer
 from .results import to_record
 
 Versions = Mapping[str, Sequence[TableExplainer]]
 
+_ROWS_FOR_TREES = 100
+
 
 def record_of_versions(plan: Plan, values: ModelValues, table: Table) -> Record:
     """Scan the rows once for each fit."""
     versions = _prepared(values, table)
-    _check_scales(versions, is_stated=plan.about.scale is not None)
+    _check_scales(versions, plan.about.scale)
+    check_comparable(About(output=x.about.output) for fits in versions.values() for x in fits)
     for name, fits in versions.items():
         _check_fits(name, fits)
     players = {name for fits in versions.values() for name in fits[0].explainer.players}
@@ -51,27 +54,27 @@ def _prepared(values: ModelValues, table: Table) -> Versions:
         name: [TableExplainer.of(fit, table, for_sums=True) for fit in own]
         for name, own in asked.items()
     }
-    drawn = [x.explainer.background_rows for own in alone.values() for x in own if x.drawn]
-    if not drawn:
+    models = [model for own in alone.values() for model in own]
+    if not any(model.drawn for model in models):
         return alone
+    # Trees could not afford the many rows that a linear model takes.
+    rows = min(model.explainer.background_rows or _ROWS_FOR_TREES for model in models)
 
     def alike(fit: ModelValues, model: TableExplainer) -> TableExplainer:
-        if model.drawn and model.explainer.background_rows == min(drawn):
+        if model.drawn and model.explainer.background_rows == rows:
             return model
-        return TableExplainer.of(fit, table, for_sums=True, background_rows=min(drawn))
+        return TableExplainer.of(fit, table, for_sums=True, background_rows=rows)
 
     return {name: list(map(alike, own, alone[name])) for name, own in asked.items()}
 
 
-def _check_scales(versions: Versions, *, is_stated: bool) -> None:
-    """A function's scale is not known, so what the caller states holds for it."""
+def _check_scales(versions: Versions, stated: str | None) -> None:
+    """A plain prediction may be on any scale, so the caller can state that it is on the others'."""
     scales = dict.fromkeys(
-        (name, model.explainer.scale)
-        for name, fits in versions.items()
-        for model in fits
-        if not (is_stated and model.explainer.scale == "prediction")
+        (name, model.explainer.scale) for name, fits in versions.items() for model in fits
     )
-    if len({scale for _, scale in scales}) > 1:
+    distinct = {scale for _, scale in scales}
+    if len(distinct) > 1 and distinct != {"prediction", stated}:
         found = ", ".join(f"{name!r} on {scale!r}" for name, scale in scales)
         raise RegimelensError(
             f"These versions are explained on different scales ({found}), so their importances "

@@ -16,6 +16,7 @@ from .variance import BlockErrors, MarginErrors, Variance
 LEAST_SHARED = 0.05
 # A short regime within a long one must keep this many blocks on the long one's grid.
 _ENOUGH_BLOCKS = 16
+_FEWEST_FITS = 2
 # Identical regimes differ by rounding, which this part of their own variance keeps insignificant.
 _LEAST_VARIANCE = 1e-12
 
@@ -135,7 +136,7 @@ def _on_shared_blocks(a: Blocks, b: Blocks, *, signed: bool) -> Sequence[BlockEr
     for own, each in zip(places, (a, b), strict=True):
         regimes.append(block_sums(each.moments, groups[own], groups[-1] + 1, signed=signed))
         half = int(np.count_nonzero(each.moments.weight)) // 2
-        enough = max(min(_ENOUGH_BLOCKS, half), FEWEST_BLOCKS)
+        enough = max(min(_ENOUGH_BLOCKS, half), _FEWEST_FITS if a.of_fits else FEWEST_BLOCKS)
         if np.count_nonzero(regimes[-1].weight) < enough:
             return ()
     return BlockErrors.of(regimes, in_time=a.in_time)

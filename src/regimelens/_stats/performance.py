@@ -139,12 +139,14 @@ class LossChange:
         b: The regime after.
         chance: That of any false finding.
         least: The least ratio of the losses that matters.
+        same_cases: Whether the regimes are two models on the same rows.
     """
 
     a: Performance
     b: Performance
     chance: float
     least: float
+    same_cases: bool = False
 
     @cached_property
     def _steps(self) -> Estimates:
@@ -177,7 +179,7 @@ class LossChange:
     def is_worse(self) -> bool:
         """Whether the loss rose, and not mostly because the cases were harder."""
         rise, excess = self._steps.value[_LOSS], self._steps.value[_EXCESS]
-        if self.loss_rose and excess > rise / 2:
+        if self.loss_rose and (self.same_cases or excess > rise / 2):
             return True
         is_large = excess >= (self.least - 1) * self.a.errors.loss
         return bool(rise > 0 and is_large and self._p_values[_EXCESS] <= self.chance)

@@ -46,12 +46,17 @@ def forwards(record: Record) -> Record:
 
 def has_order(record: Record) -> bool:
     """Whether the regimes' order follows from their labels or times, and not from their rows."""
-    return record.starts is not None or _stated_order(record) is not None
+    return record.starts is not None or _only_versions(record) or _stated_order(record) is not None
+
+
+def _only_versions(record: Record) -> bool:
+    """Versions keep the order in which they were given, whatever their names suggest."""
+    return record.has_versions and len(record.keys) == 1
 
 
 def are_periods(record: Record) -> bool:
     """Whether the regimes follow each other in time."""
-    if len(record.labels) < 2:
+    if len(record.labels) < 2 or record.on_same_rows:
         return False
     if _times_of(record.labels, timed=True) is not None:
         return True
@@ -72,6 +77,8 @@ def period_key(record: Record) -> int | None:
 def series(record: Record) -> list[list[int]]:
     """The runs of regimes that follow each other: with a period and other keys, one a segment."""
     period = period_key(record) if len(record.keys) > 1 else None
+    if period is None and record.on_same_rows:
+        return record.on_same_rows
     # Keys such as a year and its month together name periods that follow each other.
     if period is None or (record.keys[period].kind != "period" and are_periods(record)):
         return [list(range(len(record.regimes)))]
@@ -110,6 +117,8 @@ def _in_days(time: Period | datetime | _PartOfYear) -> float:
 
 def _stated_order(record: Record) -> list[int] | None:
     """The order that the labels give: by the times they name, or if there is no time, by number."""
+    if _only_versions(record):
+        return None
     _, values = _named_times(record)
     if values is None and record.starts is None and len(record.keys) == 1:
         values = _numbers_of(record.labels)
@@ -121,7 +130,8 @@ def _named_times(record: Record) -> tuple[int, Sequence[Any]] | tuple[None, None
 
     Of several such keys, as a vintage and a month, it is the one with the most values.
     """
-    columns = enumerate(zip(*record.regimes, strict=True))
+    every = enumerate(zip(*record.regimes, strict=True))
+    columns = [column for column in every if record.keys[column[0]].kind != "version"]
     for place, values in sorted(columns, key=lambda column: -len(set(column[1]))):
         distinct = list(dict.fromkeys(values))
         if (times := _times_of(distinct, timed=record.starts is not None)) is not None:

@@ -128,6 +128,18 @@ class Record:
         """Whether the last key names models that explained the same rows."""
         return self.keys[-1].kind == "version"
 
+    @cached_property
+    def on_same_rows(self) -> list[list[int]]:
+        """The regimes that differ only in their version, where there are several."""
+        groups: dict[Regime, list[int]] = {}
+        for place, regime in enumerate(self.regimes if self.has_versions else ()):
+            groups.setdefault(regime[:-1], []).append(place)
+        return [own for own in groups.values() if len(own) > 1]
+
+    def share_rows(self, first: int, second: int) -> bool:
+        """Whether two regimes are versions that explained the same rows."""
+        return self.has_versions and self.regimes[first][:-1] == self.regimes[second][:-1]
+
     @property
     def cut(self) -> bool:
         """Whether values were cut off by a top-k extract."""

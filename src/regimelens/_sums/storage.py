@@ -70,8 +70,8 @@ TEXT_COLUMNS = (
 def to_table(record: Record) -> pl.DataFrame:
     """The stored table, with regimes as positions.
 
-    Regimes with other features, or periods or versions of another model, make a part of their own. So an
-    absent feature has no line, and a query cannot take it for a zero.
+    Regimes with other features, or periods or versions of another model, make a part of their own.
+    So an absent feature has no line, and a query cannot take it for a zero.
     """
     kinds: dict[tuple[bytes, About | None], list[int]] = {}
     for place, (present, origin) in enumerate(zip(record.present, record.origins, strict=True)):
