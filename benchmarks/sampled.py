@@ -145,7 +145,7 @@ def by_shapiq(name, function, rows, background, exact, budget):
 
     rng, players, errors = np.random.default_rng(0), rows.shape[1], {}
     kinds = ("KernelSHAP", "LeverageSHAP", "PermutationSamplingSV", "SVARM")
-    for kind in (each for each in kinds if hasattr(shapiq, each)):
+    for kind in (each for each in kinds if getattr(shapiq, each, None)):
         for others in (1, 2, 4, 8):
             values = []
             for row in rows[::4]:

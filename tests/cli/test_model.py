@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 import pytest
 import xgboost
+from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
 import regimelens as rl
+from regimelens._scan import TableExplainer
 from tests.support import assert_same, series
 
 ROWS = (
@@ -175,3 +177,33 @@ def test_accents_apart_from_their_letters_are_not_joined_for_a_model_on_a_guess(
 def test_an_input_that_may_be_misread_is_questioned(run, column, words):
     ROWS.drop("t").with_columns(column).write_csv("rows.csv")
     assert words in run("findings rows.csv --model model.txt --regime r").stderr
+
+
+@pytest.mark.parametrize(("flags", "rows"), [("", 600), ("--sample 80 --group ab=a,b", 240)])
+def test_a_report_explains_each_row_once_for_its_summary_and_its_why(run, monkeypatch, flags, rows):
+    explained, summands = [], TableExplainer.summands
+
+    def counting(self, advance):
+        function = summands(self, advance)
+        return lambda batch: explained.extend(batch["position"]) or function(batch)
+
+    given = f"rows.csv --model model.txt --regime r --baseline calm {flags}"
+    expected = table(run(f"why {given} --format csv"))
+    monkeypatch.setattr(TableExplainer, "summands", counting)
+    run(f"report {given} -o report.html --tables tables")
+    assert len(explained) == len(set(explained)) == rows
+    assert_same(pl.read_csv("tables/split.csv"), expected)
+
+
+def test_named_models_are_versions_and_those_of_one_name_are_fits(run):
+    fits = [clone(MODEL).fit(X, X.a + factor * X.c) for factor in (2, 3)]
+    for number, fit in enumerate(fits):
+        fit.booster_.save_model(f"{number}.txt")
+    given = "rows.csv --model old=model.txt --model new=0.txt --model new=1.txt"
+    expected = rl.summarize(ROWS, time="t", model={"old": MODEL, "new": fits}).changes()
+    assert_same(table(run(f"changes {given} --format csv")), expected)
+    run(f"summarize {given} -o versions.parquet")
+    assert_same(table(run("changes versions.parquet --format csv")), expected)
+    run(f"report {given} -o report.html")
+    assert "takes one --model" in run(f"explain {given} -o shap.parquet", code=2).stderr
+    assert "Name each" in run("changes rows.csv --model 0.txt --model 1.txt", code=2).stderr

@@ -45,7 +45,7 @@ def test_labels_that_two_files_spell_differently_are_one(run):
 
 def test_bad_input_names_flags(run):
     assert "Pass --model" in run(f"{WHY} --show sources", code=2).stderr
-    assert "Leave out --sample, --group" in run(f"{WHY} --group g=lost,flag", code=2).stderr
+    assert "--model" in run(f"{WHY} --sample 50", code=2).stderr
     run("summarize rows.csv --regime r --prefix shap_ -o s.parquet")
     assert "holds no inputs" in run("why s.parquet --baseline a", code=2).stderr
     Path("rows.csv").write_text("r,x,shap_x\n" + "a,1.5,1\nb,2,1\n" * 9 + "b,1.2.3,1\n")
@@ -60,7 +60,6 @@ def test_a_model_gives_sources_and_a_report_that_says_why(run):
     assert sources.filter(feature="hour").sort("contribution")["source"][-1] == "temperature"
     run(f"report {given} -o r.html")
     assert re.search('class="why">.*#feature=temperature"', Path("r.html").read_text("utf-8"))
-    assert "does not say why" in run(f"report {given} --sample 200 -o r.html").stderr
 
 
 def test_the_demo_says_why(run):

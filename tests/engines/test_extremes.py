@@ -80,6 +80,14 @@ def test_extreme_weights_are_never_added_to_others_on_another_scale(tmp_path):
         summary(pl.concat([tiny[:300], ROWS[300:]]))
 
 
+def test_json_in_duckdb_is_text(connection):
+    rows = series(300).select("a", "b", r='"' + pl.col("r") + '"', id=pl.int_range(300) // 3)
+    rows = rows.cast({"id": pl.String})
+    relation = connection.from_arrow(rows.to_arrow()).project("a, b, r::JSON AS r, id::JSON AS id")
+    found, expected = (rl.summarize(x, regime="r", cluster="id") for x in (relation, rows))
+    assert_same(found.importance(), expected.importance())
+
+
 @pytest.mark.parametrize("engine", ["duckdb", ON_SPARK], indirect=True)
 def test_a_collation_does_not_mix_labels(engine):
     rows = series(3000).with_columns(

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from scipy import stats
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.tree import DecisionTreeRegressor
 
 import regimelens as rl
@@ -57,6 +58,38 @@ def test_versions_within_other_regimes_keep_their_order_and_models_when_stored()
     assert np.isnan(gone["after"].fill_null(np.nan).item())
 
 
+def test_versions_are_compared_on_the_same_rows_and_each_over_the_periods():
+    def pairs(table):
+        return table.select("regime_a", "regime_b").unique(maintain_order=True).rows()
+
+    years = ["2023", "2024", "2025"]
+    # These names would be put the other way round if they were taken for periods.
+    models = {"2021": refits(2, 4), "2020": linear(3, 1, 1)}
+    assert pairs(rl.summarize(X, model=models).findings()) == [("2021", "2020")]
+    rows = X.with_columns(pl.col("a") * np.repeat([1, 1, 2], 200), year=np.repeat(years, 200))
+    summary = rl.summarize(rows, regime="year", model=models)
+    assert pairs(summary.findings()) == [(f"{year} / 2021", f"{year} / 2020") for year in years]
+    assert str(summary).startswith("Summary of 600 rows")
+    # The same two fits in both years cancel, however much they differ from each other.
+    found = summary.findings(consecutive=True).filter(kind="feature", feature="a")
+    assert pairs(found) == [(f"2024 / {name}", f"2025 / {name}") for name in models]
+
+
+def test_a_history_refuses_versions(tmp_path):
+    summary = rl.summarize(ROWS, regime="half", time="t", model={"only": linear(2, 1)})
+    with pytest.raises(rl.RegimelensError, match="follows one model"):
+        rl.History(tmp_path).add(summary)
+
+
+def test_a_weaker_version_that_knows_it_is_worse_and_did_not_meet_harder_cases():
+    rows = X.with_columns(y=3 * X["a"] + 3 * X["b"] + X["c"] > 0)
+    old, new = (LogisticRegression().fit(X[:, :width], rows["y"]) for width in (2, 1))
+    summary = rl.summarize(rows, model={"old": old, "new": new}, outcome="y")
+    loss = summary.findings().row(0, named=True)
+    assert loss["kind"] == "loss"
+    assert loss["after"] == pytest.approx(log_loss(rows["y"], new.predict_proba(X[:, :1])))
+
+
 def test_summaries_of_other_rows_merge():
     options = {"model": {"old": refits(2, 2.1, 2.2), "new": refits(3, 3.1)}, "background": X}
     whole = rl.summarize(ROWS, time="t", **options)
@@ -71,7 +104,7 @@ def test_the_fits_importances_are_averaged_and_not_their_values():
 
 
 def test_the_variance_between_fits_gives_welchs_interval():
-    old, new = np.array([1.8, 1.9, 2, 2.1, 2.2]), np.array([2.1, 2.7, 3, 3.3, 3.9])
+    old, new = np.array([1.8, 1.9, 2, 2.1, 2.2]), np.array([2.15, 2.7, 3, 3.3, 3.85])
     summary = rl.summarize(X, model={"old": refits(*old), "new": refits(*new)})
     welch = stats.ttest_ind(new / new.mean(), old / old.mean(), equal_var=False)
     change = line(summary.changes(), feature="a")
@@ -121,9 +154,17 @@ def test_different_scales_are_refused_and_the_advice_works():
     logistic = LogisticRegression().fit(X, X["a"] > 0)
     with pytest.raises(rl.RegimelensError, match=r"different scales.*predict_proba"):
         rl.summarize(X, model={"old": logistic, "new": logistic.predict_proba})
+    with pytest.raises(rl.RegimelensError, match="different scales"):
+        rl.summarize(X, model={"old": logistic, "new": linear(1, 1)}, about={"scale": "euros"})
     models = {"old": logistic.predict_proba, "new": lambda rows: logistic.predict_proba(rows)[:, 1]}
     summary = rl.summarize(X[:60], model=models, about={"scale": "probability"})
     np.testing.assert_allclose(summary.changes()["ratio"], 1)
+
+
+def test_fits_that_explain_different_classes_are_refused():
+    fits = [LogisticRegression().fit(X, np.where(X["a"] > 0, "late", x)) for x in ("due", "paid")]
+    with pytest.raises(rl.RegimelensError, match="different outputs"):
+        rl.summarize(X, model={"only": fits})
 
 
 @pytest.mark.parametrize(

@@ -83,8 +83,10 @@ class Analysis:
 
     @property
     def rows(self) -> int:
-        """The number of rows in all."""
-        return int(self.record.moments.rows.sum())
+        """The number of rows in all. Those that several versions explained count once."""
+        sums = self.record.moments
+        again = [regime for _, *others in self.record.on_same_rows for regime in others]
+        return int(sums.rows[~np.isin(sums.regime, again)].sum())
 
     @property
     def present(self) -> Bools:

@@ -193,6 +193,11 @@ class Contents:
 
 def as_periods(record: Record) -> Contents:
     """Give the regimes their times and as few blocks as serve."""
+    if record.has_versions:
+        raise RegimelensError(
+            "A history follows one model, and this summary compares versions. Summarise each "
+            f"version alone, with {option('model')} and no name, into a history of its own."
+        )
     if (starts := first_times(record)) is None:
         raise RegimelensError(
             f"A history holds periods, but nothing says when {listing(record.labels, 3)} was. "

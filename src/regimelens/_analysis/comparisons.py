@@ -202,7 +202,8 @@ def _with_absences(
     for j in np.flatnonzero(np.isnan(before) != np.isnan(after)).tolist():
         if (name := record.features[j]) not in partial:
             moved = np.fmax(before[j], after[j])
-            absences.append(CameOrWent(feature=name, before=before[j], after=after[j], moved=moved))
+            fields = {"feature": name, "before": before[j], "after": after[j], "moved": moved}
+            absences.append(CameOrWent(**fields, of_versions=record.has_versions))
     if not absences:
         return findings
     share_a_feature = not np.isnan(before + after).all()

@@ -274,6 +274,7 @@ class CameOrWent(Finding):
     """Only one of the two regimes has this feature. Its importance in the other is NaN."""
 
     kind = "feature"
+    of_versions: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

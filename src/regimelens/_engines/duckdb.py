@@ -283,8 +283,12 @@ class DuckDBTable(Table):
             return f"make_timestamptz(epoch_ns(#{position + 1}) // 1000)"
         kind = self.kind(position)
         case = "time" if kind in TEMPORAL and alias.startswith("key") else kind
-        exact = self.engine.dialect.spell("exact_label", f"#{position + 1}", case=case)
-        return exact if alias.startswith(GROUPED) else f"#{position + 1}"
+        column = f"#{position + 1}"
+        # JSON is text too, but takes no collation.
+        if str(self.types[position]) == "JSON" and alias.startswith(GROUPED):
+            column = f"CAST({column} AS VARCHAR)"
+        exact = self.engine.dialect.spell("exact_label", column, case=case)
+        return exact if alias.startswith(GROUPED) else column
 
     def library(self, label: int | None = None) -> Library:
         return DuckDBLibrary(None if label is None else str(self.types[label]), origin=self.native)

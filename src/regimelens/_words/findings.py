@@ -244,6 +244,10 @@ def _shares(finding: ShareShift, unit: str) -> Sentence:
 
 def _came_or_went(finding: CameOrWent, unit: str) -> Sentence:
     name, importance = _name(finding), Number(figure(finding.moved), unit)
+    if finding.of_versions and np.isnan(finding.before):
+        return say("{} is a new input of the model, with importance {}.", name, importance)
+    if finding.of_versions:
+        return say("{} is no longer an input of the model: it had importance {}.", name, importance)
     if np.isnan(finding.before):
         return say("{} is new, with importance {}: earlier rows lack it.", name, importance)
     return say("{} is gone, from importance {}: later rows lack it.", name, importance)

@@ -50,6 +50,8 @@ def _design(review: Review) -> str:
         designs.append(f"{names[0]} with {names[1]}")
     elif review.consecutive:
         designs.append(f"Each {noun} with the next, and the first with the last")
+    elif review.analysis.record.on_same_rows:
+        designs.append("Each version with every other, on the same rows")
     else:
         designs.append(f"Each {noun} with every other")
     return ". ".join(designs)

@@ -355,6 +355,15 @@ def test_frozen_members_that_take_other_columns_are_not_read_by_position():
     assert_as_enumerated(model, prediction, rows=rows)
 
 
+def test_a_frozen_member_that_is_handed_its_columns_in_another_order_is_refused():
+    rows = pd.DataFrame(NARROW, columns=[*"abcd"])
+    fits = [tree_model("lightgbm").fit(each, SCORE) for each in (rows, rows.iloc[:, ::-1])]
+    model = vote(*map(FrozenEstimator, fits)).fit(rows, SCORE)
+    for each in (model, model.predict, FrozenEstimator(model)):
+        with pytest.raises(rl.RegimelensError, match="by position"):
+            rl.explain(each, rows[:5])
+
+
 def test_members_take_labels_from_any_library_and_refuse_another_spelling():
     encode = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
     members = [*map(categorical_model, ["lightgbm", "xgboost"]), make_pipeline(encode, FOREST_1)]

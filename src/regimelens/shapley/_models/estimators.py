@@ -1,10 +1,11 @@
 """scikit-learn's conventions, which estimators, pipelines, wrappers and their methods follow."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from ..._base import RegimelensError
+from ..._base import RegimelensError, listing
 from .._rows.adapters import labels_via_pandas, without_arrow
-from .._rows.matching import placeholders
+from .._rows.matching import are_placeholders, placeholders
 from .classes import classes_of, inherits, library_of, predicts_as
 from .reader import Adapter
 from .readers import is_booster, read_booster, reader_of
@@ -51,8 +52,29 @@ def fitted_names(model: Any) -> list[str] | None:
         return fitted_names(model.best_estimator_)
     names = getattr(model, "feature_names_in_", None)
     if names is not None:
+        _refuse_crossed_columns(model, [*map(str, names)])
         return [str(name) for name in names]
     return placeholders(model.n_features_in_) if hasattr(model, "n_features_in_") else None
+
+
+def _refuse_crossed_columns(wrapper: Any, names: list[str]) -> None:
+    """Frozen members may have been fitted on other columns than the wrapper hands them."""
+    for member in map(unwrapped, members_of(wrapper)):
+        own = fitted_names(member) if reader_of(member).ignores_names else None
+        if not own or are_placeholders(own) or are_placeholders(names):
+            continue
+        if spelt_alike(own) != spelt_alike(names):
+            raise RegimelensError(
+                f"This {type(wrapper).__name__} takes the columns {listing(names)}, and hands "
+                f"them by position to a member that was fitted on {listing(own)}, so its "
+                "predictions are wrong. Fit all members on the same columns in the same order, "
+                "or pass a function that gives each member its own."
+            )
+
+
+def spelt_alike(names: Sequence[str]) -> tuple[str, ...]:
+    """Names of columns that can be compared: LightGBM spells a space as an underscore."""
+    return tuple(name.replace(" ", "_") for name in names)
 
 
 def refuse_labels(owner: Any) -> None:

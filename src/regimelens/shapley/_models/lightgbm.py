@@ -213,6 +213,7 @@ def _load(_: Path, content: bytes) -> Any:
 READER = Reader(
     library="lightgbm",
     is_booster=True,
+    ignores_names=True,
     recognises=lambda model: inherits(model, "lightgbm", "Booster", "LGBMModel"),
     can_read=lambda model: predicts_as_its_library(model, "lightgbm"),
     read=_read,

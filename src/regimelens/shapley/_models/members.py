@@ -16,7 +16,7 @@ from .._rows.matrix import Categories
 from .._rows.tables import Rows
 from . import sklearn
 from .classes import describe, inherits, predicts_as
-from .estimators import fitted_names, members_of
+from .estimators import fitted_names, members_of, spelt_alike
 from .model import Model
 from .reader import Reader
 from .readers import learnt_categories, read_model
@@ -70,11 +70,11 @@ def common_names(wrapper: Any, members: list[Model]) -> list[str] | None:
     """The columns of a wrapper that hands its rows on as they are.
 
     Members are read by position, so all must take the same columns in the same order. Frozen ones
-    need not. LightGBM spells a space as an underscore.
+    need not.
     """
     lists = [names for names in (fitted_names(wrapper), *(m.names for m in members)) if names]
     named = [names for names in lists if not are_placeholders(names)]
-    spellings = {tuple(name.replace(" ", "_") for name in names) for names in named}
+    spellings = {spelt_alike(names) for names in named}
     if len(spellings) > 1 or len({len(names) for names in lists}) > 1:
         raise NoShortcutError
     return next(iter(named or lists), None)

@@ -44,6 +44,7 @@ class Reader:
         library: The package that defines these models. Its errors are reworded as ours.
         is_booster: Whether the library is a booster's. `read` then gives `Model.names` and
             `Model.learnt`, and a category may arrive spelled as text.
+        ignores_names: Whether the model reads a frame by position, whatever its columns' names.
         is_fitted: Whether the model has been fitted.
         predicts_scores: Whether `predict` gives scores although the model has classes.
         adapter: Gives the function that puts rows in a form that the model's methods take.
@@ -59,6 +60,7 @@ class Reader:
     can_read: Callable[[Any], bool] = lambda model: True
     library: str | None = None
     is_booster: bool = False
+    ignores_names: bool = False
     is_fitted: Callable[[Any], bool] = says_it_is_fitted
     predicts_scores: Callable[[Any], bool] = lambda model: False
     adapter: Callable[[Any], Adapter] = lambda model: lambda rows: rows
