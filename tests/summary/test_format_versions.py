@@ -130,3 +130,11 @@ def test_version_3_with_two_keys_gives_what_its_own_release_gave():
         ("EU / north / 2024", 450),
         ("US / 2024", 450),
     ]
+
+
+def test_version_3_keeps_brackets_and_fits():
+    """The first input had a coefficient of 2 in the old fit, and of 2.8 and 3.2 in the new."""
+    opened = rl.Summary.from_frame(pl.read_parquet(HERE / "version_3/sampled_fits.parquet"))
+    changes = read(opened.changes())
+    assert_same(changes, pl.read_csv(HERE / "version_3/sampled_fits_changes.csv"))
+    assert changes.filter(feature="a")["ratio"].item() == pytest.approx(1.5)

@@ -47,9 +47,8 @@ def _fits(model: Any) -> list[Any]:
 def reading_for(model: Any, columns: ColumnFlags, reading: ReadOptions) -> ReadOptions:
     """How files are read as a model's inputs."""
     categorical = [*columns.categorical, *split_lists(columns.categorical, ())]
-    return replace(
-        reading, categorical=categorical, inputs=read_model(bare_model(model)).names or ()
-    )
+    names = (name for fit in _fits(model) for name in read_model(fit).names or ())
+    return replace(reading, categorical=categorical, inputs=list(dict.fromkeys(names)))
 
 
 def model_inputs(
