@@ -82,7 +82,7 @@ for call in [
     lambda: rl.with_shap(rows(3000, 25, 1).lazy(), model),
     lambda: rl.with_shap(rows(2, 20_001, 1), model),
     lambda: rl.summarize(rows(200_000, 9, 200_000), regime="r", model=model, sample=5),
-    lambda: rl.summarize(rows(9000, 25, 3), regime="r", model=model, sample=1000),
+    lambda: rl.summarize(rows(9000, 25, 3), regime="r", model=model, sample=1000, method="exact"),
     lambda: rl.diagnose(rows(4000, 14, 2000), regime="r", baseline=0, model=model),
     lambda: rl.diagnose(rows(4000, 14, 2), regime="r", baseline="typo", model=model),
     lambda: rl.diagnose(both(100, 501, 2), regime="r", baseline=0),

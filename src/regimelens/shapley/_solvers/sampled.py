@@ -8,6 +8,7 @@ which keeps a draw unbiased, and they make it add up to the prediction less the 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -102,7 +103,8 @@ def _sampler(game: Game) -> Sampler:
 
         return _Walker(pool, predict, np.append(predict(pool.cells[:-count]), expected))
 
-    anchors = _anchors(walker_of(first), count)
+    # These take many predictions, so they wait until the caller's arguments have been checked.
+    anchors = cache(lambda: _anchors(walker_of(first), count))
 
     def estimate(rows: Rows, seeds: Seeds, draws: int, advance: Advance) -> Sampled:
         for_row, for_order = (streams(each, draws).ravel() for each in streams(seeds, 2).T)
@@ -111,7 +113,7 @@ def _sampler(game: Game) -> Sampler:
         walks = walker_of(rows).walks(
             own, len(seeds) + others, for_order, lambda done: advance(done / draws)
         )
-        return Sampled.of((walks + anchors[others]).reshape(len(seeds), draws, -1))
+        return Sampled.of((walks + anchors()[others]).reshape(len(seeds), draws, -1))
 
     return Sampler(output=output, base=float(expected.mean()), estimate=estimate)
 
