@@ -31,9 +31,7 @@ def regime(rng, rows, label, change=None):
     z = persistent(rng, ROWS, len(WEIGHTS), 0.8 if rows == "AR(1) 0.8" else 0)
     if rows == "clustered":
         z = (z + rng.normal(size=(ROWS // CLUSTER, len(WEIGHTS))).repeat(CLUSTER, 0)) / 2**0.5
-    usual = np.array([0.6, 1, 1.2, 1.6])[channel] * (
-        1 + 0.2 * np.sin(region - 7) + 0.1 * (tier - 1)
-    )
+    usual = np.array([0.6, 1, 1.2, 1.6])[channel] * (0.9 + 0.2 * np.sin(region - 7) + 0.1 * tier)
     values = z * WEIGHTS * usual[:, None]
     factors = {
         "level": np.where(region == 7, 1.5, 1),

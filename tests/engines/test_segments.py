@@ -125,6 +125,24 @@ def test_a_models_input_may_be_a_segment_too(quick_engine):
     assert_same(*(each.importance() for each in sampled))
 
 
+def test_versions_of_a_model_are_compared_within_segments():
+    frame = rows().select("x", "y", "area", web=pl.col("area").eq_missing("a").cast(pl.Float64))
+    frame = frame.with_columns(on_web=pl.col("x") * pl.col("web"))
+    inputs = frame.select("x", "on_web").to_numpy()
+    old, *new = (LinearRegression().fit(inputs, inputs @ [1, k]) for k in (0.1, 3, 3.2))
+    summary = rl.summarize(
+        frame,
+        model={"old": old, "new": new},
+        features=["x", "on_web"],
+        background=inputs,
+        by="area",
+    )
+    found = summary.segment(area="a").importance().filter(regime="new", feature="on_web")
+    expected = 3.1 * (frame.filter(area="a")["x"] - frame["on_web"].mean()).abs().mean()
+    assert found["importance"].item() == pytest.approx(expected)
+    assert summary.locate(of="on_web")["segment"][0] == "area = a"
+
+
 def test_an_id_is_refused_as_such(quick_engine):
     frame = rows(1200).with_columns(customer=pl.int_range(1200))
     with pytest.raises(rl.RegimelensError, match=r"'customer' has over 1,000 .* an id .* cluster="):

@@ -90,6 +90,7 @@ class Finding:
     confidence: float = nan
     p_value: float = nan
     moved: float = 0.0
+    of_single_fits: bool = False
     covers: frozenset[Kind] = frozenset()
 
     @property
@@ -273,6 +274,7 @@ class CameOrWent(Finding):
     """Only one of the two regimes has this feature. Its importance in the other is NaN."""
 
     kind = "feature"
+    of_versions: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -296,17 +298,20 @@ class NothingFound(Finding):
     Attributes:
         hidden: The smallest ratio that would have shown in a typical feature.
         hidden_in_all: The same for all features together.
+        blurred: The features whose values are sampled too coarsely to be tested.
     """
 
     kind = "none"
     hidden: float
     hidden_in_all: float
+    blurred: Sequence[str] = ()
 
 
 class Obstacle(Enum):
     """What keeps two regimes from being compared."""
 
     VALUES_CUT_OFF = auto()
+    SAMPLED_TOO_COARSELY = auto()
     ALL_ZERO = auto()
     TOO_FEW_ROWS = auto()
     NO_VARIATION = auto()

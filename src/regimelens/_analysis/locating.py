@@ -185,7 +185,8 @@ class Locator:
             losses = self.summand(lambda lines: np.nan_to_num(column(lines, "outcome_loss")))
             return Searched(self.search_among(of_outcomes), losses, in_proportion)
         j = analysis.features.index(subject.feature)
-        if not analysis.present[list(self.pair), j].all():
+        is_blurred = any(analysis.profiles[regime].blurred[j] for regime in self.pair)
+        if is_blurred or not analysis.present[list(self.pair), j].all():
             return None
         return Searched(self.search, self.summand(lambda x: x.absolute[:, j]), in_proportion)
 

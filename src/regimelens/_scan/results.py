@@ -20,14 +20,11 @@ from .._base import (
     warn,
 )
 from .._engines import Table, is_missing
-from .._plan import Blocking, Plan, RegimeKey, Vector, WideValues
+from .._plan import ALL_ROWS, Blocking, Plan, RegimeKey, Vector, WideValues
 from .._stats import Bools, Floats, Ints, Moments, Summed
 from .._sums import (
-    CUT_BOUND,
+    BIN_BRACKET,
     DAY,
-    OF_OUTCOMES,
-    OF_PREDICTIONS,
-    UNREPORTED,
     About,
     Margin,
     Period,
@@ -45,6 +42,8 @@ from .._sums import (
     in_order,
     label_of,
     pooled,
+    refuse_sampled_rows,
+    storable,
 )
 from .grouping import key_names, level_names, per_block
 from .outcomes import check_labels
@@ -175,8 +174,8 @@ def _by_quantity(plan: Plan, sums: Sums) -> dict[Summed, Floats]:
     matrices = dict(sums.matrices)
     for quantity in per_block(plan):
         matrices[quantity.name] = as_matrix(sums.groups.select(quantity.column), quantity)
-    # Only a scan can tell whether values were cut off, and which scores a model gives.
-    declared = (*plan.quantities, UNREPORTED, CUT_BOUND, *OF_PREDICTIONS, *OF_OUTCOMES)
+    # Only a scan can tell whether values were cut off or sampled, and which scores a model gives.
+    declared = (*plan.quantities, *storable(), BIN_BRACKET)
     return {each.summed: matrices[each.name] for each in declared if each.name in matrices}
 
 
@@ -197,6 +196,7 @@ def origins_of(plan: Plan, labels: Sequence[Any], texts: Iterable[tuple[int, Any
     for regime, text in texts:
         if regime >= 0 and isinstance(text, str):
             found[regime].append(About.from_text(text))
+    refuse_sampled_rows(about for own in found for about in own)
     check_comparable(about for own in found for about in own)
     for label, own in zip(labels, found, strict=True):
         check_one_model(label, own)
@@ -272,6 +272,8 @@ def _regimes(plan: Plan, table: Table, groups: pl.DataFrame, rows: Ints, first: 
 def _decode(plan: Plan, table: Table, key: RegimeKey, codes: pl.Series) -> list[Any]:
     """One key's part of each label, or why there is none."""
     periods, name = key.periods, key.column.name
+    if key is ALL_ROWS:
+        return ["all rows"] * len(codes)
     if periods is None:
         parts = table.labels(key.column.position, codes)
     elif periods.every:

@@ -65,7 +65,7 @@ class SplitBlocks:
         """Groups × blocks: the same for each row of a matrix that marks some cells."""
         shape = self.cells, len(self.blocks.rows)
         added: Any = groups @ sparse.csr_array((values, (self.cell, self.block)), shape)
-        return np.asarray(added.toarray() if sparse.issparse(added) else added)
+        return np.asarray(added if isinstance(added, np.ndarray) else added.toarray())
 
     def errors(self, groups: Any, values: Floats) -> tuple[Floats, Floats]:
         """The mean of each group of cells, and each block's part in the error of that."""
@@ -83,6 +83,8 @@ class SplitBlocks:
     @np.errstate(all="ignore")
     def noise(self, chosen: Bools, residuals: Floats) -> float:
         """The variance of one row of some cells, without what a block's cells have in common."""
+        if self.whole.of_fits:
+            return 0.0
         own = chosen[self.cell] & (self.lines.weight > 0)
         block, weight, residuals = self.block[own], self.lines.weight[own], residuals[own]
         part = weight / np.bincount(block, weight)[block]
@@ -220,7 +222,8 @@ class ChosenCells:
     @np.errstate(all="ignore")
     def effective_blocks(self, groups: Any) -> Floats:
         """For each group, the equal blocks that its rows are worth where they are worth fewest."""
-        weights = (x.by_block(groups, x.lines.weight) for side in self.sides for x in side)
+        margins = (x for side in self.sides for x in side if not x.whole.of_fits)
+        weights = (x.by_block(groups, x.lines.weight) for x in margins)
         worth = [each.sum(axis=1) ** 2 / (each**2).sum(axis=1) for each in weights]
         return np.asarray(np.nan_to_num(np.min(worth, axis=0)))
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .blocks import even_groups
+from .brackets import Bracket
 from .moments import Bools, Floats, Ints, Moments
 from .ranks import average_ranks
 from .variance import ROUNDING, BlockErrors, BlockSums, MarginErrors, Variance
@@ -16,6 +17,8 @@ from .variance import ROUNDING, BlockErrors, BlockSums, MarginErrors, Variance
 FEWEST_BLOCKS = 3
 FEWEST_DF = 4
 LEAST_SUPPORT = 10
+# The part of the total importance that a model's own rounding can give an input that it ignores.
+_FLOAT32_ROUNDING = 1e-6
 
 
 # The error of some statistic of a regime, to first order, from those of its mean |x| and mean x.
@@ -23,11 +26,20 @@ Contrast = Callable[["Profile", Floats, Floats], Floats]
 
 
 class Blocks(NamedTuple):
-    """One regime's blocks in one margin. Those with `ids` may be shared by other regimes."""
+    """One regime's blocks in one margin.
+
+    Attributes:
+        in_time: Whether they are slices of time.
+        ids: Whether they are times or clusters, which other regimes may share.
+        same_rows: Whether other regimes may be the same rows, explained by another model.
+        of_fits: Whether each is a fit of the model, and not a set of rows.
+    """
 
     moments: Moments
     in_time: bool = False
     ids: bool = False
+    same_rows: bool = False
+    of_fits: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,7 @@ class Profile:
         allowance: What rare, unseen values could add to a sparse feature's importance.
         coverage: The fraction of rows that report the feature.
         cut_bound: The most that values cut from a top-k extract add to the importance.
+        bracket: Where the importance lies, if the values were cut or sampled.
     """
 
     rows: int
@@ -73,6 +86,7 @@ class Profile:
     allowance: Floats
     coverage: Floats
     cut_bound: Floats
+    bracket: Bracket
     _variances: dict[Contrast, Variance] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -106,6 +120,8 @@ class Profile:
 
         cut = whole.cut_bound.shape[1] > 0
         cut_bound = whole.cut_bound[0] / weight if cut else np.zeros_like(importance)
+        bracket, scatter = Bracket.of(whole).take(0), whole.scatter[0] / weight
+        close = (cut_bound == 0) & ~bracket.is_wide
         return cls(
             rows=rows,
             size=size,
@@ -113,7 +129,7 @@ class Profile:
             share=share,
             ranks=average_ranks(importance),
             signed_mean=mean,
-            std=np.sqrt(spread * size / (size - 1)) if size > 1 else np.nan * spread,
+            std=np.sqrt(scatter * size / (size - 1)) if size > 1 else np.nan * spread,
             blocks=blocks,
             both_errors=both_errors,
             errors=errors,
@@ -121,10 +137,11 @@ class Profile:
             share_variance=share_variance,
             total_variance=total_variance,
             n_effective=np.where(varies, np.minimum(worth, rows), np.nan),
-            reliable=varies & steady & (variance.df >= FEWEST_DF) & ~rare & (cut_bound == 0),
+            reliable=varies & steady & (variance.df >= FEWEST_DF) & ~rare & close,
             allowance=np.where(rare, 3 * typical_value / size, 0),
             coverage=whole.reported[0] / rows if cut else np.ones_like(importance),
             cut_bound=cut_bound,
+            bracket=bracket,
         )
 
     def ignoring(self, features: Bools, *, drop: bool) -> Self:
@@ -144,6 +161,17 @@ class Profile:
         names = ("importance", "share", "signed_mean", "std", "coverage")
         unknown: dict[str, Any] = {x: np.where(absent, np.nan, getattr(self, x)) for x in names}
         return replace(self, ranks=ranks, _variances={}, **unknown)
+
+    @property
+    def fits(self) -> int:
+        """How many fits of the model the estimates are the mean of."""
+        return len(self.blocks[-1].moments.rows) if self.blocks[-1].of_fits else 1
+
+    @property
+    def blurred(self) -> Bools:
+        """The features whose values are sampled too coarsely to be tested."""
+        beyond_rounding = self.bracket.high > _FLOAT32_ROUNDING * self.total
+        return np.asarray(self.bracket.is_wide & beyond_rounding & (self.cut_bound == 0))
 
     @property
     def leader(self) -> int:
@@ -189,11 +217,15 @@ def block_sums(moments: Moments, groups: Ints, count: int, *, signed: bool = Tru
 
 def _errors(blocks: Sequence[Blocks]) -> MarginErrors | None:
     margins = []
-    for moments, in_time, _ in blocks:
-        regime = moments.take(moments.weight > 0)
+    for margin in blocks:
+        regime, in_time = margin.moments.take(margin.moments.weight > 0), margin.in_time
         ids = even_groups(regime.rows.astype(float)) if in_time else regime.block
         distinct, groups = np.unique(ids, return_inverse=True)
-        if len(distinct) < FEWEST_BLOCKS:
+        if margin.of_fits and len(distinct) == 1:
+            # One fit shows nothing of how fits vary.
+            margins.append(BlockErrors(np.zeros((1, 2 * regime.features)), None, 1))
+            continue
+        if len(distinct) < FEWEST_BLOCKS and not margin.of_fits:
             return None
         margins += BlockErrors.of([block_sums(regime, groups, len(distinct))], in_time=in_time)
     return MarginErrors(margins)

@@ -6,6 +6,7 @@ from .._analysis import Analysis, partly_present
 from .._base import MAX_MULTIPLIED, MAX_MULTIPLIED_IN_SQL, counted, listing, some
 from .findings import left_out
 from .parts import Phrase
+from .sampling import sampling_caveats
 
 DAGGER = "†"
 DOUBT = f"{DAGGER} Too few independent rows, or too little variation, for reliable intervals."
@@ -15,7 +16,7 @@ ABSENT = "A feature that a regime lacks has no value there, and no part in its s
 
 def assumption(analysis: Analysis) -> str:
     """What the intervals take for granted about the rows."""
-    margins = analysis.record.margins
+    margins = analysis.record.row_margins
     if margins[0].basis == "rows":
         return "Rows are taken as independent; for a time series or clusters, say so."
     kinds = (f"{'close in time' if x.in_time else 'of one cluster'} ({x.column})" for x in margins)
@@ -53,6 +54,9 @@ def caveats_of(analysis: Analysis) -> list[Phrase]:
             "Which feature stopped working was left out: slopes need exact values of at most "
             f"{MAX_MULTIPLIED:,} features in memory, or {MAX_MULTIPLIED_IN_SQL} in SQL."
         )
+    if record.has_fits:
+        notes.append("A version of several fits is their mean; tests allow for how fits vary.")
+    notes += sampling_caveats(analysis)
     if record.sampled:
         notes.append("The model was explained on a sample of the rows; intervals allow for that.")
     if record.dropped:

@@ -32,10 +32,12 @@ from .accuracy import note_text, signal_text, worse_text
 from .faults import breakage_text
 from .parts import FeatureName, Number, RegimeLabel, Sentence, feature_list, joined, list_of, say
 from .predictions import prediction_text
+from .sampling import TOO_COARSE, not_tested
 
 OBSTACLES = {
     Obstacle.VALUES_CUT_OFF: "the extract holds only each row's top values, and a test needs them "
     "all",
+    Obstacle.SAMPLED_TOO_COARSELY: TOO_COARSE,
     Obstacle.ALL_ZERO: "every SHAP value is zero in both regimes",
     Obstacle.TOO_FEW_ROWS: "a regime has fewer than three independent rows, times or clusters",
     Obstacle.NO_VARIATION: "the values do not vary in either regime",
@@ -48,6 +50,10 @@ _VERDICTS = {
     "inconclusive": "inconclusive on shares",
 }
 _UNEVEN = "It moved within one of the two regimes: the change is clear, but its size is not."
+_SINGLE_FITS = (
+    "Each version is a single fit, and a new seed alone can do as much: to tell, give several "
+    "fits of each."
+)
 _MOST_LEFT_OUT = 4
 
 
@@ -69,6 +75,11 @@ def describe(finding: Finding, unit: str = "") -> Sentence:
 
 def detail(finding: Finding, unit: str = "") -> Sentence:
     """The same without the outcome, for a reader who sees that beside it."""
+    facts = _facts(finding, unit)
+    return joined([facts, _SINGLE_FITS]) if finding.of_single_fits else facts
+
+
+def _facts(finding: Finding, unit: str) -> Sentence:
     match finding:
         case BrokenInput():
             return breakage_text(finding.breakage, unit, mean=finding.mean)
@@ -93,12 +104,13 @@ def detail(finding: Finding, unit: str = "") -> Sentence:
         case PartlyPresent():
             return _partly_present(finding)
         case NothingFound():
-            return say(
+            reach = say(
                 "To be noticed, a typical feature would have had to change {} times, or all of "
                 "them together {} times.",
                 times(finding.hidden),
                 times(finding.hidden_in_all),
             )
+            return joined([reach, not_tested(finding.blurred)])
         case Untested():
             return say("{}.", OBSTACLES[finding.obstacle])
         case UncertainStep(step=step):
@@ -232,6 +244,10 @@ def _shares(finding: ShareShift, unit: str) -> Sentence:
 
 def _came_or_went(finding: CameOrWent, unit: str) -> Sentence:
     name, importance = _name(finding), Number(figure(finding.moved), unit)
+    if finding.of_versions and np.isnan(finding.before):
+        return say("{} is a new input of the model, with importance {}.", name, importance)
+    if finding.of_versions:
+        return say("{} is no longer an input of the model: it had importance {}.", name, importance)
     if np.isnan(finding.before):
         return say("{} is new, with importance {}: earlier rows lack it.", name, importance)
     return say("{} is gone, from importance {}: later rows lack it.", name, importance)

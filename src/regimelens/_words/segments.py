@@ -51,7 +51,7 @@ def part_text(part: Part, location: Location, link: Link, unit: str) -> Sentence
         why = {
             "prediction": "the regimes have other models or features, and no base values",
             "loss": "the outcomes have not arrived equally in both regimes",
-            "importance": "it is not in all the rows of both regimes",
+            "importance": "some rows lack it, or its values are sampled too coarsely",
         }
         return say("Could not tell where {} changed: {}.", what, why[location.subject.kind])
     moved = say("{} by {}", "rose" if part.change > 0 else "fell", amount(abs(part.change)))
