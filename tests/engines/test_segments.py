@@ -126,21 +126,14 @@ def test_a_models_input_may_be_a_segment_too(quick_engine):
 
 
 def test_versions_of_a_model_are_compared_within_segments():
-    frame = rows().select("x", "y", "area", web=pl.col("area").eq_missing("a").cast(pl.Float64))
-    frame = frame.with_columns(on_web=pl.col("x") * pl.col("web"))
-    inputs = frame.select("x", "on_web").to_numpy()
-    old, *new = (LinearRegression().fit(inputs, inputs @ [1, k]) for k in (0.1, 3, 3.2))
-    summary = rl.summarize(
-        frame,
-        model={"old": old, "new": new},
-        features=["x", "on_web"],
-        background=inputs,
-        by="area",
-    )
-    found = summary.segment(area="a").importance().filter(regime="new", feature="on_web")
-    expected = 3.1 * (frame.filter(area="a")["x"] - frame["on_web"].mean()).abs().mean()
-    assert found["importance"].item() == pytest.approx(expected)
-    assert summary.locate(of="on_web")["segment"][0] == "area = a"
+    frame = rows().select("x", "area", in_a=pl.col("area").eq_missing("a").cast(pl.Float64))
+    inputs = frame.select("x", "in_a").to_numpy()
+    old, *new = (LinearRegression().fit(inputs, inputs @ [1, k]) for k in (0.1, 3, 3.1, 3.2))
+    options = {"features": ["x", "in_a"], "background": inputs, "by": "area"}
+    summary = rl.summarize(frame, model={"old": old, "new": new}, **options)
+    found = summary.segment(area="a").importance().filter(regime="new", feature="in_a")
+    assert found["importance"].item() == pytest.approx(3.1 * (1 - frame["in_a"].mean()))
+    assert summary.locate().select("segment", "change").row(0) == ("area = a", pytest.approx(3))
 
 
 def test_an_id_is_refused_as_such(quick_engine):

@@ -269,7 +269,7 @@ def test_each_period_keeps_its_model(tmp_path):
 def test_a_foreign_damaged_or_newer_store_is_left_alone(history, tmp_path):
     file = tmp_path / "store/history.parquet"
     table = pl.read_parquet(file)
-    newer = {"regimelens_history": json.dumps({"version": 4})}
+    newer = {"regimelens_history": json.dumps({"version": 5})}
     for spoil, message in [
         (lambda: table.write_parquet(file, metadata=newer), "Upgrade regimelens"),
         (lambda: file.write_bytes(file.read_bytes()[:500]), "Restore it"),
