@@ -53,8 +53,10 @@ from .findings import PredictionChange as PredictionChange
 from .findings import Quantity as Quantity
 from .findings import ShareShift as ShareShift
 from .findings import SignalLost as SignalLost
+from .findings import Since as Since
 from .findings import SizeChange as SizeChange
 from .findings import Step as Step
+from .findings import ToldElsewhere as ToldElsewhere
 from .findings import TooFewOutcomes as TooFewOutcomes
 from .findings import UncertainLoss as UncertainLoss
 from .findings import UncertainStep as UncertainStep
@@ -115,6 +117,7 @@ from .options import fraction as fraction
 from .predictions import bridge_between as bridge_between
 from .predictions import mean_prediction as mean_prediction
 from .regrouping import regrouped as regrouped
+from .review import FEW_REGIMES as FEW_REGIMES
 from .review import Found as Found
 from .review import Review as Review
 from .review import least_sensitive as least_sensitive

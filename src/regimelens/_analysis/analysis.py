@@ -67,9 +67,16 @@ def listed(baseline: Any) -> list[Any] | None:
 
 @dataclass(frozen=True)
 class Analysis:
-    """The statistics of one record. See `Summary` for the meaning of the options."""
+    """The statistics of one record. See `Summary` for the meaning of the options.
+
+    Attributes:
+        record: The sums.
+        pooled_from: If a baseline was pooled, the analysis before that, and the position that each
+            of its regimes has in this one.
+    """
 
     record: Record
+    pooled_from: tuple["Analysis", Sequence[int]] | None = None
 
     @property
     def features(self) -> Sequence[str]:
@@ -143,7 +150,9 @@ class Analysis:
         """Each regime's blocks in each margin."""
         margins = [
             [
-                Blocks(own, margin.in_time, margin.basis != "rows")
+                Blocks(
+                    own, margin.in_time, margin.basis != "rows", dated=margin.basis == "timestamps"
+                )
                 for own in margin.moments.by_regime()
             ]
             for margin in self.record.margins
@@ -251,7 +260,9 @@ class Analysis:
         while label in self.names:
             label += " (pooled)"
         regimes = [(label if name in members else name,) for name in self.names]
-        return Analysis(replace(self.record, by_appearance=True).relabelled(regimes)), label
+        record = replace(self.record, by_appearance=True).relabelled(regimes)
+        position = {str(name): at for at, name in enumerate(record.labels)}
+        return Analysis(record, (self, [position[name] for (name,) in regimes])), label
 
     def pairs(self, baseline: Any = None, consecutive: bool = False) -> list[Pair]:
         """The pairs of regimes to compare."""
@@ -287,14 +298,16 @@ class Analysis:
         absent = self.record.absent
         return np.zeros(0, dtype=bool) if absent is None else absent[pair[0]] | absent[pair[1]]
 
+    def sides(self, pair: Pair, *, drop: bool = False) -> tuple[Profile, Profile]:
+        """Two regimes with the features that both have. The others are 0 in both, or dropped."""
+        a, b = (self._zeroed[x].ignoring(self.lacking(pair), drop=drop) for x in pair)
+        return a, b
+
     def on_shared_features(
         self, pairs: Sequence[Pair], confidence: float, *, drop: bool = False
     ) -> list[Change]:
-        """Compare on the features that both have. The others are 0 in both, or dropped."""
-        sides = []
-        for pair in pairs:
-            a, b = (self._zeroed[x].ignoring(self.lacking(pair), drop=drop) for x in pair)
-            sides.append((a, b))
+        """Compare the `sides` of each pair."""
+        sides = [self.sides(pair, drop=drop) for pair in pairs]
         return compare(sides, 1 - fraction(confidence, "confidence"))
 
     def importance(self, confidence: float = 0.95, simultaneous: bool = False) -> pl.DataFrame:

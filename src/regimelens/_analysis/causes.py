@@ -18,8 +18,6 @@ from .sources import OTHERS
 # among all that were tested; and from the larger one if it is so taken by itself.
 _SMALL, _LARGE = 0.05, 0.15
 _LARGE_RATIO = 1.25
-# A part that is so many times the whole change reads as a mistake unless the rest is told too.
-_OVERSHOOT = 1.1
 _MOSTLY_SHARED = 0.9
 
 
@@ -28,13 +26,6 @@ class Amount(NamedTuple):
 
     value: float
     reach: float
-
-
-class Unshared(NamedTuple):
-    """Rows with values that the other regime lacks: their fraction, and their part of a change."""
-
-    fraction: float
-    change: float
 
 
 class Traced(NamedTuple):
@@ -66,7 +57,7 @@ class Causes:
         effect: The part that is due to what they count for.
         fault: How the input is broken, if it is.
         moves: How its values moved otherwise.
-        unshared: What lies outside the shared range, if that is much.
+        unshared: The fraction of rows with values that the other regime lacks, if that is much.
         traced: Its sources, if the model tells more than the cause does.
     """
 
@@ -81,14 +72,8 @@ class Causes:
     effect: Amount
     fault: Fault | None
     moves: Sequence[Move]
-    unshared: Unshared | None
+    unshared: float | None
     traced: Traced | None
-
-    @property
-    def overshoots(self) -> bool:
-        """Whether the one part that is the cause exceeds the change, as the other opposes it."""
-        named = self.mix if self.cause == "inputs" else self.effect
-        return abs(named.value) > _OVERSHOOT * abs(self.change)
 
 
 class WidestChange(NamedTuple):
@@ -104,7 +89,7 @@ def causes_of(binned: BinnedAnalysis, pair: Pair, feature: int, *, trace: bool =
     fault, moves = movement(binned, pair, feature)
     means = [binned.layout.total(binned.regimes[at].means.signed)[feature] for at in pair]
     if split.identified[feature] and split.shared[feature] < _MOSTLY_SHARED:
-        unshared = Unshared(1 - split.shared[feature], split.beyond[feature])
+        unshared = 1 - split.shared[feature]
     return Causes(
         step=_step(binned, pair, feature),
         significant=bool(split.change.significant(binned.alpha)[feature]),

@@ -1,17 +1,18 @@
 """Two regimes, and the findings between them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from .._stats import Change, Detection, Profile, find
+from .._stats import Change, Detection, Profile, compare, find
 from .._sums import Partial, Record
 from .analysis import Analysis, Pair
 from .faults import Breakage, faults_between
 from .findings import (
     HOPELESS,
+    MINOR,
     BrokenInput,
     CameOrWent,
     DirectionChange,
@@ -25,12 +26,16 @@ from .findings import (
     ShareShift,
     SizeChange,
     Step,
+    ToldElsewhere,
     UncertainStep,
     Untested,
 )
 from .losses import accuracy_findings
 from .options import Thresholds
+from .ordinary import beyond_usual, judged_by_series
 from .predictions import with_prediction
+from .series import InSeries, placed, time_series_of
+from .told_once import Draft, tell_lasting
 
 Outcome = Literal["found", "nothing", "untested"]
 
@@ -45,6 +50,7 @@ class Comparison:
         adjacent: Whether the second directly follows the first, within its segment.
         change: The statistics, on the features that both have.
         findings: One at least, from the largest down.
+        in_series: Whether they were set against the usual step between periods.
     """
 
     pair: Pair
@@ -52,11 +58,12 @@ class Comparison:
     adjacent: bool
     change: Change
     findings: Sequence[Finding]
+    in_series: bool = False
 
     @property
     def outcome(self) -> Outcome:
         """Whether anything was found, or could have been."""
-        if self.findings[0].is_change:
+        if self.findings[0].is_change or isinstance(self.findings[0], ToldElsewhere):
             return "found"
         return "nothing" if self.findings[0].tested else "untested"
 
@@ -72,22 +79,66 @@ class Comparison:
 
 
 def compare_pairs(
-    analysis: Analysis, pairs: Sequence[Pair], thresholds: Thresholds
+    analysis: Analysis, pairs: Sequence[Pair], thresholds: Thresholds, *, drift: bool = False
 ) -> list[Comparison]:
-    """What happened in each pair, with one error rate for them all."""
-    record, comparisons = analysis.record, []
-    changes = analysis.on_shared_features(pairs, thresholds.confidence)
-    detected = find(changes, thresholds.tolerance, thresholds.min_ratio, signed=record.signed)
-    for (a, b), change, detections in zip(pairs, changes, detected, strict=True):
-        findings = [_finding(each, change, record.features) for each in detections]
-        if analysis.lacking((a, b)).any() or record.partial:
-            findings = _with_absences(findings, record, analysis.profiles, (a, b))
-        findings = with_prediction(findings, analysis, (a, b), change)
-        findings += accuracy_findings(analysis, (a, b), change, thresholds)
-        findings = _in_order(_with_broken_inputs(findings, analysis, (a, b), change))
-        labels = analysis.names[a], analysis.names[b]
-        comparisons.append(Comparison((a, b), labels, analysis.follows(a, b), change, findings))
-    return comparisons
+    """What happened in each pair, with one error rate for them all.
+
+    A drift of a time series between whose neighbours the pairs run gets a further pair: its first
+    and last period. With `drift`, so does any shorter run of regimes, which is then tested.
+    """
+    runs = time_series_of(analysis)
+    if drift:
+        searched = {int(run.regimes[0]) for run in runs}
+        ends = [(run[0], run[-1]) for run in analysis.series if len(run) > 2]
+        pairs = [*pairs, *(pair for pair in ends if pair[0] not in searched)]
+    places = placed(runs, pairs)
+    sides = [
+        judged_by_series(analysis.sides(pair), place) if place else analysis.sides(pair)
+        for pair, place in zip(pairs, places, strict=True)
+    ]
+    changes = compare(sides, 1 - thresholds.confidence)
+    signed = analysis.record.signed
+    detected = find(changes, thresholds.tolerance, thresholds.min_ratio, signed=signed)
+    drafts = [
+        Draft(pair, change, place, _findings(analysis, pair, change, found, thresholds, place))
+        for pair, change, found, place in zip(pairs, changes, detected, places, strict=True)
+    ]
+    for run in runs:
+        drafts += tell_lasting(analysis, run, drafts, thresholds, len(runs))
+    return [_comparison(analysis, each) for each in drafts]
+
+
+def _findings(
+    analysis: Analysis,
+    pair: Pair,
+    change: Change,
+    detections: Sequence[Detection],
+    thresholds: Thresholds,
+    place: InSeries | None,
+) -> list[Finding]:
+    record = analysis.record
+    findings = [_finding(each, change, record.features) for each in detections]
+    if place:
+        findings = beyond_usual(findings, place, change, thresholds)
+    if analysis.lacking(pair).any() or record.partial:
+        findings = _with_absences(findings, record, analysis.profiles, pair)
+    findings = with_prediction(findings, analysis, pair, change, place)
+    findings += accuracy_findings(analysis, pair, change, thresholds, place)
+    return _with_broken_inputs(findings, analysis, pair, change, place)
+
+
+def _comparison(analysis: Analysis, draft: Draft) -> Comparison:
+    (a, b), total = draft.pair, min(draft.change.a.total, draft.change.b.total)
+    findings = [replace(x, minor=True) if _is_minor(x, total) else x for x in draft.findings]
+    labels = analysis.names[a], analysis.names[b]
+    adjacent, in_series = analysis.follows(a, b), draft.place is not None
+    return Comparison((a, b), labels, adjacent, draft.change, _in_order(findings), in_series)
+
+
+def _is_minor(finding: Finding, total: float) -> bool:
+    is_of_one = finding.kind in ("feature", "direction")
+    moved = np.fmax(abs(finding.after - finding.before), finding.moved)
+    return is_of_one and bool(moved < MINOR * total)
 
 
 def _in_order(findings: list[Finding]) -> list[Finding]:
@@ -98,12 +149,13 @@ def _in_order(findings: list[Finding]) -> list[Finding]:
 
 
 def _with_broken_inputs(
-    findings: list[Finding], analysis: Analysis, pair: Pair, change: Change
+    findings: list[Finding], analysis: Analysis, pair: Pair, change: Change, place: InSeries | None
 ) -> list[Finding]:
     """Put each broken input in the place of its feature's other findings."""
     a, b, broken = change.a, change.b, list[Finding]()
     alpha = change.alpha / change.pairs
-    for j, fault in faults_between(analysis, pair, [a.importance, b.importance], alpha).items():
+    faults = faults_between(analysis, pair, [a.importance, b.importance], alpha, place)
+    for j, fault in faults.items():
         name, before, after = analysis.features[j], a.importance[j], b.importance[j]
         push = b.signed_mean[j] - a.signed_mean[j] if analysis.record.signed else np.nan
         own = [x for x in findings if x.features == [name] and not isinstance(x, ShareShift)]

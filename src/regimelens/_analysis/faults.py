@@ -6,6 +6,7 @@ from typing import NamedTuple, assert_never
 
 from .._stats import ALPHA_PARTS, FaultKind, Floats, Inputs, RegimeInputs, broken_inputs, matters
 from .analysis import Analysis, Pair
+from .series import InSeries
 
 
 class Range(NamedTuple):
@@ -83,18 +84,31 @@ class Breakage:
 
 
 def faults_between(
-    analysis: Analysis, pair: Pair, importances: Sequence[Floats], alpha: float
+    analysis: Analysis,
+    pair: Pair,
+    importances: Sequence[Floats],
+    alpha: float,
+    place: InSeries | None = None,
 ) -> dict[int, Fault]:
     """By feature, the broken inputs of a pair's second regime, of features that matter in either.
 
-    `alpha` is the pair's whole error rate, of which this takes its part.
+    `alpha` is the pair's whole error rate, of which this takes its part. What happens between
+    ordinary periods of the pair's series too, such as a day without rain, is no fault.
     """
     if not analysis.has_inputs:
         return {}
     a, b = (RegimeInputs(analysis.inputs.take(at), analysis.blocks[at]) for at in pair)
     among = matters(importances[0]) | matters(importances[1])
     kinds = broken_inputs(a, b, among, alpha * ALPHA_PARTS["input"])
+    if place:
+        chance = alpha * ALPHA_PARTS["input"] / max(among.sum(), 1)
+        kinds = {j: kind for j, kind in kinds.items() if not _is_usual(kind, j, place, chance)}
     return {j: fault_of(kind, a.whole.take(j), b.whole.take(j)) for j, kind in kinds.items()}
+
+
+def _is_usual(kind: FaultKind, feature: int, place: InSeries, chance: float) -> bool:
+    steps = place.series.of_inputs.get(kind)
+    return steps is not None and bool(steps.between(place.sides).p_value()[feature] > chance)
 
 
 def fault_of(kind: FaultKind, before: Inputs, after: Inputs) -> Fault:

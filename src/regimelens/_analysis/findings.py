@@ -11,7 +11,9 @@ from .._sums import Partial
 from .faults import Breakage
 
 # A test that could miss a typical feature changing by this factor is as good as none.
-HOPELESS = 20
+HOPELESS = 5
+# A change of one feature is minor if it moves less than this part of all the importance.
+MINOR = 0.01
 # The owner's questions come in this order, and all others after them.
 _LEADING: tuple[Kind, ...] = ("input", "loss", "signal", "prediction")
 
@@ -33,6 +35,22 @@ class MeanPrediction(NamedTuple):
     before: float
     after: float
     quantity: Quantity
+
+
+class Since(NamedTuple):
+    """When a lasting step or a drift began.
+
+    Attributes:
+        position: That of the first period after the step, or of the drift's first.
+        label: That period as text.
+        until: The last period, in which it still held.
+        is_drift: Whether it came gradually.
+    """
+
+    position: int
+    label: str
+    until: str
+    is_drift: bool
 
 
 class Losses(NamedTuple):
@@ -76,6 +94,8 @@ class Finding:
         p_value: Adjusted for the whole table.
         moved: How much it moves, by which findings of one question are ranked.
         covers: The kinds of other findings that this one tells instead.
+        since: For a lasting step or drift. `before` and `after` are then means of several periods.
+        minor: Whether it is about one feature, and moves under 1% of all the importance.
     """
 
     kind: ClassVar[Kind]
@@ -91,6 +111,8 @@ class Finding:
     p_value: float = nan
     moved: float = 0.0
     covers: frozenset[Kind] = frozenset()
+    since: Since | None = None
+    minor: bool = False
 
     @property
     def kinds(self) -> set[Kind]:
@@ -100,7 +122,9 @@ class Finding:
     @property
     def rank(self) -> tuple[int, float]:
         """What findings are sorted by: the order of the questions, and then what moved most."""
-        return _LEADING.index(self.kind) if self.kind in _LEADING else len(_LEADING), -self.moved
+        if self.kind in _LEADING:
+            return _LEADING.index(self.kind), -self.moved
+        return len(_LEADING) + (not self.is_change), -self.moved
 
     @property
     def is_change(self) -> bool:
@@ -223,7 +247,7 @@ class SizeChange(Finding):
     """Most features moved together.
 
     Attributes:
-        factor: What most features were multiplied by.
+        factor: What most features were multiplied by; NaN if only their total surely moved.
         uneven: Whether it moved within one regime, so that only the other's noise could judge it.
     """
 
@@ -296,11 +320,21 @@ class NothingFound(Finding):
     Attributes:
         hidden: The smallest ratio that would have shown in a typical feature.
         hidden_in_all: The same for all features together.
+        differ: Whether two periods differ, though by no more than periods usually do.
     """
 
     kind = "none"
     hidden: float
     hidden_in_all: float
+    differ: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToldElsewhere(Finding):
+    """The pair spans lasting `changes`, each of which has its line in another pair."""
+
+    kind = "none"
+    changes: Sequence[Finding]
 
 
 class Obstacle(Enum):
@@ -311,6 +345,7 @@ class Obstacle(Enum):
     TOO_FEW_ROWS = auto()
     NO_VARIATION = auto()
     TOO_LITTLE_INFORMATION = auto()
+    LARGE_USUAL_STEPS = auto()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -324,11 +359,12 @@ class Untested(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class UncertainStep(Finding):
-    """A feature moved far, but varies too much within the regimes to tell that from chance."""
+    """A feature moved far, but varies too much to tell: within regimes, or `between_periods`."""
 
     kind = "none"
     tested = False
     step: Step
+    between_periods: bool = False
 
     @property
     def features(self) -> list[str]:

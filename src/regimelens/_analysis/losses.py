@@ -13,6 +13,7 @@ from .._stats import (
     Link,
     LossChange,
     Slopes,
+    Variance,
     arrived_alike,
     collapsed,
     weakened,
@@ -32,10 +33,11 @@ from .findings import (
     UncertainLoss,
 )
 from .options import Thresholds
+from .series import InSeries
 
 
 def accuracy_findings(
-    analysis: Analysis, pair: Pair, change: Change, thresholds: Thresholds
+    analysis: Analysis, pair: Pair, change: Change, thresholds: Thresholds, place: InSeries | None
 ) -> list[Finding]:
     """The findings of the kinds `loss` and `signal`, or else what the outcomes do say."""
     if not analysis.record.has_outcomes:
@@ -45,10 +47,9 @@ def accuracy_findings(
     if not arrived_alike(a.errors, b.errors):
         before, after = np.nan_to_num([a.errors.arrived, b.errors.arrived]).tolist()
         return [OutcomesPending(arrived=(before, after))]
-    # A squared error is told by its root, to which the thresholds apply.
-    power = 2 if link == "identity" else 1
+    power, usual = loss_power(link), place and place.usual(place.series.of_losses)
     chance = change.alpha / change.pairs * ALPHA_PARTS["loss"]
-    step = LossChange(a, b, chance, (1 + thresholds.tolerance) ** power)
+    step = LossChange(a, b, chance, (1 + thresholds.tolerance) ** power, usual)
     if not step.is_testable:
         return [TooFewOutcomes()]
     found = _of_loss(step, losses_of(a.errors, b.errors, link), change, thresholds.min_ratio**power)
@@ -57,10 +58,18 @@ def accuracy_findings(
         return [found]
     # Once a test of the loss has failed, naming a feature adds no chance of a false finding.
     part = 1 if step.p_value <= chance else ALPHA_PARTS["signal"]
-    signals = list(_signals(analysis, first, second, change, part, is_worse=found.is_change))
+    usual = place and place.usual(place.series.of_slopes)
+    signals = list(
+        _signals(analysis, (first, second), change, part, usual, is_worse=found.is_change)
+    )
     return (
         signals if signals and isinstance(found, LossHeld | TooFewOutcomes) else [found, *signals]
     )
+
+
+def loss_power(link: Link) -> int:
+    """A squared error is told by its root, so a threshold on that is raised to this power."""
+    return 2 if link == "identity" else 1
 
 
 def losses_of(before: Errors, after: Errors, link: Link) -> Losses:
@@ -99,10 +108,17 @@ def _of_loss(step: LossChange, losses: Losses, change: Change, striking: float) 
 
 
 def _signals(
-    analysis: Analysis, a: Slopes, b: Slopes, change: Change, part: float, *, is_worse: bool
+    analysis: Analysis,
+    slopes: tuple[Slopes, Slopes],
+    change: Change,
+    part: float,
+    usual: Variance | None,
+    *,
+    is_worse: bool,
 ) -> Iterator[Finding]:
     """An input that merely narrowed does no harm, so a collapse counts only beside a loss."""
-    found, steps, p_values = weakened(a, b, change.alpha * part / change.pairs)
+    a, b = slopes
+    found, steps, p_values = weakened(a, b, change.alpha * part / change.pairs, usual)
     is_flat = collapsed(a.fit, b.fit) & is_worse
     lows, highs = steps.interval(change.alpha)
     for j in np.flatnonzero(found | is_flat).tolist():

@@ -1,16 +1,18 @@
 """How far the mean prediction moved between two regimes, and through which features."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from .._base import RegimelensError, option
-from .._stats import ALPHA_PARTS, Bridge, Change
+from .._stats import ALPHA_PARTS, Bridge, Change, Floats
 from .._sums import link_of
 from . import tables
 from .analysis import Analysis, Pair
 from .findings import DirectionChange, Finding, MeanPrediction, PredictionChange, Quantity
+from .series import InSeries
 
 # A finding names so many steps, of those that are at least this part of the largest.
 _MOST_STEPS, _LEAST_STEP = 3, 0.25
@@ -74,41 +76,64 @@ def bridge_table(analysis: Analysis, pairs: Sequence[Pair], confidence: float) -
     return tables.stack(tables.BRIDGE, lines)
 
 
+def prediction_change(
+    mean: MeanPrediction,
+    total: float,
+    sizes: Floats | None,
+    features: Sequence[str],
+    *,
+    through_link: bool,
+) -> PredictionChange:
+    """A move by `total`, told by the largest of the features' steps if those `sizes` are known."""
+    steps, spread = {}, 0.0
+    if sizes is not None:
+        spread = total - sizes.sum() if through_link else 0.0
+        least = _LEAST_STEP * max(np.abs(sizes).max(), abs(spread))
+        largest = np.argsort(-np.abs(sizes), kind="stable")[:_MOST_STEPS].tolist()
+        steps = {features[j]: float(sizes[j]) for j in largest if abs(sizes[j]) >= least}
+        spread = spread if abs(spread) >= least else 0.0
+    return PredictionChange(
+        feature=next(iter(steps)) if len(steps) == 1 else None,
+        before=mean.before,
+        after=mean.after,
+        change=total,
+        mean=mean,
+        steps=steps,
+        spread=spread,
+        by_feature=sizes is not None,
+    )
+
+
 def with_prediction(
-    findings: list[Finding], analysis: Analysis, pair: Pair, change: Change
+    findings: list[Finding], analysis: Analysis, pair: Pair, change: Change, place: InSeries | None
 ) -> list[Finding]:
     """Add a move of the mean prediction. The features that it names get no `direction` line."""
     bridge = bridge_between(analysis, pair)
     if bridge is None or not bridge.is_large:
         return findings
-    p_value = bridge.total.p_value()[0] * change.pairs / ALPHA_PARTS["prediction"]
+    total, through_link = bridge.total, bridge.is_through_link
+    if place:
+        usual = place.usual(place.series.of_predictions)
+        total = total.no_surer_than(usual.take(np.array([int(through_link)])))
+    p_value = total.p_value()[0] * change.pairs / ALPHA_PARTS["prediction"]
     if not p_value <= change.alpha:
         return findings
-    total, steps, spread = float(bridge.total.value[0]), {}, 0.0
+    sizes = None
     if bridge.by_feature:
         sizes = bridge.factor * np.nan_to_num(change.b.signed_mean - change.a.signed_mean)
-        spread = total - bridge.factor * bridge.score_change
-        least = _LEAST_STEP * max(np.abs(sizes).max(), abs(spread))
-        largest = np.argsort(-np.abs(sizes), kind="stable")[:_MOST_STEPS].tolist()
-        steps = {analysis.features[j]: float(sizes[j]) for j in largest if abs(sizes[j]) >= least}
-        spread = spread if abs(spread) >= least else 0.0
-    kept = [x for x in findings if not (isinstance(x, DirectionChange) and x.feature in steps)]
-    (low,), (high,) = bridge.total.interval(change.alpha)
-    mean = mean_prediction(bridge)
-    moved = PredictionChange(
-        feature=next(iter(steps)) if len(steps) == 1 else None,
-        before=mean.before,
-        after=mean.after,
-        change=total,
+    mean, value = mean_prediction(bridge), float(total.value[0])
+    moved = prediction_change(mean, value, sizes, analysis.features, through_link=through_link)
+    kept = [
+        x for x in findings if not (isinstance(x, DirectionChange) and x.feature in moved.steps)
+    ]
+    (low,), (high,) = total.interval(change.alpha)
+    moved = replace(
+        moved,
         low=low,
         high=high,
         confidence=1 - change.alpha,
         p_value=p_value,
         moved=abs(bridge.score_change),
-        mean=mean,
-        steps=steps,
-        spread=spread,
-        by_feature=bridge.by_feature,
         covers=frozenset(["direction"] if len(kept) < len(findings) else []),
     )
     return [moved, *kept]

@@ -11,10 +11,10 @@ import polars as pl
 from .._base import RegimelensError
 from .analysis import Analysis, Pair
 from .comparisons import Comparison, compare_pairs
-from .findings import Finding, LossHeld, NothingFound
+from .findings import Finding, LossHeld, MeanPrediction, NothingFound
 from .monitoring import Monitor
 from .options import Thresholds
-from .predictions import bridge_table
+from .predictions import bridge_between, bridge_table, mean_prediction
 from .why import Why
 
 # Up to this many regimes, every pair is still few enough to read.
@@ -142,10 +142,7 @@ class Review:
     @cached_property
     def comparisons(self) -> list[Comparison]:
         """What happened in each pair, and after those in the drift of each series."""
-        pairs = list(self.pairs)
-        if self.drift:
-            pairs += [(run[0], run[-1]) for run in self.analysis.series if len(run) > 2]
-        return compare_pairs(self.analysis, pairs, self.thresholds)
+        return compare_pairs(self.analysis, self.pairs, self.thresholds, drift=self.drift)
 
     def with_outcome(self, outcome: str) -> list[Comparison]:
         """The comparisons that are "found", "nothing" or "untested"."""
@@ -156,7 +153,12 @@ class Review:
         """The changes from the largest down, with every pair's first before any pair's second."""
         found = [Found(x, one) for x in self.comparisons for one in x.findings if one.is_change]
         return sorted(
-            found, key=lambda x: (x.finding is not x.comparison.findings[0], x.finding.rank)
+            found,
+            key=lambda x: (
+                x.finding.minor,
+                x.finding is not x.comparison.findings[0],
+                x.finding.rank,
+            ),
         )
 
     @cached_property
@@ -167,7 +169,8 @@ class Review:
         # Beside the step into the newest period, other pairs that end there tell of drift.
         latest = {each.pair for each in ending if each.adjacent} or {each.pair for each in ending}
         found = list(self.largest_first)
-        if at := next((at for at, x in enumerate(found) if x.comparison.pair in latest), 0):
+        is_news = (x.comparison.pair in latest and not x.finding.minor for x in found)
+        if at := next((at for at, news in enumerate(is_news) if news), 0):
             found.insert(0, found.pop(at))
         return found
 
@@ -190,6 +193,20 @@ class Review:
         if len(speakers) > 1:
             speakers.pop(LossHeld, None)
         return sorted(speakers.values(), key=lambda each: -np.nan_to_num(each.finding.change))
+
+    @cached_property
+    def unsure_move(self) -> tuple[Comparison, MeanPrediction, float] | None:
+        """The largest move of the mean prediction that matters, and could not be told from chance.
+
+        One that ordinary periods of a series show too is not in doubt.
+        """
+        moves = []
+        for each in self.comparisons:
+            if each.in_series or any("prediction" in x.kinds for x in each.findings):
+                continue
+            if (bridge := bridge_between(self.analysis, each.pair)) and bridge.is_large:
+                moves.append((each, mean_prediction(bridge), float(bridge.total.value[0])))
+        return max(moves, key=lambda move: abs(move[2]), default=None)
 
     @property
     def changed_pairs(self) -> list[Pair]:

@@ -30,7 +30,7 @@ CHANGES = (
 )
 FINDINGS = (
     *("regime_a", "regime_b", "kind", "feature", "before", "after"),
-    *("change", "change_low", "change_high", "p_value", "text", "tested"),
+    *("change", "change_low", "change_high", "p_value", "text", "tested", "since", "minor"),
 )
 INPUTS = ("regime", "feature", "missing", "unseen", "mean", "std", "min", "max")
 PERFORMANCE = (
@@ -56,7 +56,9 @@ _TYPES: Mapping[str, Any] = {
     **dict.fromkeys(("n_observations", "n_outcomes", "rows_needed", "bin"), pl.Int64),
     **dict.fromkeys(("feature", "band", "verdict", "kind", "text"), pl.String),
     **dict.fromkeys(("cause", "source", "level", "step"), pl.String),
-    **dict.fromkeys(("reliable", "changed", "tested", "involves_small_regime"), pl.Boolean),
+    **dict.fromkeys(
+        ("reliable", "changed", "tested", "minor", "involves_small_regime"), pl.Boolean
+    ),
 }
 
 

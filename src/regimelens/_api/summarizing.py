@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from .._plan import Arguments, Groups, Missing, Output, Sample
 from .._scan import for_outputs, run
+from .by_class import ByClass
 from .summary import Summary
 
 
@@ -96,4 +97,5 @@ def summarize(
         return Summary(record.settled(), library)
 
     # The annotation is that of the usual call, which editors then complete.
-    return cast(Summary, for_outputs(arguments, summary))
+    result = for_outputs(arguments, summary)
+    return cast(Summary, ByClass(result) if isinstance(result, dict) else result)

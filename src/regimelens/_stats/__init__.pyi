@@ -35,6 +35,7 @@ from .blocks import slice_width as slice_width
 from .breaks import FEWEST_LINES as FEWEST_LINES
 from .breaks import SHORTEST as SHORTEST
 from .breaks import choose_breaks as choose_breaks
+from .bridge import LEAST_SHIFT as LEAST_SHIFT
 from .bridge import Bridge as Bridge
 from .bridge import Link as Link
 from .bridge import Predicted as Predicted
@@ -50,6 +51,8 @@ from .findings import ALPHA_PARTS as ALPHA_PARTS
 from .findings import Detection as Detection
 from .findings import Kind as Kind
 from .findings import find as find
+from .findings import moved_together as moved_together
+from .findings import negligible as negligible
 from .glance import FIRST_ROWS as FIRST_ROWS
 from .glance import Glance as Glance
 from .input_pairs import RegimeInputs as RegimeInputs
@@ -61,6 +64,8 @@ from .intervals import around as around
 from .intervals import importance_interval as importance_interval
 from .intervals import rank_set as rank_set
 from .intervals import share_interval as share_interval
+from .lasting import Lasting as Lasting
+from .lasting import lasting_changes as lasting_changes
 from .levels import FEWEST_PERIODS as FEWEST_PERIODS
 from .levels import Levels as Levels
 from .levels import Observed as Observed
@@ -82,6 +87,7 @@ from .performance import Errors as Errors
 from .performance import LossChange as LossChange
 from .performance import Performance as Performance
 from .performance import arrived_alike as arrived_alike
+from .planning import noticeable as noticeable
 from .profile import Blocks as Blocks
 from .profile import Profile as Profile
 from .ranks import TIE as TIE
@@ -105,6 +111,13 @@ from .split import Layout as Layout
 from .split import Split as Split
 from .tails import IN_A_ROW as IN_A_ROW
 from .tails import run_lengths as run_lengths
+from .usual import SHORTEST_SERIES as SHORTEST_SERIES
+from .usual import SOFT as SOFT
+from .usual import Sides as Sides
+from .usual import Steps as Steps
+from .usual import soft_log as soft_log
+from .usual import with_usual_errors as with_usual_errors
+from .variance import Variance as Variance
 from .volume import Volume as Volume
 from .windows import LONG_CAUSE as LONG_CAUSE
 from .windows import Endings as Endings

@@ -7,10 +7,10 @@ with AR(1) errors, and a step must improve on the best that persistence alone ca
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
 from .moments import Floats
+from .persistence import step_products, whitened, without_spikes
 from .variance import ROUNDING
 
 # A period needs a few blocks to have intervals at all.
@@ -20,12 +20,11 @@ MOST_BREAKS = 12
 _PERSISTENCES = (0.0, 0.2, 0.4, 0.55, 0.7, 0.8, 0.87, 0.92, 0.96, 0.99)
 # The first edge of a bump gains little until the second is found.
 _PATIENCE = 2
-_SPIKE = 3.5
 
 
 def choose_breaks(series: Floats, alpha: float) -> list[int]:
     """The lines at which some column steps. Without a step, there is one with chance `alpha`."""
-    series = _without_spikes(series)
+    series = without_spikes(series)
     series = series[:, np.ptp(series, axis=0) > ROUNDING * np.abs(series).max(axis=0)]
     length, count = series.shape
     if not count or length < FEWEST_LINES:
@@ -54,29 +53,19 @@ def choose_breaks(series: Floats, alpha: float) -> list[int]:
     return sorted(breaks)
 
 
-def _without_spikes(series: Floats) -> Floats:
-    """Put the local median in the place of a lone extreme value. A step passes unchanged."""
-    mirrored = np.pad(series, ((2, 2), (0, 0)), mode="reflect")
-    local = np.median(sliding_window_view(mirrored, 5, axis=0), axis=-1)
-    spread = np.median(np.abs(np.diff(series, axis=0)), axis=0) if len(series) > 1 else 0
-    return np.where(np.abs(series - local) > _SPIKE * spread, local, series)
-
-
 def _gains(series: Floats, breaks: Sequence[int]) -> Floats:
     """Twice the log likelihood that a step at each line adds to the column it helps most."""
     length = len(series)
     steps = np.arange(length)[:, None] >= [0, *breaks]
     without, including = np.inf, np.inf
     for phi in _PERSISTENCES:
-        known = np.linalg.qr(_whitened(steps.astype(float), phi)).Q
+        known = np.linalg.qr(whitened(steps.astype(float), phi)).Q
         # This factor makes sums of squares rank the likelihoods of different phi.
-        whitened = _whitened(series, phi) / (1 - phi**2) ** (0.5 / length)
-        left = whitened - known @ (known.T @ whitened)
+        white = whitened(series, phi) / (1 - phi**2) ** (0.5 / length)
+        left = white - known @ (known.T @ white)
         squares = np.sum(left**2, axis=0)
-        own = 1 + (1 - phi) ** 2 * np.arange(length)[::-1]
-        new = own - np.sum(_along_steps(known, phi) ** 2, axis=1)
-        explained = _along_steps(left, phi) ** 2 / np.where(new > 1e-9, new, np.inf)[:, None]
-        explained[0] = 0
+        products, lengths = step_products(known, left, phi)
+        explained = products**2 / lengths[:, None]
         without = np.minimum(without, squares)
         including = np.minimum(including, squares - explained)
     # A column that the steps fit exactly is left with rounding, which nothing may explain.
@@ -84,13 +73,3 @@ def _gains(series: Floats, breaks: Sequence[int]) -> Floats:
     gains = length * np.log(np.maximum(without, floor) / np.maximum(including, floor)).max(axis=1)
     distance = np.abs(np.arange(length)[:, None] - [0, *breaks, length]).min(axis=1)
     return np.where(distance >= SHORTEST, gains, 0)
-
-
-def _whitened(columns: Floats, phi: float) -> Floats:
-    """The transform that makes AR(1) errors independent."""
-    return np.vstack([np.sqrt(1 - phi**2) * columns[:1], columns[1:] - phi * columns[:-1]])
-
-
-def _along_steps(columns: Floats, phi: float) -> Floats:
-    """The products with a whitened step at each line, which is 1 there and 1 − phi after."""
-    return np.asarray(phi * columns + (1 - phi) * np.cumsum(columns[::-1], axis=0)[::-1])

@@ -6,8 +6,8 @@ import numpy as np
 
 from .moments import Floats
 
-_YEAR = 365.25
-_HARMONICS = 4
+YEAR = 365.25
+HARMONICS = 4
 # A reference must go through the day or the week so many times to show its cycle.
 _FEWEST_TURNS = 4
 
@@ -44,16 +44,21 @@ class Cycles(NamedTuple):
             columns += _each_level(dates % 7, reference)
             frequencies += [2 * np.pi * turns / (7 * a_day) for turns in (1, 2, 3)]
             names.append("weekly")
-        harmonics = min(_HARMONICS, reference // 8, int(_YEAR / length / 2.5))
+        harmonics = min(HARMONICS, reference // 8, int(YEAR / length / 2.5))
         if harmonics and span >= 2 * 364 and reference >= 0.6 * span / length:
-            for turns in range(1, harmonics + 1):
-                columns += [wave(2 * np.pi * turns * days / _YEAR) for wave in (np.sin, np.cos)]
-                frequencies.append(2 * np.pi * turns * length / _YEAR)
+            columns += yearly_waves(days, harmonics)
+            frequencies += [2 * np.pi * turns * length / YEAR for turns in range(1, harmonics + 1)]
             names.append("yearly")
         trend = None
         if span >= 3 * 364 and reference >= 0.6 * span / length:
-            trend = (days - days[:reference].mean()) / _YEAR
+            trend = (days - days[:reference].mean()) / YEAR
         return cls(np.column_stack(columns), tuple(frequencies), tuple(names), trend)
+
+
+def yearly_waves(days: Floats, harmonics: int = HARMONICS) -> list[Floats]:
+    """A sine and a cosine for one turn a year, for two, and so on."""
+    angles = [2 * np.pi * turns * days / YEAR for turns in range(1, harmonics + 1)]
+    return [wave(angle) for angle in angles for wave in (np.sin, np.cos)]
 
 
 def _each_level(values: Floats, reference: int) -> list[Floats]:

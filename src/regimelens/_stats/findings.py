@@ -92,6 +92,21 @@ def find(
         return [search.findings(tolerance) for search in searches]
 
 
+def moved_together(
+    steps: Floats, usable: Bools, live: Bools, before: Floats, after: Floats, least: float
+) -> int:
+    """1 if most live features rose by a log ratio of `least`, −1 if most fell, and else 0.
+
+    A long tail of features that hardly matter is not "most" of the model, so those that moved
+    must also hold most of the shares `before` and `after`.
+    """
+    for sign in (1, -1):
+        moved = usable & (sign * steps >= least)
+        if moved.sum() > live.sum() / 2 and min(before[moved].sum(), after[moved].sum()) > 1 / 2:
+            return sign
+    return 0
+
+
 def _of_typical(regime: Profile, absolute: Floats, signed: Floats) -> Floats:
     """The error of the features' mean log importance. Sparse ones would drown the others."""
     dense = regime.allowance == 0
@@ -221,14 +236,9 @@ class _Search:
         steps = self._log_ratio
         usable = self._live & (a.importance > 0) & (b.importance > 0)
         half = self._live.sum() / 2
-        sign = next((s for s in (1, -1) if np.sum(s * steps[usable] >= self.least) > half), 0)
-        if not sign:
+        if not (sign := moved_together(steps, usable, self._live, a.share, b.share, self.least)):
             return
         along = usable & (sign * steps > 0)
-        # A long tail of features that hardly matter is not "most" of the model.
-        moved = usable & (sign * steps >= self.least)
-        if min(a.share[moved].sum(), b.share[moved].sum()) <= 1 / 2:
-            return
         clear = _p_values(self._log_variance.take(along), steps[along]) <= change.alpha
         if clear.sum() <= half and along.sum() < _NEARLY_ALL * 2 * half:
             return

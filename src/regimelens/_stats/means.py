@@ -35,6 +35,10 @@ class Estimates(NamedTuple):
             special.stdtr(self.variance.df, -self.value / np.sqrt(self.variance.value))
         )
 
+    def no_surer_than(self, usual: Variance | None) -> Self:
+        """With variances that are at least those of the usual step between periods, if known."""
+        return self if usual is None else self._replace(variance=self.variance.at_least(usual))
+
     def p_value(self) -> Floats:
         """The two-sided test."""
         rise = self.p_of_rise()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from .blocks import even_groups, on_grid
 from .moments import Floats
 from .profile import FEWEST_BLOCKS, Blocks, Contrast, Profile, block_sums
+from .seasons import Seasons
 from .variance import BlockErrors, MarginErrors, Variance
 
 # Periods that follow each other meet in a slice or two, which is not worth a pairing.
@@ -79,6 +81,20 @@ class Pairing:
                 parts.append(b.apply(contrast, b.both_errors.margins[margin]))
         return MarginErrors(parts)
 
+    @cached_property
+    def _seasons(self) -> Seasons | None:
+        """Regimes over the same dates are paired by those, which takes the seasons out too."""
+        if not self.shared or self.shared[0]:
+            return None
+        return Seasons.of(self.a.blocks[0], self.b.blocks[0])
+
+    def _without_seasons(self, seasons: Seasons, contrast: Contrast, growth: Floats) -> Variance:
+        in_a, in_b, *other_margins = self.errors(contrast).margins
+        variance = seasons.variance(in_a, in_b)
+        if other_margins:
+            variance = variance.plus(MarginErrors(other_margins).variance())
+        return variance._replace(value=variance.value * growth)
+
     @np.errstate(all="ignore")
     def variance(self, contrast: Contrast, *own: Variance) -> Variance:
         """The variance of that difference, given each regime's `own` if those are at hand.
@@ -90,6 +106,8 @@ class Pairing:
         in_a, in_b = own or (a.variance_of(contrast), b.variance_of(contrast))
         apart = in_a.plus(in_b)
         swapped = in_a.value * a.size / b.size + in_b.value * b.size / a.size
+        if self._seasons:
+            return self._without_seasons(self._seasons, contrast, np.fmax(swapped / apart.value, 1))
         if not self.paired:
             return apart._replace(value=np.maximum(apart.value, swapped))
         together = self.errors(contrast).variance()

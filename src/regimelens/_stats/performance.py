@@ -12,6 +12,7 @@ from .intervals import around
 from .means import Estimates, Means, column
 from .moments import Bools, Floats, Moments
 from .profile import Blocks
+from .variance import Variance
 
 # A bias matters from this part of `Errors.scale`.
 LEAST_BIAS = 0.2
@@ -139,16 +140,18 @@ class LossChange:
         b: The regime after.
         chance: That of any false finding.
         least: The least ratio of the losses that matters.
+        usual: That of an ordinary step between periods in the loss, its excess and the bias.
     """
 
     a: Performance
     b: Performance
     chance: float
     least: float
+    usual: Variance | None = None
 
     @cached_property
     def _steps(self) -> Estimates:
-        return self.b.means.less(self.a.means)
+        return self.b.means.less(self.a.means).no_surer_than(self.usual)
 
     @property
     def is_testable(self) -> bool:
@@ -203,5 +206,7 @@ class LossChange:
             return Means.of(regime.margins, lambda sums: sums.of("outcome_loss") / loss)
 
         ratio = float(self.b.errors.loss / self.a.errors.loss)
-        low, high = around(ratio, relative(self.b).less(relative(self.a)).variance, alpha)
+        usual = self.usual and self.usual.take(np.array([_LOSS])).over(float(self.a.errors.loss))
+        steps = relative(self.b).less(relative(self.a)).no_surer_than(usual)
+        low, high = around(ratio, steps.variance, alpha)
         return ratio, float(low[0]), float(high[0])

@@ -3,8 +3,10 @@
 import numpy as np
 from scipy import special
 
+from .moments import Floats
 from .profile import Profile
 from .ranks import TIE
+from .variance import Variance
 
 POWER = 0.8
 
@@ -36,3 +38,9 @@ def rows_for_top(regime: Profile, k: int, alpha: float) -> float:
     )
     z = -special.ndtri(alpha / (2 * (len(order) - 1))) + special.ndtri(POWER)
     return float(regime.rows * z**2 * hardest)
+
+
+def noticeable(variance: Variance, chance: Floats | float, least: float) -> Floats:
+    """The smallest change that a test at level `chance`, of at least `least`, is likely to see."""
+    error, critical = np.sqrt(variance.value), -special.stdtrit(variance.df, np.asarray(chance) / 2)
+    return np.asarray(np.maximum(critical * error, least) + special.ndtri(POWER) * error)

@@ -28,6 +28,7 @@ class Blocks(NamedTuple):
     moments: Moments
     in_time: bool = False
     ids: bool = False
+    dated: bool = False
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,19 @@ class Profile:
         sums = (margin.moments.zeroed(features).with_features(kept) for margin in self.blocks)
         return self.of([x._replace(moments=own) for x, own in zip(self.blocks, sums, strict=True)])
 
+    def with_errors(self, both_errors: MarginErrors) -> Self:
+        """The same estimates with errors from elsewhere, in one margin that no regime shares."""
+        errors = both_errors.contrast(lambda e: e[:, : len(self.share)])
+        names = ("variance", "share_variance", "total_variance")
+        with np.errstate(all="ignore"):
+            variances: dict[str, Any] = dict(
+                zip(names, _variances(errors, self.importance), strict=True)
+            )
+        blocks = [Blocks(self.blocks[0].moments)]
+        return replace(
+            self, blocks=blocks, both_errors=both_errors, errors=errors, _variances={}, **variances
+        )
+
     def without(self, absent: Bools) -> Self:
         """Mark as not known some features whose sums are all 0."""
         if not absent.any():
@@ -189,7 +203,7 @@ def block_sums(moments: Moments, groups: Ints, count: int, *, signed: bool = Tru
 
 def _errors(blocks: Sequence[Blocks]) -> MarginErrors | None:
     margins = []
-    for moments, in_time, _ in blocks:
+    for moments, in_time, *_ in blocks:
         regime = moments.take(moments.weight > 0)
         ids = even_groups(regime.rows.astype(float)) if in_time else regime.block
         distinct, groups = np.unique(ids, return_inverse=True)

@@ -16,6 +16,7 @@ from .levels import matters
 from .means import Estimates, Means, column
 from .moments import Bools, Floats, Moments
 from .profile import Blocks
+from .variance import Variance
 
 # A slope must have fallen by this much, and to this much below 1.
 LEAST_FALL = 0.25
@@ -133,9 +134,13 @@ class Weakened(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def weakened(a: Slopes, b: Slopes, chance: float) -> Weakened:
-    """Test each slope's fall, and its fall beyond the others'. `chance` is for all features."""
-    change, known = b.means.less(a.means), np.isfinite(a.fit.slope + b.fit.slope)
+def weakened(a: Slopes, b: Slopes, chance: float, usual: Variance | None = None) -> Weakened:
+    """Test each slope's fall, and its fall beyond the others'. `chance` is for all features.
+
+    Between periods, the fall must also exceed the `usual` step.
+    """
+    change = b.means.less(a.means).no_surer_than(usual)
+    known = np.isfinite(a.fit.slope + b.fit.slope)
     variance = change.variance.value
     others = others_weights(np.where(known & (variance > 0), 1 / variance, 0))
     large = fell_far(a.fit.slope, b.fit.slope, others)

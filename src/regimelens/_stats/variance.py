@@ -39,6 +39,11 @@ class Variance(NamedTuple):
         own = np.divide(self.value, value, out=np.full(value.shape, 0.5), where=value > 0)
         return type(self)(value, 1 / (own**2 / self.df + (1 - own) ** 2 / other.df))
 
+    def at_least(self, other: Self) -> Self:
+        """The larger of each two estimates, or the one that is known."""
+        is_other = (other.value > self.value) | np.isnan(self.value)
+        return type(self)(*(np.where(is_other, *both) for both in zip(other, self, strict=True)))
+
     def take(self, columns: Ints | Bools) -> Self:
         """Keep some of the estimates."""
         return type(self)(self.value[columns], self.df[columns])
@@ -74,7 +79,7 @@ class BlockErrors:
         parts = [regime.weight / regime.weight.sum() for regime in regimes]
         if in_time:
             common = np.mean(parts, axis=0)
-            basis = _waves(common, parts[0])
+            basis = cosines(common, parts[0])
         errors = []
         for regime, part in zip(regimes, parts, strict=True):
             deviation = mean_of(np.hstack([regime.absolute, regime.signed]), regime.weight)
@@ -132,7 +137,7 @@ class BlockErrors:
         return rng.standard_normal((count, len(source))) @ scaled
 
 
-def _waves(part: Floats, own: Floats) -> Floats:
+def cosines(part: Floats, own: Floats) -> Floats:
     """Orthonormal cosines over blocks with these parts of the weight, free of what sums to zero.
 
     Where two regimes lie differently in time, each one's errors sum to zero on its `own` parts.

@@ -16,7 +16,9 @@ from .calendar import dated_calendar as dated_calendar
 from .calendar import first_times as first_times
 from .calendar import last_times as last_times
 from .chronology import YEARS as YEARS
+from .chronology import Spacing as Spacing
 from .chronology import are_periods as are_periods
+from .chronology import equal_periods as equal_periods
 from .chronology import forwards as forwards
 from .chronology import has_order as has_order
 from .chronology import period_key as period_key

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .._base import RegimelensError, listing, option
+from .._stats import Floats
 from .calendar import Period, calendar_of
 from .clock import DAY, as_number
 from .keys import Regime
@@ -30,6 +31,8 @@ _PART_OF_YEAR = re.compile(
 _PARTS_A_YEAR = {"H": 2, "Q": 4, "W": 52}
 # The numbers that are taken for years.
 YEARS = range(1900, 2200)
+# Equal periods may begin this part of their length early or late.
+_UNEVEN = 0.25
 
 
 _DAY_FIRST, _MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
@@ -81,6 +84,49 @@ def series(record: Record) -> list[list[int]]:
     return list(runs.values())
 
 
+class Spacing(NamedTuple):
+    """When equal periods begin.
+
+    Attributes:
+        places: In periods from the first. There may be gaps.
+        days: In days since 1970, if they are periods of the calendar.
+        length: The days in one of those.
+    """
+
+    places: Floats
+    days: Floats | None = None
+    length: float = 0.0
+
+
+def equal_periods(record: Record, run: Sequence[int]) -> Spacing | None:
+    """The spacing of one of the `series`, if its labels or its rows' times are evenly spaced."""
+    key = period_key(record) if len(run) < len(record.regimes) or len(record.keys) == 1 else None
+    labels = [record.labels[at] if key is None else record.regimes[at][key] for at in run]
+    times = _times_of(labels, timed=True)
+    if times is not None:
+        starts = np.array([_in_days(time) for time in times])
+    elif record.starts is not None and (key is not None or are_periods(record)):
+        starts = record.starts[list(run)]
+    elif record.starts is None and _count_up(labels):
+        starts = np.array(labels, dtype=float)
+    else:
+        return None
+    if not np.all((steps := np.diff(starts)) > 0):
+        return None
+    length = float(np.median(steps))
+    counts = np.round(steps / length)
+    if counts.min() < 1 or np.any(np.abs(steps / length - counts) > _UNEVEN * counts):
+        return None
+    places = np.r_[0.0, np.cumsum(counts)]
+    return Spacing(places) if times is None else Spacing(places, starts, length)
+
+
+def _count_up(labels: Sequence[Any]) -> bool:
+    """Whether they are whole numbers that follow each other, as those of months do."""
+    is_whole = all(isinstance(label, Integral) for label in labels)
+    return is_whole and all(after - before == 1 for before, after in pairwise(labels))
+
+
 def usual_spacing(labels: Sequence[Any]) -> float | None:
     """The median of the days from one label to the next, if they name several times."""
     times = _times_of(labels, timed=True) or ()
@@ -102,9 +148,9 @@ class _PartOfYear(NamedTuple):
 
 
 def _in_days(time: Period | datetime | _PartOfYear) -> float:
-    """A time as a number of days, of which only differences have a meaning."""
+    """A time as about the number of days since 1970."""
     if isinstance(time, _PartOfYear):
-        return 365.25 * (time.year + time.part / time.parts_a_year)
+        return 365.25 * (time.year - 1970 + time.part / time.parts_a_year)
     return as_number(time.start if isinstance(time, Period) else time, UTC) / DAY
 
 

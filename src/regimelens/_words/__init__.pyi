@@ -35,12 +35,15 @@ from .methods import provenance as provenance
 from .methods import terms as terms
 from .monitor import judgement_text as judgement_text
 from .monitor import reference_doubts as reference_doubts
+from .overview import classes_printout as classes_printout
 from .overview import printout as printout
 from .parts import FeatureName as FeatureName
 from .parts import LevelName as LevelName
 from .parts import Phrase as Phrase
 from .parts import Sentence as Sentence
 from .parts import joined as joined
+from .questions import Answer as Answer
+from .questions import answers as answers
 from .tables import MONITOR as MONITOR
 from .tables import alarms_table as alarms_table
 from .tables import findings_table as findings_table

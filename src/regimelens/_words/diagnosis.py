@@ -65,9 +65,7 @@ def story(binned: BinnedAnalysis, pairs: Sequence[Pair]) -> list[str]:
             "The same values count differently under another model, or when inputs that they "
             f"interact with have moved. Pass {option('model')} to see which inputs."
         )
-    lines.append(
-        f"Intervals are {level(binned.confidence)}, each on its own. {assumption(analysis)}"
-    )
+    lines.append(f"Each test is at {level(binned.confidence)}. {assumption(analysis)}")
     if dropped := analysis.record.dropped:
         lines.append(f"Dropped {counted(dropped, 'row')}.")
     return lines
@@ -127,39 +125,35 @@ def _cause(causes: Causes) -> str:
     if not causes.tested:
         return "The cause could not be tested: there are too few independent rows."
     if not causes.identified:
-        return (
-            "The cause is not identified: the regimes share too little of its range to compare "
-            "what the same values count for."
-        )
+        return "Its values lie so far from what they were that their effect cannot be compared."
     if causes.cause == "reversed":
         return "Its effect reversed: the values that raised predictions now lower them."
-    mix, effect = _amount(causes.mix), _amount(causes.effect)
-    parts = f"its own values account for {mix}, and what they count for {effect}"
-    if causes.cause == "both":
-        return f"There are two causes: {parts}."
+    mix, effect, change = causes.mix.value, causes.effect.value, causes.change
+    counts = f"the same values now count for {'more' if effect > 0 else 'less'}"
     if causes.cause == "unclear":
-        return f"The cause is unclear: {parts}."
+        return "Why is unclear: it may be its own values, or what the same values count for."
+    if causes.cause == "both" and mix * effect > 0:
+        part = whole_percent(mix / change)
+        return f"Of that, {part} is because its own values moved, and the rest because {counts}."
+    if causes.cause == "both":
+        own = "raised" if mix > 0 else "lowered"
+        return f"Two causes pull against each other: its own values {own} it, and {counts}."
     if causes.cause == "inputs":
-        text = f"Its own values moved, which accounts for {mix}."
-        rest = f"what they count for adds {effect}"
-    else:
-        way = "more" if causes.effect.value > 0 else "less"
-        text = f"The same values now count for {way}, which accounts for {effect}."
-        rest = f"its own values add {mix}"
-    return f"{text} The change is smaller, since {rest}." if causes.overshoots else text
+        return "That is because its own values moved."
+    return f"That is because {counts}."
 
 
 def _unshared(causes: Causes) -> str:
-    """Both parts are given, since either may be larger than the change that they add up to."""
     if causes.unshared is None:
         return ""
-    change, (fraction, beyond) = causes.change, causes.unshared
-    whole, there, elsewhere = (figure(x, sign="+") for x in (change, beyond, change - beyond))
     return (
-        f"Up to {whole_percent(fraction)} of a regime's rows have values that the other lacks. "
-        f"The change of {whole} is {there} from such rows, which is put down to its own values, "
-        f"and {elsewhere} from the other rows."
+        f"Up to {whole_percent(causes.unshared)} of a regime's rows have values that the "
+        "other lacks, and their part is put down to its own values."
     )
+
+
+def _source(name: str | None) -> Phrase:
+    return "the other inputs" if name is None else FeatureName(name)
 
 
 def _traced(traced: Traced) -> Phrase:
@@ -168,7 +162,11 @@ def _traced(traced: Traced) -> Phrase:
             "The change lies in rows too rare for the model's sample, so its source is not known."
         )
     named = (
-        say("{} {}", "the other inputs" if name is None else FeatureName(name), _amount(amount))
+        say(
+            "{} ({})",
+            "the other inputs" if name is None else FeatureName(name),
+            figure(amount.value, sign="+"),
+        )
         for name, amount in traced.leaders
     )
     offset = ", which the rest partly offset" if traced.offset else ""

@@ -3,7 +3,16 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from .._analysis import Comparison, Diagnosed, Episode, Finding, Monitor, OnAccuracy, Review
+from .._analysis import (
+    Comparison,
+    Diagnosed,
+    Episode,
+    Finding,
+    Monitor,
+    OnAccuracy,
+    Review,
+    ToldElsewhere,
+)
 from .diagnosis import change_and_reasons, reasons
 from .findings import detail, title
 from .monitor import episode_text, judgement_text
@@ -54,6 +63,8 @@ class Event(NamedTuple):
 def finding_event(review: Review, comparison: Comparison, finding: Finding) -> Event:
     """A finding, or why a comparison has none."""
     look: Look = "found" if finding.is_change else "nothing" if finding.tested else "untested"
+    if isinstance(finding, ToldElsewhere):
+        look = "found"
     label = _LABELS.get(finding.kind, OUTCOMES[look])
     if isinstance(finding, OnAccuracy):
         look, label = "plain" if finding.tested else look, "Accuracy"

@@ -20,8 +20,10 @@ from .._analysis import (
     PredictionChange,
     ShareShift,
     SignalLost,
+    Since,
     SizeChange,
     Step,
+    ToldElsewhere,
     UncertainStep,
     Untested,
 )
@@ -41,6 +43,8 @@ OBSTACLES = {
     Obstacle.NO_VARIATION: "the values do not vary in either regime",
     Obstacle.TOO_LITTLE_INFORMATION: "the rows hold so little independent information that a "
     f"change of {HOPELESS} times could hide",
+    Obstacle.LARGE_USUAL_STEPS: "ordinary periods differ so much that a change of "
+    f"{HOPELESS} times in one of them could hide",
 }
 _VERDICTS = {
     "changed": "changed in shares",
@@ -58,7 +62,7 @@ def title(comparison: Comparison) -> str:
 
 def describe(finding: Finding, unit: str = "") -> Sentence:
     """One finding as a sentence or two, with importances in `unit`."""
-    if isinstance(finding, OnAccuracy):
+    if isinstance(finding, OnAccuracy | ToldElsewhere):
         return detail(finding, unit)
     if not finding.tested:
         return say("Could not be tested: {}", detail(finding, unit))
@@ -69,6 +73,25 @@ def describe(finding: Finding, unit: str = "") -> Sentence:
 
 def detail(finding: Finding, unit: str = "") -> Sentence:
     """The same without the outcome, for a reader who sees that beside it."""
+    return joined([_what(finding, unit), _lasting(finding.since) if finding.since else ""])
+
+
+def _lasting(since: Since) -> Sentence:
+    first, last = RegimeLabel(since.label), RegimeLabel(since.until)
+    if since.is_drift:
+        return say("This is a gradual drift, from {} to {}.", first, last)
+    return say("This began in {} and has lasted.", first)
+
+
+def _topic(finding: Finding) -> Sentence:
+    """A lasting change in a few words."""
+    assert finding.since is not None
+    subjects = {"size": "all features", "prediction": "the predictions", "loss": "the error"}
+    subject = subjects.get(finding.kind) or _name(finding)
+    return say("{} since {}", subject, RegimeLabel(finding.since.label))
+
+
+def _what(finding: Finding, unit: str) -> Sentence:
     match finding:
         case BrokenInput():
             return breakage_text(finding.breakage, unit, mean=finding.mean)
@@ -94,18 +117,24 @@ def detail(finding: Finding, unit: str = "") -> Sentence:
             return _partly_present(finding)
         case NothingFound():
             return say(
-                "To be noticed, a typical feature would have had to change {} times, or all of "
+                "{}To be noticed, a typical feature would have had to change {} times, or all of "
                 "them together {} times.",
+                "They differ by no more than periods usually do. " if finding.differ else "",
                 times(finding.hidden),
                 times(finding.hidden_in_all),
+            )
+        case ToldElsewhere():
+            return say(
+                "They differ by what has lasted: {}.", list_of(map(_topic, finding.changes), 4)
             )
         case Untested():
             return say("{}.", OBSTACLES[finding.obstacle])
         case UncertainStep(step=step):
             return say(
-                "{} went {}, but it varies too much within the regimes to tell that from chance.",
+                "{} went {}, but it varies too much {} to tell that from chance.",
                 FeatureName(step.feature),
                 from_to(step.before, step.after, unit),
+                "between periods" if finding.between_periods else "within the regimes",
             )
     raise TypeError(f"Every kind of finding needs a case here: add {type(finding).__name__}.")
 
@@ -186,6 +215,8 @@ def _size(finding: SizeChange, unit: str) -> Sentence:
         return say("Every SHAP value is zero, so no feature moves the model: {}.", totals)
     if not finding.before:
         return say("Every SHAP value was zero, and now they are not: {}.", totals)
+    if np.isnan(finding.factor):
+        return say("All features together matter {}: {}.", _as_much(finding), totals)
     moved, much = "grew" if finding.factor > 1 else "shrank", _as_much(finding)
     if 1 / 1.1 < finding.factor / finding.change < 1.1:
         return say("Most features {} together. In all they matter {}: {}.", moved, much, totals)

@@ -1,13 +1,11 @@
 """The first screen's words: what happened, and what it rests on."""
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
-from .._analysis import Found, Monitor, Review, least_sensitive
+from .._analysis import Monitor, Review, least_sensitive
 from .._base import counted, percent
 from .accuracy import NOT_EXAMINED
 from .caveats import caveats_of
@@ -16,9 +14,9 @@ from .findings import title
 from .monitor import reference_doubts, remarks_on
 from .overview import headline
 from .parts import FeatureName, Phrase, Sentence, joined, list_of, say
+from .questions import repeats_last, topic_of
 
 _MOST_EVENTS, _MOST_FAULTS = 4, 2
-_Item = TypeVar("_Item")
 _HEADLINES = {
     "alarm": "Alarm in {}.",
     "ok": "No alarm in {}.",
@@ -62,12 +60,12 @@ def comparisons_lead(review: Review) -> Lead:
         look = "untested"
     # With a diagnosis each finding has its reasons beneath it, so fewer fit on the first screen.
     most = _MOST_EVENTS - 1 if review.why else _MOST_EVENTS
-    told = _repeats_last(review.found, _topic)[:most]
+    told = repeats_last(review.found, topic_of)[:most]
     events = [finding_event(review, *each) for each in told]
     if faults := review.why.faults(review.comparisons) if review.why else []:
         said = {(each.comparison.pair, each.finding.feature) for each in told}
         faults = [x for x in faults if (x.comparison.pair, x.feature) not in said]
-        faults = _repeats_last(faults, lambda fault: fault.feature)
+        faults = repeats_last(faults, lambda fault: fault.feature)
         room = _MOST_FAULTS if events else most
         events += map(fault_event, faults[:room])
         untold = [
@@ -86,21 +84,6 @@ def comparisons_lead(review: Review) -> Lead:
         remarks.append(NOT_EXAMINED)
     events += [finding_event(review, *each) for each in review.accuracy_notes]
     return Lead(look, answer, [*events, *_quiet(review)], joined(remarks), notes)
-
-
-def _topic(found: Found) -> Hashable:
-    finding = found.finding
-    rose = bool(np.nan_to_num(finding.after) > np.nan_to_num(finding.before))
-    return finding.kind, finding.feature, rose
-
-
-def _repeats_last(items: Sequence[_Item], topic: Callable[[_Item], Hashable]) -> list[_Item]:
-    """One change shows in every pair that spans it, and must not crowd the others out."""
-    seen, turns = Counter[Hashable](), []
-    for item in items:
-        turns.append(seen[topic(item)])
-        seen[topic(item)] += 1
-    return [items[at] for at in np.argsort(turns, kind="stable")]
 
 
 def _quiet(review: Review) -> list[Event]:

@@ -1,26 +1,29 @@
 """A whole summary in a few lines."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from .._analysis import (
+    FEW_REGIMES,
     Finding,
     HarderCases,
     LossFell,
+    NothingFound,
     OutcomesPending,
     Review,
     TooFewOutcomes,
     UncertainLoss,
     least_sensitive,
 )
-from .._base import counted
-from .accuracy import NOT_EXAMINED
+from .._base import counted, times
+from .._stats import SHORTEST_SERIES
 from .caveats import assumption, caveats_of
 from .findings import describe, title
+from .questions import Answer, answers, topic_of
 
-_MOST_LINES = 6
+_MOST_FINDINGS = 3
 _MOVES_OF_LOSS = {
     UncertainLoss: "The model's error rose, though chance cannot be ruled out.",
     HarderCases: "The cases got harder.",
@@ -40,21 +43,34 @@ def headline(review: Review) -> str:
         return f" in {part} {total:,} comparisons" if total > 1 else ""
 
     notes = [each.on_accuracy for each in review.comparisons if each.on_accuracy]
-    answers = _answers([each.finding for each in review.largest_first])
+    clauses = _clauses([each.finding for each in review.largest_first])
     is_said = any(each.finding.kind in ("loss", "input") for each in review.largest_first)
     first = "" if is_said else _on_accuracy(notes)
+    if tally["untested"] == total and all(each.in_series for each in review.comparisons):
+        return f"{first}Could not tell whether single periods changed. No change was found to last."
     if tally["untested"] == total:
-        return f"{first}Whether anything{' else' if first else ''} changed could not be tested."
+        return f"{first}Could not tell whether anything{' else' if first else ''} changed."
     rest = f" {tally['untested']:,} could not be tested." if tally["untested"] else ""
     if pending := sum(isinstance(each, OutcomesPending | TooFewOutcomes) for each in notes):
         part = f" in {pending:,} of {total:,} comparisons" if pending < total else ""
         rest += f" Accuracy could not be compared{part}."
-    if not answers:
+    if not clauses:
         other = "other " if first else ""
-        return f"{first}No {other}change was found{where('nothing', 'any of')}.{rest}"
-    if len(answers) == 1 and review.largest_first[0].finding.kind != "input":
-        return f"{first}{answers[0]}{where('found', 'all')}.{rest}"
-    return f"{first}{'. '.join(answers)}.{rest}"
+        calm = f"No {other}change of note{where('nothing', 'any of')}{_ruled_out(review)}."
+        doubt = " The predictions may have moved." if review.unsure_move else ""
+        return f"{first}{calm}{doubt}{rest}"
+    if len(clauses) > 1 or review.largest_first[0].finding.kind == "input":
+        return f"{first}{'. '.join(clauses)}.{rest}"
+    if any(each.finding.since for each in review.largest_first):
+        return f"{first}{clauses[0]}.{rest}"
+    return f"{first}{clauses[0]}{where('found', 'all')}.{rest}"
+
+
+def _ruled_out(review: Review) -> str:
+    line = least_sensitive(review.with_outcome("nothing")).findings[0]
+    if not isinstance(line, NothingFound):
+        return ""
+    return f": a typical feature changing {times(line.hidden)} times would have shown"
 
 
 def _on_accuracy(notes: Sequence[Finding]) -> str:
@@ -63,70 +79,99 @@ def _on_accuracy(notes: Sequence[Finding]) -> str:
     return next((f"{words} " for sort, words in _MOVES_OF_LOSS.items() if sort in sorts), "")
 
 
-def _answers(findings: Sequence[Finding]) -> list[str]:
+def _clauses(findings: Sequence[Finding]) -> list[str]:
     """A clause for each question that has a finding. A broken input stands for what follows it."""
-    kinds, answers = {each.kind for each in findings}, []
+    kinds, clauses = {each.kind for each in findings}, []
     if broken := {each.feature for each in findings if each.kind == "input"}:
         subject = "An input looks" if len(broken) == 1 else f"{len(broken):,} inputs look"
-        answers.append(f"{subject} broken")
+        clauses.append(f"{subject} broken")
     if "loss" in kinds:
-        answers.append("The model got worse")
+        clauses.append(f"The model got worse{_when(findings, 'loss')}")
     elif "signal" in kinds:
-        answers.append("A feature works less well than it did")
+        clauses.append("A feature works less well than it did")
     if "prediction" in kinds and not broken:
-        answers.append("The predictions moved")
-    if kinds - {"loss", "signal", "prediction"} and not broken:
-        answers.append("What drives the model changed")
-    return answers
+        clauses.append(f"The predictions moved{_when(findings, 'prediction')}")
+    drivers = [each for each in findings if each.kind not in ("loss", "signal", "prediction")]
+    if drivers and not broken:
+        if not all(each.minor for each in drivers):
+            clauses.append("What drives the model changed")
+        elif not clauses:
+            clauses.append("Only minor features changed")
+    return clauses
+
+
+def _when(findings: Sequence[Finding], kind: str) -> str:
+    """If a change of that kind has lasted."""
+    if not (since := next((x.since for x in findings if x.kind == kind and x.since), None)):
+        return ""
+    return f" gradually since {since.label}" if since.is_drift else f" in {since.label}"
 
 
 def printout(review: Review) -> list[str]:
-    """The printout of a summary: what drives the model, and what changed."""
-    lines = _drivers(review)
+    """The printout of a summary: the headline, and the answer to each question."""
+    analysis = review.analysis
+    lines = [
+        f"Summary of {counted(analysis.rows, 'row')}: "
+        f"{counted(len(analysis.features), 'feature')} in {counted(len(analysis.names), 'regime')}"
+    ]
     if review.comparisons:
-        lines += [headline(review), *_largest_findings(review)]
-        if review.consecutive:
-            lines.append("Each regime was compared with the next, and the first with the last.")
-        tolerance = review.thresholds.tolerance
-        verdicts = Counter(each.change.verdict_on_shares(tolerance) for each in review.comparisons)
-        tally = (f"{verdicts[x]:,} {x}" for x in ("changed", "unchanged", "inconclusive"))
-        lines.append(f"Verdicts on shares alone: {', '.join(tally)}.")
-    return [*lines, assumption(review.analysis), *map(str, caveats_of(review.analysis))]
+        lines += [headline(review), ""]
+        for answer in answers(review):
+            lines += _answer_lines(answer, review.unit)
+        lines.append("")
+    lines += ["What drives it most", *_leaders(review)]
+    notes = [_pairs_compared(review), assumption(analysis), *map(str, caveats_of(analysis))]
+    return [*lines, *filter(None, notes)]
 
 
-def _drivers(review: Review) -> list[str]:
-    features, names = review.analysis.features, review.analysis.names
-    lines = [
-        f"Summary of {counted(review.analysis.rows, 'row')}: "
-        f"{counted(len(features), 'feature')} in {counted(len(names), 'regime')}"
-    ]
-    for name, profile in zip(names[:_MOST_LINES], review.analysis.profiles, strict=False):
+def _answer_lines(answer: Answer, unit: str) -> list[str]:
+    """Repeats of one change in other pairs are only counted."""
+    firsts = {topic_of(each): each for each in reversed(answer.found)}.values()
+    shown = [each for each in answer.found if any(each is x for x in firsts)][:_MOST_FINDINGS]
+    lines = [f"{answer.question} {answer.reply}"]
+    lines += (f"  {title(each.comparison)}: {describe(each.finding, unit)}" for each in shown)
+    if rest := len(answer.found) - len(shown):
+        lines.append(f"  and {counted(rest, 'more finding')}")
+    lines += (f"  {title(x.comparison)}: {describe(x.finding, unit)}" for x in answer.notes)
+    return lines
+
+
+def _leaders(review: Review) -> list[str]:
+    """Of each regime, or of the first and the last of many."""
+    analysis, lines = review.analysis, []
+    count = len(analysis.names)
+    for at in range(count) if count <= FEW_REGIMES else (0, count - 1):
+        profile = analysis.profiles[at]
         leaders = [j for j in np.argsort(profile.ranks, kind="stable")[:3] if profile.share[j] > 0]
-        shares = ", ".join(f"{features[j]} {profile.share[j]:.0%}" for j in leaders)
-        lines.append(f"  {name} ({counted(profile.rows, 'row')}): {shares or 'all zero'}")
-    if len(names) > _MOST_LINES:
-        lines.append(f"  and {len(names) - _MOST_LINES:,} more")
+        shares = ", ".join(f"{analysis.features[j]} {profile.share[j]:.0%}" for j in leaders)
+        rows = counted(profile.rows, "row")
+        lines.append(f"  {analysis.names[at]} ({rows}): {shares or 'all zero'}")
     return lines
 
 
-def _largest_findings(review: Review) -> list[str]:
-    """The largest in the order of their pairs, and a speaker for the pairs that have none."""
-    found = review.largest_first
-    shown = {id(each.finding) for each in found[:_MOST_LINES]}
+def _pairs_compared(review: Review) -> str:
+    if any(each.in_series for each in review.comparisons):
+        return "A step between periods counts if it is beyond the usual one, or if it lasts."
+    notes = []
+    if review.consecutive:
+        notes.append("Each regime was compared with the next, and the first with the last.")
+    if review.periods and review.found:
+        notes.append(
+            f"These periods differ. To tell whether that is unusual takes {SHORTEST_SERIES} of "
+            "equal length."
+        )
+    return " ".join(notes)
+
+
+def classes_printout(reviews: Mapping[str, Review]) -> list[str]:
+    """A headline for each class of a model, with the finding that leads."""
+    analysis = next(iter(reviews.values())).analysis
     lines = [
-        f"  {title(each)}: {describe(finding, review.unit)}"
-        for each in review.comparisons
-        for finding in each.findings
-        if id(finding) in shown
+        f"Summaries of {len(reviews):,} classes, from {counted(analysis.rows, 'row')}: "
+        f"{counted(len(analysis.features), 'feature')} in {counted(len(analysis.names), 'regime')}"
     ]
-    if len(found) > _MOST_LINES:
-        lines.append(f"  and {counted(len(found) - _MOST_LINES, 'more finding')}")
-    for each in review.accuracy_notes:
-        lines.append(f"  {title(each.comparison)}: {describe(each.finding, review.unit)}")
-    for outcome in ["untested"] if found else ["untested", "nothing"]:
-        if quiet := review.with_outcome(outcome):
-            speaker = least_sensitive(quiet)
-            lines.append(f"  {title(speaker)}: {describe(speaker.findings[0], review.unit)}")
-    if not (found or review.analysis.record.has_outcomes):
-        lines.append(NOT_EXAMINED)
-    return lines
+    for name, review in reviews.items():
+        lines.append(f"{name}: {headline(review)}")
+        for comparison, finding in review.found[:1]:
+            lines.append(f"  {title(comparison)}: {describe(finding, review.unit)}")
+    return [*lines, "Print one class's summary for all its answers."]

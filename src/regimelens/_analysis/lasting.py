@@ -1,0 +1,229 @@
+"""The lasting steps and drifts of a time series, as findings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._stats import (
+    LEAST_SHIFT,
+    SHORTEST_SERIES,
+    Bools,
+    Errors,
+    Floats,
+    Lasting,
+    Sides,
+    lasting_changes,
+    moved_together,
+    negligible,
+    soft_log,
+)
+from .findings import FeatureChange, Finding, GotWorse, MeanPrediction, Since, SizeChange
+from .losses import loss_power, losses_of
+from .options import Thresholds
+from .predictions import bridge_between, prediction_change, quantity_of
+from .series import TimeSeries
+
+# Each search's part of the error rate. They come to less than the half that pairs leave, since a
+# short series tells its persistence badly.
+_PARTS = {"feature": 0.2, "size": 0.03, "prediction": 0.05, "loss": 0.05}
+
+
+class LastingFinding(NamedTuple):
+    """A finding about a whole series.
+
+    Attributes:
+        finding: Its `before` and `after` are means over the periods of the `fit`'s sides.
+        fit: The step or the line.
+        values: The series to which that was fitted.
+    """
+
+    finding: Finding
+    fit: Lasting
+    values: Floats
+
+
+def lasting_findings(series: TimeSeries, thresholds: Thresholds, runs: int) -> list[LastingFinding]:
+    """Those of one of several `runs` of periods, which share the error rate."""
+    search = _Search(series, thresholds, runs)
+    with np.errstate(all="ignore"):
+        return [*search.loss(), *search.prediction(), *search.importance()]
+
+
+def _means(values: Floats, fit: Lasting) -> tuple[Any, Any]:
+    """Of the periods on each side."""
+    before, after = (values[side].mean(axis=0) for side in fit.sides)
+    return before, after
+
+
+@dataclass(frozen=True)
+class _Search:
+    series: TimeSeries
+    thresholds: Thresholds
+    runs: int
+
+    @property
+    def _alpha(self) -> float:
+        return 1 - self.thresholds.confidence
+
+    @property
+    def _least(self) -> float:
+        return float(np.log(self.thresholds.min_ratio))
+
+    @cached_property
+    def _cycles(self) -> Floats:
+        return self.series.cycles
+
+    def _search(self, kind: str, values: Floats, known: Bools | None = None) -> dict[int, Lasting]:
+        """With `known`, among those periods only."""
+        lines = slice(None) if known is None else known
+        weight = self.runs * values.shape[1] / _PARTS[kind]
+        places, cycles = self.series.spacing.places[lines], self._cycles[lines]
+        found = lasting_changes(values[lines], places, cycles, self._alpha / weight)
+        return {at: fit._replace(p_value=fit.p_value * weight) for at, fit in found.items()}
+
+    def _since(self, fit: Lasting) -> Since:
+        series, is_drift = self.series, not fit.start
+        until = series.name(fit.sides.after[-1])
+        start = fit.sides.before[0] if is_drift else fit.start
+        return Since(int(series.compared_as[start]), series.name(start), until, is_drift)
+
+    def _ratio_fields(self, values: Floats, fit: Lasting) -> dict[str, Any]:
+        """The fields of a finding on positive values, whose logarithms were fitted."""
+        before, after = _means(values / np.exp(fit.cycle), fit)
+        ratio, wide = after / before, np.exp(fit.reach(self._alpha))
+        return {
+            **{"before": before, "after": after, "moved": abs(after - before)},
+            **{"change": ratio, "low": ratio / wide, "high": ratio * wide},
+            **{"confidence": 1 - self._alpha, "p_value": fit.p_value, "since": self._since(fit)},
+        }
+
+    def _is_large(self, ratio: float) -> bool:
+        return bool(abs(np.log(ratio)) >= self._least)
+
+    @cached_property
+    def _live(self) -> Bools:
+        """The features that are in every period, and matter in some."""
+        importance = self.series.importance
+        most = np.fmax.reduce(importance / self.series.total[:, None], axis=0)
+        return np.asarray((most >= negligible(len(most))) & np.isfinite(importance).all(axis=0))
+
+    def importance(self) -> Iterator[LastingFinding]:
+        """What most features did together, and then what single ones did beyond that."""
+        if not self._live.any():
+            return
+        size = self._size()
+        together = size is not None and not np.isnan(size[0].factor)
+        features = list(self._features(relative=together))
+        if size:
+            finding, fit, values = size
+            # The total is no news beside a feature that took it along.
+            if together or not any(each.fit.size * fit.size > 0 for each in features):
+                yield LastingFinding(finding, fit, values)
+        yield from features
+
+    def _factor(self, fit: Lasting) -> float:
+        """What most features were multiplied by; NaN unless most moved."""
+        before, after = _means(self.series.importance[:, self._live], fit)
+        steps, usable = np.log(after / before), before * after > 0
+        shares = before / before.sum(), after / after.sum()
+        if not moved_together(steps, usable, np.ones_like(usable), *shares, self._least):
+            return np.nan
+        return float(np.exp(np.median(steps[usable])))
+
+    def _size(self) -> tuple[SizeChange, Lasting, Floats] | None:
+        total = self.series.importance[:, self._live].sum(axis=1)
+        logs = soft_log(total[:, None])
+        if not (fit := self._search("size", logs).get(0)):
+            return None
+        fields = self._ratio_fields(total, fit)
+        if not self._is_large(fields["change"]):
+            return None
+        factor = self._factor(fit) if fields["after"] else 0.0
+        return SizeChange(**fields, factor=factor, uneven=False), fit, logs[:, 0]
+
+    def _features(self, *, relative: bool) -> Iterator[LastingFinding]:
+        """If most features moved together, one must also have moved against those."""
+        live = np.flatnonzero(self._live)
+        logs = self.series.of_features.values[:, live]
+        searched = logs - np.median(logs, axis=1, keepdims=True) if relative else logs
+        for column, fit in self._search("feature", searched).items():
+            importance = self.series.importance[:, live[column]]
+            fields = self._ratio_fields(importance, fit)
+            factor = np.nan_to_num(self._factor(fit), nan=1) if relative else 1.0
+            if self._is_large(fields["change"]) and self._is_large(fields["change"] / factor):
+                name = self.series.analysis.features[live[column]]
+                fields["moved"] = abs(fields["after"] - factor * fields["before"])
+                found = FeatureChange(
+                    **fields, feature=name, factor=factor, uneven=False, turn=None
+                )
+                yield LastingFinding(found, fit, searched[:, column])
+
+    def prediction(self) -> Iterator[LastingFinding]:
+        """A move of the mean prediction, with the features' steps between the same periods."""
+        series, analysis = self.series, self.series.analysis
+        first, *later = series.regimes.tolist()
+        bridges = [bridge for at in later if (bridge := bridge_between(analysis, (first, at)))]
+        if len(bridges) < len(later):
+            return
+        through_link = all(each.is_through_link for each in bridges)
+        scores, means = series.of_predictions.values.T
+        values = means if through_link else scores
+        if not (fit := self._search("prediction", values[:, None]).get(0)):
+            return
+        predicted = analysis.predicted
+        before, after = _means(values - fit.cycle, fit)
+        spread = (predicted.std if through_link else predicted.score_std)[series.regimes]
+        if abs(after - before) < LEAST_SHIFT * np.sqrt(np.mean(spread**2)):
+            return
+        sizes = None
+        score_steps = self._without_cycles(series.signed_mean, fit)
+        if all(each.by_feature for each in bridges):
+            gains = _means(predicted.gain[series.regimes], fit) if through_link else (1, 1)
+            sizes = score_steps * np.mean(gains)
+        has_bases = all(each.has_bases for each in bridges)
+        ends = (before, after) if has_bases else (np.nan, np.nan)
+        mean = MeanPrediction(ends[0], ends[1], quantity_of(bridges[0].link, through_link))
+        total, reach = after - before, fit.reach(self._alpha)
+        found = prediction_change(mean, total, sizes, analysis.features, through_link=through_link)
+        found = replace(found, low=total - reach, high=total + reach, confidence=1 - self._alpha)
+        moved = abs(score_steps.sum())
+        found = replace(found, p_value=fit.p_value, moved=moved, since=self._since(fit))
+        yield LastingFinding(found, fit, values)
+
+    def _without_cycles(self, values: Floats, fit: Lasting) -> Floats:
+        """Each column's change between the sides, less what its own cycles account for."""
+        values = np.nan_to_num(values)
+        weights = np.linalg.lstsq(np.column_stack([fit.shape, self._cycles]), values)[0]
+        return fit.sides.difference(values - self._cycles @ weights[1:])
+
+    def loss(self) -> Iterator[LastingFinding]:
+        """A rise of the loss that is not mostly one of harder cases."""
+        series, accuracy = self.series, self.series.analysis.accuracy
+        if not series.analysis.record.has_outcomes or series.has_outcomes.sum() < SHORTEST_SERIES:
+            return
+        known, (loss, excess, _) = series.has_outcomes, series.of_losses.values.T
+        logs = soft_log(loss[:, None])
+        if not (fit := self._search("loss", logs, known).get(0)):
+            return
+        fit = _among_all(fit, known)
+        fields = self._ratio_fields(loss, fit)
+        least = (1 + self.thresholds.tolerance) ** loss_power(accuracy.link)
+        if fields["change"] < least or fit.sides.difference(excess - loss / 2) <= 0:
+            return
+        pooled = (accuracy.pooled(series.regimes[side].tolist()) for side in fit.sides)
+        before, after = (Errors.of(each, accuracy.link).at(0) for each in pooled)
+        before, after = before._replace(loss=fields["before"]), after._replace(loss=fields["after"])
+        fields["moved"] = fields["change"]
+        found = GotWorse(**fields, losses=losses_of(before, after, accuracy.link), only_bias=False)
+        yield LastingFinding(found, fit, logs[:, 0])
+
+
+def _among_all(fit: Lasting, known: Bools) -> Lasting:
+    """A fit to the `known` periods, in the places of all."""
+    lines, every = np.flatnonzero(known), np.arange(len(known))
+    shape, cycle = (np.interp(every, lines, each) for each in (fit.shape, fit.cycle))
+    sides, start = Sides(*(lines[side] for side in fit.sides)), fit.start and int(lines[fit.start])
+    return fit._replace(start=start, shape=shape, sides=sides, cycle=cycle)

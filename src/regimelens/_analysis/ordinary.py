@@ -1,0 +1,112 @@
+"""Between periods of a time series, a change in importance must exceed the usual step."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._stats import (
+    SOFT,
+    Change,
+    Profile,
+    Steps,
+    Variance,
+    negligible,
+    noticeable,
+    with_usual_errors,
+)
+from .findings import (
+    HOPELESS,
+    DirectionChange,
+    FeatureChange,
+    Finding,
+    NothingFound,
+    Obstacle,
+    ShareShift,
+    SizeChange,
+    Step,
+    UncertainStep,
+    Untested,
+)
+from .options import Thresholds
+from .series import InSeries
+
+# The part of the error rate that goes to these tests. The search for lasting changes has its own.
+_PART = 0.5
+
+
+def judged_by_series(sides: tuple[Profile, Profile], place: InSeries) -> tuple[Profile, Profile]:
+    """Periods whose own rows show too little of their errors get those of the usual step."""
+    if all(each.reliable[each.leader] for each in sides):
+        return sides
+    series = place.series
+    logs, signed = (x.usual(place.sides) for x in (series.of_features, series.of_directions))
+    a, b = (with_usual_errors(each, logs, signed) for each in sides)
+    return a, b
+
+
+@np.errstate(all="ignore")
+def beyond_usual(
+    findings: Sequence[Finding], place: InSeries, change: Change, thresholds: Thresholds
+) -> list[Finding]:
+    """Keep the findings that ordinary periods would not give, or else say what could hide."""
+    series, shares = place.series, np.maximum(change.a.share, change.b.share)
+    live = shares >= negligible(len(shares))
+    tests = 2 * int(live.sum()) + 1
+    chance = _PART * change.alpha / change.pairs / tests
+    kept, doubtful = [], []
+    for finding in findings:
+        p_value = _p_value(finding, place)
+        if finding.is_change and not p_value > chance:
+            adjusted = np.fmax(finding.p_value, p_value * change.alpha / chance)
+            kept.append(replace(finding, p_value=float(adjusted)))
+        elif not p_value * tests > change.alpha:
+            doubtful.append(finding)
+    if kept:
+        return kept
+    for finding in doubtful:
+        if isinstance(finding, UncertainStep | Untested):
+            return [finding]
+        if isinstance(finding, FeatureChange) and _is_striking(finding, change, thresholds):
+            step = Step(finding.features[0], finding.before, finding.after)
+            return [UncertainStep(step=step, between_periods=True)]
+    one, every = (
+        _hidden(usual, chance, thresholds.min_ratio)
+        for usual in (place.usual(series.of_features).take(live), place.usual(series.of_total))
+    )
+    if isinstance(first := findings[0], NothingFound):
+        one, every = max(one, first.hidden), max(every, first.hidden_in_all)
+    if one > HOPELESS:
+        return [Untested(obstacle=Obstacle.LARGE_USUAL_STEPS)]
+    return [NothingFound(hidden=one, hidden_in_all=min(one, every), differ=first.is_change)]
+
+
+def _p_value(finding: Finding, place: InSeries) -> float:
+    """Of the least usual among the series that a finding is about; NaN if that cannot be told."""
+    series = place.series
+    columns = [series.analysis.features.index(name) for name in finding.features]
+    steps: Steps
+    match finding:
+        case SizeChange():
+            steps, columns = series.of_total, [0]
+        case FeatureChange() | UncertainStep():
+            steps = series.of_features
+        case DirectionChange():
+            steps = series.of_directions
+        case ShareShift():
+            steps = series.of_shares
+        case _:
+            return np.nan
+    return float(steps.between(place.sides).p_value()[columns].min())
+
+
+def _is_striking(finding: Finding, change: Change, thresholds: Thresholds) -> bool:
+    """Whether a feature that matters doubled or halved, which is never passed over in silence."""
+    less, more = sorted((finding.before, finding.after))
+    return more >= 2 * less and more - less >= thresholds.tolerance * change.a.total
+
+
+def _hidden(usual: Variance, chance: float, min_ratio: float) -> float:
+    """The smallest ratio that would have shown in the median of some series."""
+    logs = np.nan_to_num(noticeable(usual, chance, np.log(min_ratio)))
+    return float((1 + SOFT) * np.exp(np.median(logs)) - SOFT)

@@ -1,0 +1,146 @@
+"""A step that lasts, or a drift, in series with a line for each period.
+
+Each series is fitted with its cycles and either a step at the best period or a straight line, by
+generalised least squares with AR(1) errors. The test allows for the search over the periods.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, special
+
+from .moments import Floats, Ints
+from .persistence import step_products, whitened, without_spikes
+from .usual import Sides
+from .variance import ROUNDING
+
+# A step has lasted once it has held for so many periods, and it needs as many before it.
+SHORTEST = 3
+# A drift is told by the means of this part of the periods at each end.
+_END = 1 / 8
+# Persistence is rounded to this, so that series can be fitted together.
+_GRID, _MOST_PERSISTENT = 0.025, 0.975
+# What a fitted step takes from the autocorrelation, in slow waves, and what a short series takes
+# for each unit of it. Simulations chose these, and the part of the degrees of freedom that is left
+# once the persistence has been estimated.
+_SEARCH, _SHORT, _DF_PART = 2, 4, 0.75
+
+
+class Lasting(NamedTuple):
+    """What one series did.
+
+    Attributes:
+        start: The first period after the step; 0 for a drift.
+        shape: Its course, scaled to rise by 1 between the `sides`.
+        sides: The periods before and after the step, or the first and last few of a drift.
+        size: The fitted change between those.
+        error: Its standard error.
+        df: The degrees of freedom of that.
+        p_value: Adjusted for the search within this series.
+        cycle: The part of each period's value that is put down to the cycles.
+    """
+
+    start: int
+    shape: Floats
+    sides: Sides
+    size: float
+    error: float
+    df: float
+    p_value: float
+    cycle: Floats
+
+    def reach(self, alpha: float) -> float:
+        """Half the width of the interval of the change."""
+        return float(-special.stdtrit(self.df, alpha / 2) * self.error)
+
+
+class _Fits(NamedTuple):
+    """Each series' better model: where its step is, or 0 for the line, and its t statistic."""
+
+    start: Ints
+    t: Floats
+
+
+def lasting_changes(
+    series: Floats, places: Floats, cycles: Floats, chance: float
+) -> dict[int, Lasting]:
+    """By column, the series that stepped or drifted. Each has `chance` of a false one.
+
+    Args:
+        series: Periods × series. One with a NaN is passed over.
+        places: Each period's time.
+        cycles: Regressors, a constant first.
+        chance: The error rate of each series.
+    """
+    columns = np.flatnonzero(np.ptp(series, axis=0) > ROUNDING * np.abs(series).max(axis=0))
+    if not len(columns):
+        return {}
+    smooth, known = without_spikes(series[:, columns]), linalg.orth(cycles)
+    persistence, found = _persistence(smooth, places, known), {}
+    for phi in np.unique(persistence).tolist():
+        group = np.flatnonzero(persistence == phi)
+        fits = _best_fits(smooth[:, group], places, known, phi)
+        df = _DF_PART * (len(known) - known.shape[1] - 1)
+        # Half of the error rate goes to the line, and half to all the steps.
+        searched = np.where(fits.start > 0, len(places) - 2 * SHORTEST + 1, 1)
+        p_values = 4 * searched * special.stdtr(df, -np.abs(fits.t))
+        for at in np.flatnonzero(p_values <= chance).tolist():
+            own, start = smooth[:, group[at]], int(fits.start[at])
+            sides, shape = _course(places, start)
+            both = whitened(np.column_stack([shape, known, own]), phi)
+            size, *weights = np.linalg.lstsq(both[:, :-1], both[:, -1])[0]
+            cycle = known @ weights
+            if _still_holds(own - cycle, shape, size, len(sides.after) if start else len(own)):
+                error, cycle = abs(size / fits.t[at]), cycle - cycle.mean()
+                change = Lasting(start, shape, sides, size, error, df, p_values[at], cycle)
+                found[int(columns[group[at]])] = change
+    return found
+
+
+@np.errstate(all="ignore")
+def _best_fits(series: Floats, places: Floats, known: Floats, phi: float) -> _Fits:
+    basis = np.linalg.qr(whitened(known, phi)).Q
+    white = whitened(np.column_stack([places - places.mean(), series]), phi)
+    left = white - basis @ (basis.T @ white)
+    line, left = left[:, 0], left[:, 1:]
+    products, lengths = step_products(basis, left, phi)
+    lengths[:SHORTEST] = lengths[len(lengths) - SHORTEST + 1 :] = np.inf
+    products[0], lengths[0] = line @ left, line @ line
+    along = products / np.sqrt(lengths)[:, None]
+    start = np.abs(along).argmax(axis=0)
+    best, squares = along[start, np.arange(len(start))], np.sum(left**2, axis=0)
+    # A series that the model fits exactly is left with rounding, which nothing may explain.
+    noise = np.maximum(squares - best**2, ROUNDING * np.sum(white[:, 1:] ** 2, axis=0))
+    return _Fits(start, np.nan_to_num(best / np.sqrt(noise / (len(known) - known.shape[1] - 1))))
+
+
+@np.errstate(all="ignore")
+def _persistence(series: Floats, places: Floats, known: Floats) -> Floats:
+    """Each series' autocorrelation about its better model, and no less than the typical one.
+
+    A fit takes the slowest waves out of the noise, which makes it look less persistent than it is.
+    """
+    starts = _best_fits(series, places, known, 0).start
+    shapes = np.where(starts > 0, np.arange(len(places))[:, None] >= starts, places[:, None])
+    shapes, left = (x - known @ (known.T @ x) for x in (shapes, series))
+    left -= shapes * np.sum(shapes * left, axis=0) / np.sum(shapes**2, axis=0)
+    seen = np.nan_to_num(np.sum(left[1:] * left[:-1], axis=0) / np.sum(left**2, axis=0))
+    taken = max(np.sum(known[1:] * known[:-1]), 0) + _SEARCH
+    own = seen + (taken * (1 + seen) + _SHORT * seen.clip(0)) / (len(known) - known.shape[1])
+    rounded = _GRID * np.round(np.maximum(own, np.median(own)) / _GRID)
+    return np.asarray(rounded.clip(0, _MOST_PERSISTENT))
+
+
+def _course(places: Floats, start: int) -> tuple[Sides, Floats]:
+    lines = np.arange(len(places))
+    if start:
+        return Sides(lines[:start], lines[start:]), (lines >= start).astype(float)
+    end = max(round(_END * len(lines)), 1)
+    sides = Sides(lines[:end], lines[-end:])
+    return sides, (places - places[:end].mean()) / sides.difference(places)
+
+
+def _still_holds(level: Floats, shape: Floats, size: float, periods: int) -> bool:
+    """Whether the last quarter of those periods is nearer the fit than where the series began."""
+    last = max(periods // 4, SHORTEST)
+    return bool(level[-last:].mean() / size >= shape[-last:].mean() / 2)

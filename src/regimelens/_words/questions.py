@@ -1,0 +1,142 @@
+"""The owner's questions, each with its answer. The printout and the report both give these."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from .._analysis import Found, Review, least_sensitive
+from .._base import option
+from .accuracy import NOT_EXAMINED
+from .events import Look
+from .findings import title
+from .parts import Phrase, say
+from .predictions import moved
+
+_Item = TypeVar("_Item")
+
+
+class Answer(NamedTuple):
+    """One question.
+
+    Attributes:
+        question: As the owner would ask it.
+        look: "plain" if it was not examined.
+        reply: In a few words.
+        found: The findings that bear it out, the most telling first.
+        notes: The lines without a change that speak for the other pairs.
+    """
+
+    question: str
+    look: Look
+    reply: Phrase
+    found: Sequence[Found] = ()
+    notes: Sequence[Found] = ()
+
+
+def answers(review: Review) -> list[Answer]:
+    """In the order in which they are asked, of a review that has comparisons."""
+    return [_inputs(review), _accuracy(review), _predictions(review), _drivers(review)]
+
+
+def repeats_last(items: Sequence[_Item], topic: Callable[[_Item], Hashable]) -> list[_Item]:
+    """One change shows in every pair that spans it, and must not crowd the others out."""
+    seen, turns = Counter[Hashable](), []
+    for item in items:
+        turns.append(seen[topic(item)])
+        seen[topic(item)] += 1
+    return [items[at] for at in np.argsort(turns, kind="stable")]
+
+
+def topic_of(found: Found) -> Hashable:
+    """What two findings share if they tell of the same change."""
+    finding = found.finding
+    rose = bool(np.nan_to_num(finding.after) > np.nan_to_num(finding.before))
+    return finding.kind, finding.feature, rose
+
+
+def _of_kinds(review: Review, *kinds: str) -> list[Found]:
+    """What has lasted comes first, and what is minor last."""
+    own = [each for each in review.found if each.finding.kind in kinds]
+    own = repeats_last(own, topic_of)
+    return sorted(own, key=lambda each: (each.finding.minor, each.finding.since is None))
+
+
+def _through_input(review: Review, *kinds: str) -> bool:
+    """Whether a broken input's line tells of one of these kinds in its place."""
+    broken = _of_kinds(review, "input")
+    return any(not each.finding.covers.isdisjoint(kinds) for each in broken)
+
+
+def _inputs(review: Review) -> Answer:
+    question = "Is an input broken?"
+    if found := _of_kinds(review, "input"):
+        return Answer(question, "found", "It looks so.", found)
+    if not review.analysis.has_inputs:
+        how = f"{option('model')}, or each input beside its SHAP values"
+        return Answer(question, "plain", f"Not examined: that takes {how}.")
+    return Answer(question, "nothing", "None looks broken.")
+
+
+def _accuracy(review: Review) -> Answer:
+    question, notes = "Is the model still right?", review.accuracy_notes
+    if not review.analysis.record.has_outcomes:
+        return Answer(question, "plain", NOT_EXAMINED)
+    if found := _of_kinds(review, "loss", "signal"):
+        unjudged = [each for each in notes if not each.finding.tested]
+        return Answer(question, "found", "Less than it was.", found, unjudged[:1])
+    if not all(each.finding.tested for each in notes):
+        return Answer(question, "untested", "Could not tell.", notes=notes)
+    return Answer(question, "nothing", "It was not found to be worse.", notes=notes)
+
+
+def _predictions(review: Review) -> Answer:
+    question = "Did its predictions move?"
+    if found := _of_kinds(review, "prediction"):
+        return Answer(question, "found", "Yes.", found)
+    if _through_input(review, "prediction"):
+        return Answer(question, "found", "Yes, through the broken input.")
+    if "bridge" not in review.analysis.further_tables:
+        return Answer(question, "plain", "Not examined: these values do not add up to them.")
+    if review.unsure_move:
+        comparison, mean, change = review.unsure_move
+        move = moved(mean, change, review.unit)
+        text = "Could not tell: their average {} ({}), which may be chance."
+        return Answer(question, "untested", say(text, move, title(comparison)))
+    if any(each.in_series for each in review.comparisons):
+        return Answer(question, "nothing", "No more than they usually do between periods.")
+    return Answer(question, "nothing", "Not by enough to matter.")
+
+
+def _drivers(review: Review) -> Answer:
+    question, kinds = "Is it driven differently?", ("size", "feature", "direction", "shares")
+    found, untested = _of_kinds(review, *kinds), _speaker(review, "untested")
+    if found:
+        reply = "Only minor features changed." if found[0].finding.minor else "Yes."
+        return Answer(question, "found", reply, found, untested)
+    if _through_input(review, *kinds):
+        return Answer(question, "found", "Only through the broken input.", notes=untested)
+    unjudged = [
+        Found(each, line)
+        for each in review.comparisons
+        for line in each.findings
+        if not line.tested and line is not each.on_accuracy
+    ]
+    if unjudged:
+        everywhere = len(unjudged) == len(review.comparisons)
+        reply = "Could not tell." if everywhere else "Not where that could be tested."
+        if any(each.in_series for each in review.comparisons):
+            where = "" if everywhere else f"{len(unjudged):,} of the "
+            reply = f"No lasting change was found. Could not tell for {where}single steps."
+        notes = [*(untested or unjudged[:1]), *_speaker(review, "nothing")]
+        return Answer(question, "untested", reply, notes=notes)
+    return Answer(question, "nothing", "No change of note.", notes=_speaker(review, "nothing"))
+
+
+def _speaker(review: Review, outcome: str) -> list[Found]:
+    """The line that speaks for all the pairs with that outcome, if there are any."""
+    if not (own := review.with_outcome(outcome)):
+        return []
+    speaker = least_sensitive(own)
+    return [Found(speaker, speaker.findings[0])]
