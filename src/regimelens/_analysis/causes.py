@@ -18,6 +18,8 @@ from .sources import OTHERS
 # among all that were tested; and from the larger one if it is so taken by itself.
 _SMALL, _LARGE = 0.05, 0.15
 _LARGE_RATIO = 1.25
+# Parts that are so many times the whole change read as a mistake unless the rest is told too.
+_OVERSHOOT = 1.1
 _MOSTLY_SHARED = 0.9
 
 

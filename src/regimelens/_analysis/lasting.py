@@ -1,6 +1,6 @@
 """The lasting steps and drifts of a time series, as findings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -20,15 +20,23 @@ from .._stats import (
     negligible,
     soft_log,
 )
-from .findings import FeatureChange, Finding, GotWorse, MeanPrediction, Since, SizeChange
+from .findings import (
+    BrokenInput,
+    FeatureChange,
+    Finding,
+    GotWorse,
+    MeanPrediction,
+    Since,
+    SizeChange,
+)
 from .losses import loss_power, losses_of
 from .options import Thresholds
 from .predictions import bridge_between, prediction_change, quantity_of
 from .series import TimeSeries
 
 # Each search's part of the error rate. They come to less than the half that pairs leave, since a
-# short series tells its persistence badly.
-_PARTS = {"feature": 0.2, "size": 0.03, "prediction": 0.05, "loss": 0.05}
+# short series tells its persistence badly. That for inputs only dates what was already found.
+_PARTS = {"input": 1.0, "feature": 0.2, "size": 0.03, "prediction": 0.05, "loss": 0.05}
 
 
 class LastingFinding(NamedTuple):
@@ -45,11 +53,16 @@ class LastingFinding(NamedTuple):
     values: Floats
 
 
-def lasting_findings(series: TimeSeries, thresholds: Thresholds, runs: int) -> list[LastingFinding]:
-    """Those of one of several `runs` of periods, which share the error rate."""
+def lasting_findings(
+    series: TimeSeries, thresholds: Thresholds, runs: int, broken: Sequence[BrokenInput]
+) -> list[LastingFinding]:
+    """Those of one of several `runs` of periods, which share the error rate.
+
+    `broken` are the inputs that look broken in some of its pairs, and may have stayed so.
+    """
     search = _Search(series, thresholds, runs)
     with np.errstate(all="ignore"):
-        return [*search.loss(), *search.prediction(), *search.importance()]
+        return [*search.inputs(broken), *search.loss(), *search.prediction(), *search.importance()]
 
 
 def _means(values: Floats, fit: Lasting) -> tuple[Any, Any]:
@@ -109,6 +122,16 @@ class _Search:
         importance = self.series.importance
         most = np.fmax.reduce(importance / self.series.total[:, None], axis=0)
         return np.asarray((most >= negligible(len(most))) & np.isfinite(importance).all(axis=0))
+
+    def inputs(self, broken: Sequence[BrokenInput]) -> Iterator[LastingFinding]:
+        """The inputs whose sums stepped once, and have not come back."""
+        for name, finding in {each.features[0]: each for each in broken}.items():
+            column = self.series.analysis.features.index(name)
+            values = np.column_stack([x.values[:, column] for x in self.series.of_inputs.values()])
+            steps = ((at, fit) for at, fit in self._search("input", values).items() if fit.start)
+            if step := min(steps, key=lambda each: each[1].p_value, default=None):
+                at, fit = step
+                yield LastingFinding(replace(finding, since=self._since(fit)), fit, values[:, at])
 
     def importance(self) -> Iterator[LastingFinding]:
         """What most features did together, and then what single ones did beyond that."""

@@ -102,7 +102,7 @@ def _of_loss(step: LossChange, losses: Losses, change: Change, striking: float) 
         return LossFell(**fields)
     if ratio >= striking:
         return UncertainLoss(**fields)
-    if high > HOPELESS:
+    if high > HOPELESS ** loss_power(losses.link):
         return TooFewOutcomes()
     return LossHeld(**fields, is_large=ratio >= step.least)
 

@@ -48,7 +48,8 @@ def tell_lasting(
     if not own:
         return []
     further, last = [], len(run.regimes) - 1
-    found = lasting_findings(run, thresholds, runs)
+    broken = [x for _, findings in own for x in findings if isinstance(x, BrokenInput)]
+    found = lasting_findings(run, thresholds, runs, broken)
     only_neighbours = len(own) == last and all(sides.lag == 1 for sides, _ in own)
     if only_neighbours and (drifts := [each.finding for each in found if not each.fit.start]):
         pair = int(run.compared_as[0]), int(run.compared_as[last])
@@ -77,6 +78,9 @@ def _tell_once(lasting: LastingFinding, pairs: Sequence[tuple[Sides, list[Findin
     if broken := broken if lasting.fit.start else []:
         since = broken[0].since or told.since
         told = replace(broken[0], since=since, covers=broken[0].covers | told.kinds)
+    elif isinstance(told, BrokenInput):
+        # It broke at another time than that at which its sums stepped.
+        return
     for at, (sides, findings) in enumerate(pairs):
         fitted = lasting.fit.size * parts[at]
         # What moved more than twice as far as the fit, or the other way, is news of its own.
@@ -97,6 +101,8 @@ def _follows(finding: Finding, told: Finding, lasting: Finding) -> bool:
     """Whether a pair's own line is about the same thing as a lasting change."""
     if isinstance(finding, BrokenInput):
         return isinstance(told, BrokenInput) and finding.feature == told.feature
+    if isinstance(lasting, BrokenInput):
+        return False
     if isinstance(finding, LossHeld | UncertainLoss | HarderCases):
         return lasting.kind == "loss"
     if isinstance(finding, DirectionChange | UncertainStep):

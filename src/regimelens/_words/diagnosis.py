@@ -52,7 +52,9 @@ def story(binned: BinnedAnalysis, pairs: Sequence[Pair]) -> list[str]:
     ranked = sorted(pairs, key=lambda pair: -moved(binned, pair, found[pair]))
     lines = [
         f"Diagnosis of {counted(analysis.rows, 'row')}: "
-        f"{counted(len(binned.features), 'feature')} against {analysis.names[pairs[0][0]]}"
+        f"{counted(len(binned.features), 'feature')} against {analysis.names[pairs[0][0]]}",
+        _broken_inputs(binned, found),
+        "Which features matter differently, and why?",
     ]
     for a, b in sorted(ranked[:_MOST_PAIRS]):
         lines.append(f"{analysis.names[a]} → {analysis.names[b]}")
@@ -69,6 +71,14 @@ def story(binned: BinnedAnalysis, pairs: Sequence[Pair]) -> list[str]:
     if dropped := analysis.record.dropped:
         lines.append(f"Dropped {counted(dropped, 'row')}.")
     return lines
+
+
+def _broken_inputs(binned: BinnedAnalysis, found: Mapping[Pair, Sequence[int]]) -> str:
+    """The first question. Each broken input is among the notable features of its pair."""
+    causes = (causes_of(binned, pair, j, trace=False) for pair, own in found.items() for j in own)
+    broken = dict.fromkeys(each.step.feature for each in causes if each.fault)
+    reply = say("It looks so: {}.", feature_list(broken, 6)) if broken else "None looks broken."
+    return f"Is an input broken? {reply}"
 
 
 def _of_pair(binned: BinnedAnalysis, pair: Pair, found: Sequence[int]) -> list[Phrase]:
@@ -138,9 +148,8 @@ def _cause(causes: Causes) -> str:
     if causes.cause == "both":
         own = "raised" if mix > 0 else "lowered"
         return f"Two causes pull against each other: its own values {own} it, and {counts}."
-    if causes.cause == "inputs":
-        return "That is because its own values moved."
-    return f"That is because {counts}."
+    cause = "its own values moved" if causes.cause == "inputs" else counts
+    return f"That is because {cause}." if causes.significant else f"But {cause}."
 
 
 def _unshared(causes: Causes) -> str:
@@ -162,11 +171,7 @@ def _traced(traced: Traced) -> Phrase:
             "The change lies in rows too rare for the model's sample, so its source is not known."
         )
     named = (
-        say(
-            "{} ({})",
-            "the other inputs" if name is None else FeatureName(name),
-            figure(amount.value, sign="+"),
-        )
+        say("{} ({})", _source(name), figure(amount.value, sign="+"))
         for name, amount in traced.leaders
     )
     offset = ", which the rest partly offset" if traced.offset else ""

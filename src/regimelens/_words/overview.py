@@ -8,6 +8,7 @@ import numpy as np
 from .._analysis import (
     FEW_REGIMES,
     Finding,
+    Found,
     HarderCases,
     LossFell,
     NothingFound,
@@ -43,7 +44,7 @@ def headline(review: Review) -> str:
         return f" in {part} {total:,} comparisons" if total > 1 else ""
 
     notes = [each.on_accuracy for each in review.comparisons if each.on_accuracy]
-    clauses = _clauses([each.finding for each in review.largest_first])
+    clauses = _clauses(review.largest_first)
     is_said = any(each.finding.kind in ("loss", "input") for each in review.largest_first)
     first = "" if is_said else _on_accuracy(notes)
     if tally["untested"] == total and all(each.in_series for each in review.comparisons):
@@ -79,32 +80,49 @@ def _on_accuracy(notes: Sequence[Finding]) -> str:
     return next((f"{words} " for sort, words in _MOVES_OF_LOSS.items() if sort in sorts), "")
 
 
-def _clauses(findings: Sequence[Finding]) -> list[str]:
+def _clauses(found: Sequence[Found]) -> list[str]:
     """A clause for each question that has a finding. A broken input stands for what follows it."""
-    kinds, clauses = {each.kind for each in findings}, []
-    if broken := {each.feature for each in findings if each.kind == "input"}:
-        subject = "An input looks" if len(broken) == 1 else f"{len(broken):,} inputs look"
-        clauses.append(f"{subject} broken")
+    findings, clauses = [each.finding for each in found], []
+    kinds = {each.kind for each in findings}
+    if broken := [each for each in findings if each.kind == "input"]:
+        clauses.append(_broken(broken))
     if "loss" in kinds:
-        clauses.append(f"The model got worse{_when(findings, 'loss')}")
+        clauses.append(f"The model got worse{_when(_lasting(findings, 'loss'))}")
     elif "signal" in kinds:
         clauses.append("A feature works less well than it did")
-    if "prediction" in kinds and not broken:
-        clauses.append(f"The predictions moved{_when(findings, 'prediction')}")
-    drivers = [each for each in findings if each.kind not in ("loss", "signal", "prediction")]
-    if drivers and not broken:
-        if not all(each.minor for each in drivers):
-            clauses.append("What drives the model changed")
-        elif not clauses:
-            clauses.append("Only minor features changed")
-    return clauses
+    explained = {x.pair for x, _ in found if any("input" in y.kinds for y in x.findings)}
+    others = [finding for comparison, finding in found if comparison.pair not in explained]
+    if lasting := _lasting(others, "prediction"):
+        clauses.append(
+            f"The predictions {'rose' if lasting.change > 0 else 'fell'}{_when(lasting)}"
+        )
+    elif any(each.kind == "prediction" for each in others):
+        clauses.append("The predictions moved")
+    drivers = [each for each in others if each.kind not in ("loss", "signal", "prediction")]
+    if not all(each.minor for each in drivers):
+        clauses.append("What drives the model changed")
+    return clauses or (["Only minor features changed"] if drivers else [])
 
 
-def _when(findings: Sequence[Finding], kind: str) -> str:
-    """If a change of that kind has lasted."""
-    if not (since := next((x.since for x in findings if x.kind == kind and x.since), None)):
+def _broken(findings: Sequence[Finding]) -> str:
+    """An input that is still broken matters more than those that were for a while."""
+    count = len({each.feature for each in findings})
+    if not (lasting := [each.since for each in findings if each.since]):
+        return "An input looks broken" if count == 1 else f"{count:,} inputs look broken"
+    others = f", and {count - 1:,} more at times" if count > 1 else ""
+    return f"An input has looked broken since {lasting[0].label}{others}"
+
+
+def _lasting(findings: Sequence[Finding], kind: str) -> Finding | None:
+    return next((each for each in findings if each.kind == kind and each.since), None)
+
+
+def _when(lasting: Finding | None) -> str:
+    if lasting is None or (since := lasting.since) is None:
         return ""
-    return f" gradually since {since.label}" if since.is_drift else f" in {since.label}"
+    if since.is_drift:
+        return f" gradually from {since.label} to {since.until}"
+    return f" in {since.label}"
 
 
 def printout(review: Review) -> list[str]:

@@ -1,0 +1,204 @@
+"""Findings over twelve or more equal periods."""
+
+from datetime import date
+
+import numpy as np
+import polars as pl
+import pytest
+
+import regimelens as rl
+
+MONTHS = pl.date_range(date(2022, 1, 1), date(2024, 12, 1), "1mo", eager=True)
+AFTER = np.arange(36) >= 24
+SCALES = np.array([1, 0.8, 0.6, 0.4, 0.005])
+
+
+def months(*, shocks=0.1, rows=300, labels=MONTHS, **courses):
+    """Five features over 36 months. A course multiplies the feature of that name, or "every"."""
+    rng = np.random.default_rng(0)
+    factors = np.exp(shocks * rng.normal(size=(36, 5))) * SCALES
+    for name, course in courses.items():
+        factors[:, slice(None) if name == "every" else [int(name[1])]] *= np.c_[course]
+    month = np.repeat(np.arange(36), rows)
+    values = rng.normal(size=(len(month), 5)) * factors[month]
+    return pl.DataFrame(values, [f"x{j}" for j in range(5)]).with_columns(
+        month=labels.gather(month)
+    )
+
+
+def summary(frame, **options):
+    return rl.summarize(frame, regime="month", **options)
+
+
+def changes(table):
+    return table.filter(pl.col("kind") != "none")
+
+
+def test_ordinary_shocks_are_no_finding_though_the_rows_tell_the_months_apart():
+    frame = months(shocks=0.2)
+    assert changes(summary(frame).findings()).is_empty()
+    assert "No change of note" in repr(summary(frame))
+    few = summary(frame.filter(pl.col("month") < date(2022, 12, 1)))
+    assert len(changes(few.findings())) > 10
+    assert "whether that is unusual" in repr(few)
+
+
+@pytest.mark.parametrize("time", [None, "month"], ids=["rows", "one date"])
+def test_one_odd_month_is_found_going_in_and_coming_out(time):
+    odd = summary(months(x1=np.where(np.arange(36) == 10, 4, 1)), time=time)
+    table = odd.findings(consecutive=True)
+    assert changes(table).select("regime_b", "feature", "since").rows() == [
+        (MONTHS[10], "x1", None),
+        (MONTHS[11], "x1", None),
+    ]
+    assert table["tested"].all()
+
+
+@pytest.mark.parametrize("pairs", [{}, {"consecutive": True}, {"baseline": MONTHS[0]}])
+def test_a_step_that_lasts_has_one_line_with_the_means_before_and_after(pairs):
+    frame = months(x1=np.where(AFTER, 2, 1))
+    (line,) = changes(summary(frame).findings(**pairs)).to_dicts()
+    assert (line["feature"], line["since"], line["regime_b"]) == ("x1", MONTHS[24], MONTHS[24])
+    sizes = frame["x1"].abs().to_numpy()
+    assert line["after"] / line["before"] == pytest.approx(line["change"])
+    assert line["change"] == pytest.approx(sizes[7200:].mean() / sizes[:7200].mean(), rel=0.02)
+    assert line["change_low"] < 2 < line["change_high"]
+
+
+def test_without_a_calendar_the_means_are_exactly_those_of_the_rows():
+    frame = months(x1=np.where(AFTER, 2, 1), labels=pl.Series(range(1, 37)))
+    (line,) = changes(summary(frame).findings()).to_dicts()
+    sizes = frame["x1"].abs().to_numpy()
+    assert line["since"] == 25
+    assert [line["before"], line["after"]] == pytest.approx(
+        [sizes[:7200].mean(), sizes[7200:].mean()]
+    )
+
+
+@pytest.mark.parametrize("baseline", [MONTHS[0], MONTHS[:6].to_list()], ids=["one", "pooled"])
+def test_a_gate_fails_every_month_after_a_step_and_none_before(baseline):
+    stepped = summary(months(x1=np.where(AFTER, 2, 1)))
+    passed = [each["passed"] for each in stepped.check(baseline).to_dict()["regimes"]]
+    assert passed == [True] * (len(passed) - 12) + [False] * 12
+    assert not stepped.check(baseline, latest=True).passed
+
+
+def test_a_step_too_young_to_have_lasted_does_not_pass_for_a_usual_one():
+    young = summary(months(x1=np.where(np.arange(36) >= 34, 4, 1)))
+    assert young.check(MONTHS[0], latest=True).exit_code == 1
+
+
+def test_a_drift_is_told_from_the_first_month_to_the_last():
+    drifting = summary(months(shocks=0.03, x2=np.linspace(1, 2, 36)))
+    (line,) = changes(drifting.findings(consecutive=True)).to_dicts()
+    ends = line["regime_a"], line["regime_b"], line["since"]
+    assert (line["feature"], *ends) == ("x2", MONTHS[0], MONTHS[35], MONTHS[0])
+    assert "drift" in line["text"]
+
+
+def test_a_step_that_was_taken_back_has_not_lasted():
+    away = (np.arange(36) >= 8) & (np.arange(36) < 30)
+    found = changes(summary(months(x1=np.where(away, 4, 1))).findings(consecutive=True))
+    assert found.select("regime_b", "since").rows() == [(MONTHS[8], None), (MONTHS[30], None)]
+
+
+def test_what_all_features_do_together_is_one_line_and_what_one_does_beyond_is_another():
+    together = np.where(AFTER, 2, 1)
+    assert changes(summary(months(every=together)).findings())["kind"].to_list() == ["size"]
+    both = changes(summary(months(every=together, x3=np.where(AFTER, 3, 1))).findings())
+    assert set(both.select("kind", "feature").rows()) == {("size", None), ("feature", "x3")}
+
+
+def test_a_minor_feature_does_not_head_the_printout_as_a_change_of_drivers():
+    minor = summary(months(x4=np.where(AFTER, 3, 1)))
+    assert changes(minor.findings()).select("feature", "minor").rows() == [("x4", True)]
+    assert repr(minor).splitlines()[1] == "Only minor features changed."
+
+
+@pytest.mark.parametrize("time", [None, "month"], ids=["rows", "one date"])
+def test_lasting_changes_of_the_prediction_and_of_the_loss(time):
+    frame, rng = months(shocks=0.02), np.random.default_rng(1)
+    month = np.repeat(np.arange(36), 300)
+    frame = frame.with_columns(pl.col("x0") + 0.8 * (month >= 12))
+    score = frame.drop("month").sum_horizontal().to_numpy()
+    frame = frame.with_columns(
+        y=score + rng.normal(size=len(month)) * np.where(month >= 24, 1.5, 1)
+    )
+    table = summary(frame, time=time, outcome="y", base=0, about={"scale": "kg"}).findings()
+    (moved,), (worse,) = (table.filter(kind=kind).to_dicts() for kind in ("prediction", "loss"))
+    assert (moved["since"], moved["feature"], worse["since"]) == (MONTHS[12], "x0", MONTHS[24])
+    assert moved["change_low"] < 0.8 < moved["change_high"]
+    assert worse["change_low"] < 1.5**2 < worse["change_high"]
+
+
+def test_an_input_that_stays_stuck_has_one_line_and_one_that_often_rests_has_none():
+    frame, month = (
+        months().rename(lambda x: x.replace("x", "shap_x")),
+        np.repeat(np.arange(36), 300),
+    )
+    frame = frame.with_columns(
+        x0=pl.when(pl.Series(month) >= 24).then(17).otherwise("shap_x0"),
+        x1=pl.when(pl.Series(month) % 3 == 0).then(0).otherwise("shap_x1"),
+    )
+    found = changes(summary(frame).findings())
+    assert found.select("kind", "feature", "since").rows() == [("input", "x0", MONTHS[24])]
+
+
+def test_months_that_differ_wildly_are_not_called_calm():
+    wild = summary(months(shocks=1))
+    assert repr(wild).splitlines()[1].startswith("Could not tell")
+    assert wild.check(MONTHS[0]).exit_code == 3
+
+
+def test_each_segment_is_a_series_of_its_own():
+    both = pl.concat(
+        [
+            months(x1=np.where(AFTER, 2, 1)).with_columns(area=pl.lit("north")),
+            months().with_columns(area=pl.lit("south")),
+        ]
+    )
+    found = changes(rl.summarize(both, regime=["area", "month"]).findings(consecutive=True))
+    assert found.select("feature", "since").rows() == [("x1", "north / 2024-01-01")]
+
+
+def two_years(factor, last_day=730):
+    rng, day = np.random.default_rng(0), np.repeat(np.arange(last_day), 5)
+    level = np.exp(np.log(2) * np.cos(2 * np.pi * day[:, None] / 365 + np.arange(4)))
+    level[day >= 365, 2] *= factor
+    return (rng.normal(size=level.shape) + 0.5) * level, pl.Series(
+        np.datetime64("2022-01-01") + day
+    )
+
+
+def test_whole_years_are_compared_without_their_seasons():
+    values, dates = two_years(1.5)
+    years = rl.summarize(values, regime=dates.dt.year(), time=dates)
+    assert changes(years.findings())["feature"].to_list() == ["x2"]
+    line = years.changes().row(2, named=True)
+    assert 1.3 < line["ratio_low"] < 1.5 < line["ratio_high"] < 1.75
+
+
+def test_the_season_that_a_year_still_lacks_is_no_change():
+    values, dates = two_years(1, last_day=640)
+    years = rl.summarize(values, regime=dates.dt.year(), time=dates)
+    assert changes(years.findings(min_ratio=1.05)).is_empty()
+
+
+def test_winter_and_summer_differ_by_their_seasons():
+    values, dates = two_years(1)
+    season = dates.dt.month().replace_strict({1: "winter", 7: "summer"}, default="other")
+    found = rl.summarize(values, regime=season, time=dates).findings(baseline="winter")
+    assert "x0" in changes(found).filter(regime_b="summer")["feature"]
+
+
+def test_all_classes_print_as_one_overview():
+    values = np.random.default_rng(0).normal(size=(2000, 3, 2))
+    values[1000:, 1, 1] *= 3
+    classes = rl.summarize(
+        values, rl.layouts.shap(), regime=["a"] * 1000 + ["b"] * 1000, output="all"
+    )
+    lines = repr(classes).splitlines()
+    assert isinstance(classes, dict)
+    assert lines[1].startswith("0: No change of note")
+    assert lines[2] == "1: What drives the model changed."
+    assert "`x1`" in lines[3]
