@@ -30,7 +30,7 @@ def test_the_tour_goes_from_a_model_to_why_and_no_cell_is_blank(tmp_path):
     printed = run("tour.py", tmp_path, "-c", COUNT_BLANK_CELLS)
     # The one is that which defines `say`.
     assert "Blank cells: 1" in printed
-    assert re.search(r"`spreads` matters more.* Its own values moved", printed)
+    assert re.search(r"`spreads` matters more.* its own values moved", printed)
     assert "{'small': 33.33, 'medium': 83.33, 'large': 183.33}" in printed
     residuals = re.findall(r"(?:from shap|Residual of \w+): (\S+)", printed)
     assert len(residuals) == 5

@@ -30,12 +30,12 @@ def test_the_line_and_the_band_are_the_table_in_order_of_time(measure, column):
     assert drawn["band"].y[:-1] == pytest.approx(outline)
 
 
-def test_what_changed_comes_first_and_a_step_is_marked_apart_from_drift():
+def test_what_changed_comes_first_and_a_step_is_marked_where_it_began():
     figure = rl.plot.timeline(months(), top=3)
     assert [note.text for note in figure.layout.annotations] == ["late", "early", "big"]
-    assert (panel(figure, "early")["step"].x, panel(figure, "early")["apart"].x) == ((6,), (35,))
+    assert panel(figure, "early")["step"].x == (6,)
     assert set(panel(figure, "big")) == {"band", "line", "estimate"}
-    assert "□ marks a change from 2022-01. Showing 3 of 4 features" in notes(figure)
+    assert "Showing 3 of 4 features" in notes(figure)
     against = panel(rl.plot.timeline(months(), baseline="2022-03", features=["early"]), "early")
     assert against["apart"].x == tuple(range(6, 36))
 
@@ -64,7 +64,7 @@ def test_of_too_many_periods_it_keeps_the_newest_and_those_that_changed():
     total = panel(figure, "All features together")
     assert "2020-01-04" in total["estimate"].hovertext[total["step"].x[0]]
     assert names(figure.layout.xaxis)[-1] == str(days[-1])
-    assert total["line"].y.count(None) == 3
+    assert total["line"].y.count(None) == 2
     assert "400 of 410 regimes: the last, and the most changed" in notes(figure)
 
 

@@ -96,7 +96,7 @@ def test_csv_files_are_the_summarys_tables_in_full(write_page, tmp_path):
         "rows_needed": summary.rows_needed(confidence=0.9),
         "bridge": summary.bridge(consecutive=True, confidence=0.9),
     }
-    assert {file.stem for file in folder.iterdir()} == set(wanted) == set(TABLE_NAMES)
+    assert {file.stem for file in folder.iterdir()} == set(wanted) == {*TABLE_NAMES, "bridge"}
     for name, frame in wanted.items():
         assert_frame_equal(pl.read_csv(folder / f"{name}.csv"), frame, check_exact=True)
 
@@ -148,7 +148,7 @@ def test_a_table_of_steps_says_that_it_lacks_the_first_against_the_last(write_pa
 
 
 def test_comparisons_that_were_not_tested_do_not_flood_the_findings(write_page):
-    assert "Showing 6 of 30 lines: those not tested first." in write_page(noise(2, 30))
+    assert "Showing 6 of 11 lines: those not tested first." in write_page(noise(2, 11))
 
 
 def test_every_column_of_shap_values_has_the_unit(write_page):

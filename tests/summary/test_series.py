@@ -195,7 +195,10 @@ def test_all_classes_print_as_one_overview():
     values = np.random.default_rng(0).normal(size=(2000, 3, 2))
     values[1000:, 1, 1] *= 3
     classes = rl.summarize(
-        values, rl.layouts.shap(), regime=["a"] * 1000 + ["b"] * 1000, output="all"
+        values,
+        rl.layouts.shap(["x0", "x1", "x2"]),
+        regime=["a"] * 1000 + ["b"] * 1000,
+        output="all",
     )
     lines = repr(classes).splitlines()
     assert isinstance(classes, dict)

@@ -140,18 +140,16 @@ def test_a_change_in_rows_too_rare_for_the_pairs_has_no_source_of_zero():
     assert all(each is None or each == pytest.approx(0.3) for each in found)
 
 
-def test_a_part_in_values_that_one_regime_lacks_is_told_with_the_rest_of_the_change():
-    """Half of the rows go from 1 to 5: they bring 2.5, and leave 0.5 less where they were."""
+def test_rows_with_values_that_one_regime_lacks_are_told_of():
+    """Half of the rows go from 1 to 5."""
     x = np.where(LATER & (np.arange(6000) % 2 == 0), 5.0, 1.0)
     text = " ".join(repr(of_columns(x + np.arange(6000) % 3 / 100, x)).split())
-    assert "The change of +2.00 is +2.50 from such rows" in text
-    assert "and -0.500 from the other rows" in text
+    assert "Up to 50% of a regime's rows have values that the other lacks" in text
 
 
-def test_a_cause_far_larger_than_the_change_comes_with_what_offsets_it():
+def test_a_cause_is_not_given_as_the_reason_for_a_change_that_may_be_chance():
     """A flag goes from 20% to 40% of rows and counts a quarter less: 0.175 - 0.075 = 0.1."""
     flag = np.arange(6000) % 5 < 1 + LATER
     erratic = 150 * (np.arange(6000) % 500 == 0)
     text = " ".join(repr(of_columns(flag, np.where(LATER, erratic, 1.0 * flag))).split())
-    assert "Its own values moved, which accounts for +0.175" in text
-    assert "The change is smaller, since what they count for adds -0.075" in text
+    assert "which may be chance. But its own values moved." in text

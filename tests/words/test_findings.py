@@ -154,6 +154,12 @@ SENTENCES = [
         "Could not be tested: `x` went 1.00 → 5.00 min, but it varies too much within the regimes "
         "to tell that from chance.",
     ),
+    (
+        facts.ToldElsewhere(
+            changes=[SizeChange(factor=2, uneven=False, since=facts.Since(3, "May", "July", False))]
+        ),
+        "They differ by what has lasted: all features since May.",
+    ),
 ]
 
 
@@ -173,14 +179,14 @@ def test_no_kind_of_finding_and_no_obstacle_lacks_a_sentence():
 @pytest.mark.parametrize(
     ("summary", "words"),
     [
-        (regimes(1), "No change was found.\n  0 → 1: Nothing found"),
+        (regimes(1), "No change of note: a typical feature changing 1.27 times would have shown."),
         (
             regimes(0.1, mean=0),
-            "What drives the model changed.\n  0 → 1: Most features shrank together",
+            "Is it driven differently? Yes.\n  0 → 1: Most features shrank together",
         ),
         (regimes(0), "Every SHAP value is zero"),
         (regimes(one(7, 0)), "`x7` no longer matters at all"),
-        (regimes(1, rows=2), "Whether anything changed could not be tested."),
+        (regimes(1, rows=2), "Could not tell whether anything changed."),
         (regimes(1), "Rows are taken as independent"),
         (regimes(1, time=np.arange(4000), cluster=np.arange(4000) % 99), "or of one cluster"),
         (rl.summarize(series(), regime="r"), "Rows close in time (t) may depend"),

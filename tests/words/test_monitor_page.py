@@ -56,7 +56,7 @@ def test_a_reference_that_is_not_complete_is_not_worded_as_calm(write):
 
 def test_comparisons_that_are_asked_for_follow_the_monitor(write):
     text = words(first_screen(write(times(ROWS, "b", 3, 69), baseline=[*map(label, range(68))])))
-    assert text.index("Alarm in") < text.index("Whether anything changed could not be tested")
+    assert text.index("Alarm in") < text.index("Could not tell whether")
 
 
 def test_months_named_in_words_are_watched_from_the_oldest_whatever_their_order(tmp_path):

@@ -60,10 +60,10 @@ def test_untested_pairs_are_not_passed_over_for_those_that_changed(write_page):
 @pytest.mark.parametrize(
     ("summary", "sentence"),
     [
-        (lambda: noise(20_000, 2), "No change was found."),
-        (lambda: noise(100, 3), "No change was found in any of 3 comparisons."),
+        (lambda: noise(20_000, 2), "No change of note: a typical feature changing"),
+        (lambda: noise(100, 3), "No change of note in any of 3 comparisons:"),
         (lambda: noise(300, 2), "a typical feature would have had to change"),
-        (lambda: noise(2, 2), "Whether anything changed could not be tested."),
+        (lambda: noise(2, 2), "Could not tell whether anything changed."),
         (lambda: noise(300, 2), "Rows are taken as independent."),
         (alone, "only one regime"),
         (cut, "importances are lower bounds"),

@@ -19,14 +19,14 @@ def page(frame, folder, diagnosis=None, **options):
 
 def test_the_why_stands_beside_its_finding_whatever_the_baseline(tmp_path):
     text = page(FRAME, tmp_path, baseline="b", tables=tmp_path)
-    assert re.search(r"level matters \d+% less ((?!Changed).)* Its own values moved", text)
+    assert re.search(r"level matters \d+% less ((?!Changed).)* its own values moved", text)
     assert "grown matters less: 1.62 → 0.810. The same values" in text
     assert_same(pl.read_csv(tmp_path / "split.csv"), diagnosed(FRAME, baseline="b").split())
 
 
 def test_a_reversal_is_not_hidden_by_a_calm_headline(tmp_path):
     text = page(FRAME.select("r", "negated", "shap_negated"), tmp_path)
-    assert "No change was found" not in text
+    assert "No change of note" not in text
     assert re.search(
         r"An effect reversed, or an input looks broken. Compared.* Its effect rev", text
     )

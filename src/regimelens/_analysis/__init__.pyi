@@ -33,6 +33,7 @@ from .faults import Stuck as Stuck
 from .faults import TurnedToText as TurnedToText
 from .faults import UnseenLabels as UnseenLabels
 from .findings import HOPELESS as HOPELESS
+from .findings import MOST_HIDDEN as MOST_HIDDEN
 from .findings import BrokenInput as BrokenInput
 from .findings import CameOrWent as CameOrWent
 from .findings import DirectionChange as DirectionChange

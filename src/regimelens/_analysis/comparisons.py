@@ -11,8 +11,8 @@ from .._sums import Partial, Record
 from .analysis import Analysis, Pair
 from .faults import Breakage, faults_between
 from .findings import (
-    HOPELESS,
     MINOR,
+    MOST_HIDDEN,
     BrokenInput,
     CameOrWent,
     DirectionChange,
@@ -71,6 +71,14 @@ class Comparison:
     def tested(self) -> bool:
         """Whether the features that both regimes have, and any outcomes, could be tested."""
         return all(finding.tested for finding in self.findings)
+
+    @property
+    def with_lasting(self) -> list[Finding]:
+        """Its findings, and the lasting changes that it spans and another pair tells."""
+        spanned = (
+            x for each in self.findings if isinstance(each, ToldElsewhere) for x in each.changes
+        )
+        return [*self.findings, *spanned]
 
     @property
     def on_accuracy(self) -> OnAccuracy | None:
@@ -200,7 +208,7 @@ def _no_change(found: Detection, change: Change, features: Sequence[str]) -> Fin
         return UncertainStep(step=_step(change, found.feature, features))
     if np.isnan(found.hidden):
         return Untested(obstacle=_obstacle(change))
-    if found.hidden > HOPELESS:
+    if found.hidden > MOST_HIDDEN:
         return Untested(obstacle=Obstacle.TOO_LITTLE_INFORMATION)
     return NothingFound(hidden=found.hidden, hidden_in_all=found.hidden_in_all)
 

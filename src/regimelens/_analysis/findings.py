@@ -10,8 +10,10 @@ from .._stats import Kind, Link
 from .._sums import Partial
 from .faults import Breakage
 
-# A test that could miss a typical feature changing by this factor is as good as none.
-HOPELESS = 5
+# A monitor that could miss a typical feature changing by this factor is as good as none.
+HOPELESS = 20
+# A comparison asks for more: that of a monitor is repeated every period, and this one is not.
+MOST_HIDDEN = 5
 # A change of one feature is minor if it moves less than this part of all the importance.
 MINOR = 0.01
 # The owner's questions come in this order, and all others after them.

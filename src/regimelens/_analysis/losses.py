@@ -20,7 +20,7 @@ from .._stats import (
 )
 from .analysis import Analysis, Pair
 from .findings import (
-    HOPELESS,
+    MOST_HIDDEN,
     Finding,
     GotWorse,
     HarderCases,
@@ -102,7 +102,7 @@ def _of_loss(step: LossChange, losses: Losses, change: Change, striking: float) 
         return LossFell(**fields)
     if ratio >= striking:
         return UncertainLoss(**fields)
-    if high > HOPELESS ** loss_power(losses.link):
+    if high > MOST_HIDDEN ** loss_power(losses.link):
         return TooFewOutcomes()
     return LossHeld(**fields, is_large=ratio >= step.least)
 

@@ -16,7 +16,7 @@ from .._stats import (
     with_usual_errors,
 )
 from .findings import (
-    HOPELESS,
+    MOST_HIDDEN,
     DirectionChange,
     FeatureChange,
     Finding,
@@ -76,7 +76,7 @@ def beyond_usual(
     )
     if isinstance(first := findings[0], NothingFound):
         one, every = max(one, first.hidden), max(every, first.hidden_in_all)
-    if one > HOPELESS:
+    if one > MOST_HIDDEN:
         return [Untested(obstacle=Obstacle.LARGE_USUAL_STEPS)]
     return [NothingFound(hidden=one, hidden_in_all=min(one, every), differ=first.is_change)]
 

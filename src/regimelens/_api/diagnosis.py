@@ -27,8 +27,11 @@ class Diagnosis:
         >>> frame = frame.with_columns(shap_x=pl.col("year") * (pl.col("x") - 5))
         >>> rl.diagnose(frame, regime="year", baseline=1)
         Diagnosis of 4,000 rows: 1 feature against 1
+        Is an input broken? None looks broken.
+        Which features matter differently, and why?
         1 → 2
-          `x` matters more: 2.52 → 4.94. The same values now count for more, which accounts ...
+          `x` matters more: 2.52 → 4.94. That is because the same values now count for more.
+        The same values count differently ...
     """
 
     __module__ = "regimelens"

@@ -176,7 +176,11 @@ class Summary:
         features moved together), "feature" (one moved beyond that), "direction" (one pushes
         predictions another way), "shares" (importance moved between features otherwise) or "none",
         whose text says what could have been missed. `tested` is false where that is as much as a
-        twentyfold change, or where outcomes have only partly arrived.
+        fivefold change, or where outcomes have only partly arrived. `minor` marks a change of one
+        feature that moves under 1% of the importance.
+
+        Of twelve or more equal periods, a change between two must also be beyond the usual step. A
+        step that lasts, or a drift, has one line, and `since` is the period in which it began.
 
         Args:
             baseline: Compare this regime with each other one, instead of all pairs. A list of

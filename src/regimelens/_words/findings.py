@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._analysis import (
-    HOPELESS,
+    MOST_HIDDEN,
     BrokenInput,
     CameOrWent,
     Comparison,
@@ -42,9 +42,9 @@ OBSTACLES = {
     Obstacle.TOO_FEW_ROWS: "a regime has fewer than three independent rows, times or clusters",
     Obstacle.NO_VARIATION: "the values do not vary in either regime",
     Obstacle.TOO_LITTLE_INFORMATION: "the rows hold so little independent information that a "
-    f"change of {HOPELESS} times could hide",
+    f"change of {MOST_HIDDEN} times could hide",
     Obstacle.LARGE_USUAL_STEPS: "ordinary periods differ so much that a change of "
-    f"{HOPELESS} times in one of them could hide",
+    f"{MOST_HIDDEN} times in one of them could hide",
 }
 _VERDICTS = {
     "changed": "changed in shares",

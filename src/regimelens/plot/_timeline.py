@@ -171,7 +171,7 @@ def _marks(review: Review) -> dict[str | None, list[Mark]]:
         distant = not each.adjacent and regime in stepped_into
         if each.outcome == "nothing" or (distant and each.outcome == "untested"):
             continue
-        for finding in (x for x in each.findings if x.is_change or not x.tested):
+        for finding in (x for x in each.with_lasting if x.is_change or not x.tested):
             look = "step" if each.adjacent else "apart"
             look = {"none": "untested", "shares": "shares"}.get(finding.kind, look)
             words = left_to_right(title(each)), str(describe(finding, review.unit))
