@@ -196,7 +196,7 @@ def test_all_classes_print_as_one_overview():
     values[1000:, 1, 1] *= 3
     classes = rl.summarize(
         values,
-        rl.layouts.shap(["x0", "x1", "x2"]),
+        features=rl.layouts.shap(["x0", "x1", "x2"]),
         regime=["a"] * 1000 + ["b"] * 1000,
         output="all",
     )

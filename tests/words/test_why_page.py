@@ -20,7 +20,7 @@ def page(frame, folder, diagnosis=None, **options):
 def test_the_why_stands_beside_its_finding_whatever_the_baseline(tmp_path):
     text = page(FRAME, tmp_path, baseline="b", tables=tmp_path)
     assert re.search(r"level matters \d+% less ((?!Changed).)* its own values moved", text)
-    assert "grown matters less: 1.62 → 0.810. The same values" in text
+    assert "grown matters less: 1.62 → 0.810. That is because the same values" in text
     assert_same(pl.read_csv(tmp_path / "split.csv"), diagnosed(FRAME, baseline="b").split())
 
 

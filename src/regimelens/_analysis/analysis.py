@@ -90,8 +90,10 @@ class Analysis:
 
     @property
     def rows(self) -> int:
-        """The number of rows in all."""
-        return int(self.record.moments.rows.sum())
+        """The number of rows in all. Those that several versions explained count once."""
+        sums = self.record.moments
+        again = [regime for _, *others in self.record.on_same_rows for regime in others]
+        return int(sums.rows[~np.isin(sums.regime, again)].sum())
 
     @property
     def present(self) -> Bools:
@@ -151,7 +153,12 @@ class Analysis:
         margins = [
             [
                 Blocks(
-                    own, margin.in_time, margin.basis != "rows", dated=margin.basis == "timestamps"
+                    own,
+                    margin.in_time,
+                    ids=margin.basis not in ("rows", "fits"),
+                    same_rows=self.record.has_versions,
+                    of_fits=margin.basis == "fits",
+                    dated=margin.basis == "timestamps",
                 )
                 for own in margin.moments.by_regime()
             ]
@@ -272,15 +279,17 @@ class Analysis:
                 f"Give a baseline or {option('consecutive', True, flag='--consecutive')}, not both."
             )
         count = len(regimes) - 1
+        # Versions are set against each other only where they explained the same rows.
+        rivals: Sequence[Sequence[int]] = self.record.on_same_rows or [regimes]
         if baseline is None and not consecutive:
-            count = count * len(regimes) // 2
+            count = sum(len(own) * (len(own) - 1) // 2 for own in rivals)
         remedy = "Compare with a baseline, or consecutive regimes, or use fewer regimes."
         check_limit(count, MAX_PAIRS, "pairs of regimes", remedy)
         check_limit(count * len(self.record.features), MAX_PAIR_CELLS, "pairs × features", remedy)
         if consecutive:
             return list(self._next.items())
         if baseline is None:
-            return list(combinations(regimes, 2))
+            return [pair for own in rivals for pair in combinations(own, 2)]
         base = self.position(baseline)
         return [(base, other) for other in regimes if other != base]
 
@@ -347,7 +356,7 @@ class Analysis:
         record, sums = self.record, self.record.moments
         present = record.present[sums.regime]
         weight = sums.weight.sum() if record.absent is None else sums.weight @ present
-        totals = sums.absolute.sum(axis=0)
+        totals = (sums.pooled().floored if record.bracketed else sums.absolute).sum(axis=0)
         mean = totals / weight
         # Means over different rows do not add up to a whole.
         parts = mean if record.absent is None else np.where(np.isnan(mean), np.nan, totals)

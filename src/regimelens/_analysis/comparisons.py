@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -140,7 +141,8 @@ def _comparison(analysis: Analysis, draft: Draft) -> Comparison:
     findings = [replace(x, minor=True) if _is_minor(x, total) else x for x in draft.findings]
     labels = analysis.names[a], analysis.names[b]
     adjacent, in_series = analysis.follows(a, b), draft.place is not None
-    return Comparison((a, b), labels, adjacent, draft.change, _in_order(findings), in_series)
+    findings = _with_doubt_of_seed(_in_order(findings), analysis.record, draft.pair, draft.change)
+    return Comparison((a, b), labels, adjacent, draft.change, findings, in_series)
 
 
 def _is_minor(finding: Finding, total: float) -> bool:
@@ -154,6 +156,18 @@ def _in_order(findings: list[Finding]) -> list[Finding]:
     if any(each.is_change for each in findings):
         findings = [each for each in findings if not isinstance(each, NothingFound)]
     return sorted(findings, key=lambda finding: finding.rank)
+
+
+def _with_doubt_of_seed(
+    findings: list[Finding], record: Record, pair: Pair, change: Change
+) -> list[Finding]:
+    """Mark the first change in what drives two versions, if nothing tells how their fits vary."""
+    a, b = (record.regimes[at][-1] for at in pair)
+    if not record.has_versions or a == b or max(change.a.fits, change.b.fits) > 1:
+        return findings
+    by_seed = SizeChange | FeatureChange | DirectionChange | ShareShift
+    first = next((each for each in findings if isinstance(each, by_seed)), None)
+    return [replace(each, of_single_fits=True) if each is first else each for each in findings]
 
 
 def _with_broken_inputs(
@@ -207,10 +221,12 @@ def _no_change(found: Detection, change: Change, features: Sequence[str]) -> Fin
     if found.feature is not None:
         return UncertainStep(step=_step(change, found.feature, features))
     if np.isnan(found.hidden):
-        return Untested(obstacle=_obstacle(change))
+        is_coarse = found.blurred is not None
+        return Untested(obstacle=Obstacle.SAMPLED_TOO_COARSELY if is_coarse else _obstacle(change))
     if found.hidden > MOST_HIDDEN:
         return Untested(obstacle=Obstacle.TOO_LITTLE_INFORMATION)
-    return NothingFound(hidden=found.hidden, hidden_in_all=found.hidden_in_all)
+    blurred = [] if found.blurred is None else list(compress(features, found.blurred))
+    return NothingFound(hidden=found.hidden, hidden_in_all=found.hidden_in_all, blurred=blurred)
 
 
 def _obstacle(change: Change) -> Obstacle:
@@ -246,7 +262,8 @@ def _with_absences(
     for j in np.flatnonzero(np.isnan(before) != np.isnan(after)).tolist():
         if (name := record.features[j]) not in partial:
             moved = np.fmax(before[j], after[j])
-            absences.append(CameOrWent(feature=name, before=before[j], after=after[j], moved=moved))
+            fields = {"feature": name, "before": before[j], "after": after[j], "moved": moved}
+            absences.append(CameOrWent(**fields, of_versions=record.has_versions))
     if not absences:
         return findings
     share_a_feature = not np.isnan(before + after).all()

@@ -112,6 +112,7 @@ class Finding:
     confidence: float = nan
     p_value: float = nan
     moved: float = 0.0
+    of_single_fits: bool = False
     covers: frozenset[Kind] = frozenset()
     since: Since | None = None
     minor: bool = False
@@ -299,6 +300,7 @@ class CameOrWent(Finding):
     """Only one of the two regimes has this feature. Its importance in the other is NaN."""
 
     kind = "feature"
+    of_versions: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -323,11 +325,13 @@ class NothingFound(Finding):
         hidden: The smallest ratio that would have shown in a typical feature.
         hidden_in_all: The same for all features together.
         differ: Whether two periods differ, though by no more than periods usually do.
+        blurred: The features whose values are sampled too coarsely to be tested.
     """
 
     kind = "none"
     hidden: float
     hidden_in_all: float
+    blurred: Sequence[str] = ()
     differ: bool = False
 
 
@@ -343,6 +347,7 @@ class Obstacle(Enum):
     """What keeps two regimes from being compared."""
 
     VALUES_CUT_OFF = auto()
+    SAMPLED_TOO_COARSELY = auto()
     ALL_ZERO = auto()
     TOO_FEW_ROWS = auto()
     NO_VARIATION = auto()

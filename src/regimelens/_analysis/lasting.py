@@ -11,9 +11,12 @@ from .._stats import (
     LEAST_SHIFT,
     SHORTEST_SERIES,
     Bools,
+    Bracket,
     Errors,
     Floats,
+    Ints,
     Lasting,
+    Leeway,
     Sides,
     lasting_changes,
     moved_together,
@@ -116,6 +119,14 @@ class _Search:
     def _is_large(self, ratio: float) -> bool:
         return bool(abs(np.log(ratio)) >= self._least)
 
+    def _surely(self, fields: dict[str, Any], fit: Lasting, features: Ints) -> float:
+        """The ratio nearest to 1 that sampled values allow, whose brackets widen its interval."""
+        ends = self.series.brackets[:, :, features].sum(axis=2, keepdims=True)
+        leeway = Leeway.of_logs(*(Bracket(*side) for side in _means(ends, fit)))
+        fields["low"] /= np.exp(leeway.down[0])
+        fields["high"] *= np.exp(leeway.up[0])
+        return float(np.exp(leeway.surely(np.log([fields["change"]]))[0]))
+
     @cached_property
     def _live(self) -> Bools:
         """The features that are in every period, and matter in some."""
@@ -162,7 +173,7 @@ class _Search:
         if not (fit := self._search("size", logs).get(0)):
             return None
         fields = self._ratio_fields(total, fit)
-        if not self._is_large(fields["change"]):
+        if not self._is_large(self._surely(fields, fit, np.flatnonzero(self._live))):
             return None
         factor = self._factor(fit) if fields["after"] else 0.0
         return SizeChange(**fields, factor=factor, uneven=False), fit, logs[:, 0]
@@ -176,7 +187,8 @@ class _Search:
             importance = self.series.importance[:, live[column]]
             fields = self._ratio_fields(importance, fit)
             factor = np.nan_to_num(self._factor(fit), nan=1) if relative else 1.0
-            if self._is_large(fields["change"]) and self._is_large(fields["change"] / factor):
+            ratio = self._surely(fields, fit, live[[column]])
+            if self._is_large(ratio) and self._is_large(ratio / factor):
                 name = self.series.analysis.features[live[column]]
                 fields["moved"] = abs(fields["after"] - factor * fields["before"])
                 found = FeatureChange(

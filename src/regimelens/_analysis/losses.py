@@ -49,7 +49,8 @@ def accuracy_findings(
         return [OutcomesPending(arrived=(before, after))]
     power, usual = loss_power(link), place and place.usual(place.series.of_losses)
     chance = change.alpha / change.pairs * ALPHA_PARTS["loss"]
-    step = LossChange(a, b, chance, (1 + thresholds.tolerance) ** power, usual)
+    least = (1 + thresholds.tolerance) ** power
+    step = LossChange(a, b, chance, least, usual, same_cases=analysis.record.share_rows(*pair))
     if not step.is_testable:
         return [TooFewOutcomes()]
     found = _of_loss(step, losses_of(a.errors, b.errors, link), change, thresholds.min_ratio**power)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -74,11 +75,14 @@ def beyond_usual(
         _hidden(usual, chance, thresholds.min_ratio)
         for usual in (place.usual(series.of_features).take(live), place.usual(series.of_total))
     )
-    if isinstance(first := findings[0], NothingFound):
+    first = findings[0]
+    blurred = list(compress(series.analysis.features, live & (change.a.blurred | change.b.blurred)))
+    if isinstance(first, NothingFound):
         one, every = max(one, first.hidden), max(every, first.hidden_in_all)
     if one > MOST_HIDDEN:
         return [Untested(obstacle=Obstacle.LARGE_USUAL_STEPS)]
-    return [NothingFound(hidden=one, hidden_in_all=min(one, every), differ=first.is_change)]
+    every, differ = min(one, every), first.is_change
+    return [NothingFound(hidden=one, hidden_in_all=every, blurred=blurred, differ=differ)]
 
 
 def _p_value(finding: Finding, place: InSeries) -> float:

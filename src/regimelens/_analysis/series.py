@@ -64,6 +64,11 @@ class TimeSeries:
         return np.array([self.analysis.profiles[at].signed_mean for at in self.regimes])
 
     @cached_property
+    def brackets(self) -> Floats:
+        """Periods × the three fields of a `Bracket` × features."""
+        return np.array([self.analysis.profiles[at].bracket for at in self.regimes])
+
+    @cached_property
     def total(self) -> Floats:
         """The importance of all features together."""
         return np.asarray(np.nansum(self.importance, axis=1))

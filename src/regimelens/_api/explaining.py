@@ -9,7 +9,7 @@ import polars as pl
 
 from .._base import RegimelensError, progress
 from .._engines import BatchFunction, open_table
-from .._plan import ABOUT, BASE_VALUE, Groups, check_new_names, model_values
+from .._plan import ABOUT, BASE_VALUE, Groups, check_new_names, model_values, refuse_versions
 from .._scan import TableExplainer
 from .._stats import Floats
 
@@ -38,7 +38,7 @@ def with_shap(
         background: The rows that stand in for absent features. Where one is needed, the default
             is a seeded sample of the frame, fixed at this call: 100,000 rows for a linear model
             and 100 for any other.
-        method: How the values are computed, as for `explain`.
+        method: How the values are computed, as for `explain`. Sampled ones cannot be summarised.
         prefix: What goes before the name of each feature, and before `base_value` and `about`.
         groups: Maps a name to columns that act as one player.
         output: The class or output to explain.
@@ -62,10 +62,12 @@ def with_shap(
             f"with_shap adds columns to a frame, not to a {type(frame).__name__}. For an array, "
             "use explain."
         )
+    refuse_versions(model, "Explaining single rows")
     if not isinstance(prefix, str):
         raise RegimelensError(f"prefix is text, such as 'shap_', not {prefix!r:.40}.")
     options = {"background": background, "method": method, "groups": groups, "output": output}
     prepared = TableExplainer.of(model_values(table, model, features, (), **options), table)
+    prepared = prepared.tuned()
     explainer = prepared.explainer
     names = [f"{prefix}{name}" for name in (*explainer.players, BASE_VALUE, ABOUT)]
     check_new_names(table, names)

@@ -69,7 +69,13 @@ in_sql = _all_of(
     _text("--where", "SQL", "A condition that the database's rows must meet."),
 )
 model = _all_of(
-    _text("--model", "FILE", "A model to explain. FILES then hold its inputs, not SHAP values."),
+    _text(
+        "--model",
+        "[NAME=]FILE",
+        "A model to explain. FILES then hold its inputs, not SHAP values. Repeat it with names to "
+        "compare versions; files of one name are fits of one version.",
+        multiple=True,
+    ),
     _flag("--trust-pickle", "Load a pickle or joblib --model, which runs any code that it holds."),
     click.option(
         "--missing-value",
@@ -110,7 +116,7 @@ columns = _all_of(
     _text("--top-k", "COL", "A column of each row's top {feature, attribution} pairs."),
     _flag("--top-k-columns", "Top values are in Explanation_N_feature_name and _strength."),
     model,
-    _text("--sample", "N|auto", "With --model: explain at most this many rows of each regime."),
+    _text("--sample", "N|auto|all", "With --model: explain at most this many rows of each regime."),
     reading,
     _text("--db", "URL", "The database of --into, or without FILES of --table or --query."),
     in_sql,

@@ -141,6 +141,7 @@ class LossChange:
         chance: That of any false finding.
         least: The least ratio of the losses that matters.
         usual: That of an ordinary step between periods in the loss, its excess and the bias.
+        same_cases: Whether the regimes are two models on the same rows.
     """
 
     a: Performance
@@ -148,6 +149,7 @@ class LossChange:
     chance: float
     least: float
     usual: Variance | None = None
+    same_cases: bool = False
 
     @cached_property
     def _steps(self) -> Estimates:
@@ -180,7 +182,7 @@ class LossChange:
     def is_worse(self) -> bool:
         """Whether the loss rose, and not mostly because the cases were harder."""
         rise, excess = self._steps.value[_LOSS], self._steps.value[_EXCESS]
-        if self.loss_rose and excess > rise / 2:
+        if self.loss_rose and (self.same_cases or excess > rise / 2):
             return True
         is_large = excess >= (self.least - 1) * self.a.errors.loss
         return bool(rise > 0 and is_large and self._p_values[_EXCESS] <= self.chance)

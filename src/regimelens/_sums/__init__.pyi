@@ -7,6 +7,7 @@ from .about import About as About
 from .about import check_comparable as check_comparable
 from .about import check_one_model as check_one_model
 from .about import pooled as pooled
+from .about import refuse_sampled_rows as refuse_sampled_rows
 from .calendar import EPOCH as EPOCH
 from .calendar import Period as Period
 from .calendar import as_day as as_day
@@ -52,12 +53,14 @@ from .products import PRODUCTS as PRODUCTS
 from .products import from_triangles as from_triangles
 from .quantities import ABSOLUTE as ABSOLUTE
 from .quantities import BASE as BASE
+from .quantities import BIN_BRACKET as BIN_BRACKET
 from .quantities import CENTRED as CENTRED
 from .quantities import CUT_BOUND as CUT_BOUND
 from .quantities import INPUT_PRESENT as INPUT_PRESENT
 from .quantities import INPUT_SUM as INPUT_SUM
 from .quantities import INPUT_UNSEEN as INPUT_UNSEEN
 from .quantities import OF_A_DIAGNOSIS as OF_A_DIAGNOSIS
+from .quantities import OF_DRAWS as OF_DRAWS
 from .quantities import OF_INPUTS as OF_INPUTS
 from .quantities import OF_NUMBERS as OF_NUMBERS
 from .quantities import OF_OUTCOMES as OF_OUTCOMES
@@ -70,6 +73,8 @@ from .quantities import WITH_SPREAD as WITH_SPREAD
 from .quantities import Quantity as Quantity
 from .quantities import Row as Row
 from .quantities import of_a_summary as of_a_summary
+from .quantities import of_sampled_values as of_sampled_values
+from .quantities import storable as storable
 from .quantities import with_companions as with_companions
 from .reading import damaged as damaged
 from .reading import joined as joined
@@ -102,6 +107,8 @@ from .totals import read_totals as read_totals
 from .totals import totals_notes as totals_notes
 from .totals import totals_of as totals_of
 from .totals import totals_table as totals_table
+from .versions import Fit as Fit
+from .versions import of_versions as of_versions
 from .weights import OF_A_ROW as OF_A_ROW
 from .weights import bounds_of_total as bounds_of_total
 from .weights import check_weights as check_weights

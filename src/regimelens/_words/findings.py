@@ -34,10 +34,12 @@ from .accuracy import note_text, signal_text, worse_text
 from .faults import breakage_text
 from .parts import FeatureName, Number, RegimeLabel, Sentence, feature_list, joined, list_of, say
 from .predictions import prediction_text
+from .sampling import TOO_COARSE, not_tested
 
 OBSTACLES = {
     Obstacle.VALUES_CUT_OFF: "the extract holds only each row's top values, and a test needs them "
     "all",
+    Obstacle.SAMPLED_TOO_COARSELY: TOO_COARSE,
     Obstacle.ALL_ZERO: "every SHAP value is zero in both regimes",
     Obstacle.TOO_FEW_ROWS: "a regime has fewer than three independent rows, times or clusters",
     Obstacle.NO_VARIATION: "the values do not vary in either regime",
@@ -52,6 +54,10 @@ _VERDICTS = {
     "inconclusive": "inconclusive on shares",
 }
 _UNEVEN = "It moved within one of the two regimes: the change is clear, but its size is not."
+_SINGLE_FITS = (
+    "Each version is a single fit, and a new seed alone can do as much: to tell, give several "
+    "fits of each."
+)
 _MOST_LEFT_OUT = 4
 
 
@@ -73,7 +79,8 @@ def describe(finding: Finding, unit: str = "") -> Sentence:
 
 def detail(finding: Finding, unit: str = "") -> Sentence:
     """The same without the outcome, for a reader who sees that beside it."""
-    return joined([_what(finding, unit), _lasting(finding.since) if finding.since else ""])
+    lasting = _lasting(finding.since) if finding.since else ""
+    return joined([_facts(finding, unit), lasting, _SINGLE_FITS if finding.of_single_fits else ""])
 
 
 def _lasting(since: Since) -> Sentence:
@@ -91,7 +98,7 @@ def _topic(finding: Finding) -> Sentence:
     return say("{} since {}", subject, RegimeLabel(finding.since.label))
 
 
-def _what(finding: Finding, unit: str) -> Sentence:
+def _facts(finding: Finding, unit: str) -> Sentence:
     match finding:
         case BrokenInput():
             return breakage_text(finding.breakage, unit, mean=finding.mean)
@@ -116,13 +123,14 @@ def _what(finding: Finding, unit: str) -> Sentence:
         case PartlyPresent():
             return _partly_present(finding)
         case NothingFound():
-            return say(
+            reach = say(
                 "{}To be noticed, a typical feature would have had to change {} times, or all of "
                 "them together {} times.",
                 "They differ by no more than periods usually do. " if finding.differ else "",
                 times(finding.hidden),
                 times(finding.hidden_in_all),
             )
+            return joined([reach, not_tested(finding.blurred)])
         case ToldElsewhere():
             return say(
                 "They differ by what has lasted: {}.", list_of(map(_topic, finding.changes), 4)
@@ -263,6 +271,10 @@ def _shares(finding: ShareShift, unit: str) -> Sentence:
 
 def _came_or_went(finding: CameOrWent, unit: str) -> Sentence:
     name, importance = _name(finding), Number(figure(finding.moved), unit)
+    if finding.of_versions and np.isnan(finding.before):
+        return say("{} is a new input of the model, with importance {}.", name, importance)
+    if finding.of_versions:
+        return say("{} is no longer an input of the model: it had importance {}.", name, importance)
     if np.isnan(finding.before):
         return say("{} is new, with importance {}: earlier rows lack it.", name, importance)
     return say("{} is gone, from importance {}: later rows lack it.", name, importance)

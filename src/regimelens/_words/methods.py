@@ -50,6 +50,8 @@ def _design(review: Review) -> str:
         designs.append(f"{names[0]} with {names[1]}")
     elif review.consecutive:
         designs.append(f"Each {noun} with the next, and the first with the last")
+    elif review.analysis.record.on_same_rows:
+        designs.append("Each version with every other, on the same rows")
     else:
         designs.append(f"Each {noun} with every other")
     return ". ".join(designs)
@@ -155,7 +157,7 @@ def provenance(analysis: Analysis) -> dict[str, str]:
     record = analysis.record
     facts = {"Rows used": f"{analysis.rows:,}"}
     facts["Rows dropped"] = f"{record.dropped:,}" if record.dropped else "None"
-    for margin in record.margins if record.margins[0].basis != "rows" else ():
+    for margin in record.row_margins if record.margins[0].basis != "rows" else ():
         role = "Time column" if margin.in_time else "Cluster column"
         facts[role] = margin.column or "Given apart from the table"
     about = record.about._asdict().items()
