@@ -6,8 +6,12 @@ prints the table of docs/segments.md. The parts are `locate`, `findings`, `monit
 """
 
 import argparse
+import tempfile
 import time
+from datetime import timedelta
 from functools import partial
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -15,11 +19,14 @@ import polars as pl
 import regimelens as rl
 from benchmarks.findings import persistent
 from benchmarks.harness import Result, at_most, show
+from benchmarks.history import FIRST_DAY
+from benchmarks.history import night as nightly
 
 ROWS, CLUSTER = 20_000, 20
 WEIGHTS = [1.0, 0.8, 0.6, 0.4, 0.2]
 COLUMNS = ["region", "channel", "tier", "office"]
 DEPENDENCE = {"independent": {}, "clustered": {"cluster": "id"}, "AR(1) 0.8": {"time": "t"}}
+DAYS = rl.periods("day", every="1d")
 LEVEL, PAIR = "region = 7", "region = 7 & channel = 1"
 
 
@@ -108,11 +115,102 @@ def scan(runs):
             yield at_most(work, ours, plain, "without", 2)
 
 
-PARTS = {"locate": locate, "scan": scan}
+def days(rng, count, features, each=20, segments=20):
+    """Log importances have AR(1) shocks of sd 0.1: of each day, and of each segment's features."""
+    shocks = persistent(rng, count, segments * features, 0.5).reshape(count, segments, features)
+    scale = np.exp(0.1 * (shocks + persistent(rng, count, 1, 0.5)[:, :, None]))
+    sizes = rng.poisson(each * np.geomspace(3, 0.5, segments), (count, segments))
+    day, region = np.divmod(np.arange(sizes.size).repeat(sizes.ravel()), segments)
+    inputs = rng.normal(size=(len(day), features))
+    values = inputs * scale[day, region] * np.geomspace(1, 0.1, features)
+    names = [f"x{j}" for j in range(features)]
+    return pl.DataFrame(
+        np.hstack([inputs, values]), [*names, *(f"shap_{x}" for x in names)]
+    ).with_columns(day=FIRST_DAY + day, region=region)
+
+
+def monitor(runs):
+    """A year after 182 days of reference, with the sums of five inputs."""
+    alarmed = []
+    for seed in range(runs):
+        rows = days(np.random.default_rng(seed), 182 + 365, 5)
+        table = rl.summarize(rows, regime=DAYS, by="region").monitor(182)
+        alarmed.append((table["status"] == "alarm").any())
+    yield rate("Twenty ordinary segments have a false alarm in a year", alarmed, most=0.1)
+
+
+def night(runs):
+    """Each day has 24 times, and the inputs stand beside their SHAP values."""
+    rng = np.random.default_rng(0)
+    rows = days(rng, 366, 50)
+    rows = rows.with_columns(
+        day=pl.col("day").cast(pl.Datetime)
+        + pl.duration(hours=pl.Series(rng.integers(24, size=len(rows))))
+    )
+    is_tonight = pl.col("day") >= FIRST_DAY + 365
+    with tempfile.TemporaryDirectory() as folder:
+        history, tonight = Path(folder, "history"), Path(folder, "tonight.parquet")
+        for month in rows.filter(~is_tonight).group_by(pl.col("day").dt.truncate("1mo")):
+            rl.History(history).add(rl.summarize(month[1], regime=DAYS, by="region"))
+        rows.filter(is_tonight).write_parquet(tonight)
+        flags = ["--time", "day", "--every", "1d", "--by", "region", "--reference", "182"]
+        cost = nightly(["regimelens", "monitor", str(history), str(tonight), *flags])
+    work = "A night on a year of 20 segments × 50 features"
+    yield Result(
+        f"{work}: processor time", f"{cost['processor']:.1f} s", "< 15 s", cost["processor"] < 15
+    )
+    yield Result(f"{work}: peak memory", f"{cost['peak']:.0f} MB", "< 1 GB", cost["peak"] < 1000)
+
+
+def outages(path):
+    """`hour` is set to 0 at each airport in turn, from each of several days.
+
+    The file has the columns `time`, `part` ("train", "reference" or "stream"), `segment`, `event`
+    and `y`, and then the inputs. Those named `*_cat` are categories.
+    """
+    import lightgbm
+
+    rows = pl.read_parquet(path)
+    names, train = rows.columns[5:], rows.drop_nulls("y")
+    categories = [name for name in names if name.endswith("_cat")]
+    data = lightgbm.Dataset(
+        train[names].to_numpy(),
+        train["y"].to_numpy(),
+        feature_name=names,
+        categorical_feature=categories,
+    )
+    model = lightgbm.train({"num_leaves": 15, "verbose": -1, "num_threads": 1}, data, 60)
+    rows = rows.filter(pl.col("part") != "train").with_columns(day=pl.col("time").dt.date())
+    reference = rows.filter(part="reference")["day"].n_unique()
+    summarize = partial(
+        rl.summarize,
+        regime=rl.periods("time", every="1d"),
+        model=model,
+        features=names,
+        by="origin_cat",
+    )
+    named = []
+    for start in rows.filter(part="stream")["day"].unique().sort()[5::45]:
+        before = summarize(rows.filter(pl.col("day") < start))
+        three = rows.filter(pl.col("day").is_between(start, start + timedelta(2)))
+        for airport in range(3):
+            broken = three.with_columns(pl.col("hour") * (pl.col("origin_cat") != airport))
+            alarms = (
+                before.merge(summarize(broken))
+                .alarms(reference)
+                .filter(kind="input", feature="hour")
+            )
+            named.append(alarms["segment"].to_list() == [f"origin_cat = {airport}"])
+    yield rate("An outage at one airport is named, with its input, in three days", named, least=1)
+
+
+PARTS = {"locate": locate, "monitor": monitor, "scan": scan, "night": night}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
     parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--flights")
     given = parser.parse_args()
-    show(result for part in given.parts for result in PARTS[part](given.runs))
+    results = [PARTS[part](given.runs) for part in given.parts]
+    show(chain(*results, outages(given.flights) if given.flights else ()))

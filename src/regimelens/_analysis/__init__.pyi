@@ -33,6 +33,7 @@ from .faults import Stuck as Stuck
 from .faults import TurnedToText as TurnedToText
 from .faults import UnseenLabels as UnseenLabels
 from .findings import HOPELESS as HOPELESS
+from .findings import MOST_HIDDEN as MOST_HIDDEN
 from .findings import BrokenInput as BrokenInput
 from .findings import CameOrWent as CameOrWent
 from .findings import DirectionChange as DirectionChange
@@ -53,8 +54,10 @@ from .findings import PredictionChange as PredictionChange
 from .findings import Quantity as Quantity
 from .findings import ShareShift as ShareShift
 from .findings import SignalLost as SignalLost
+from .findings import Since as Since
 from .findings import SizeChange as SizeChange
 from .findings import Step as Step
+from .findings import ToldElsewhere as ToldElsewhere
 from .findings import TooFewOutcomes as TooFewOutcomes
 from .findings import UncertainLoss as UncertainLoss
 from .findings import UncertainStep as UncertainStep
@@ -90,6 +93,7 @@ from .judgements import Reason as Reason
 from .judgements import ShortReference as ShortReference
 from .judgements import SpreadMoved as SpreadMoved
 from .judgements import StepsInReference as StepsInReference
+from .judgements import Stopped as Stopped
 from .judgements import Turned as Turned
 from .judgements import UnprovenLoss as UnprovenLoss
 from .judgements import UnprovenMove as UnprovenMove
@@ -120,12 +124,15 @@ from .options import fraction as fraction
 from .predictions import bridge_between as bridge_between
 from .predictions import mean_prediction as mean_prediction
 from .regrouping import regrouped as regrouped
+from .review import FEW_REGIMES as FEW_REGIMES
 from .review import Found as Found
 from .review import Review as Review
 from .review import least_sensitive as least_sensitive
 from .rows_by_regime import RowsByRegime as RowsByRegime
 from .sample import Sample as Sample
 from .segments import Segment as Segment
+from .segments import by_period as by_period
+from .segments import period_names as period_names
 from .segments import segment_of as segment_of
 from .sources import Mixer as Mixer
 from .tables import FINDINGS as FINDINGS

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from .faults import Breakage
 from .findings import Losses, MeanPrediction, PartlyPresent
+from .segments import Segment
 
 Status = Literal["reference", "ok", "alarm", "untested", "no data"]
 # From the one that is told first.
@@ -139,6 +140,13 @@ class Collapsed:
 
 
 @dataclass(frozen=True)
+class Stopped:
+    """A segment has no rows, where it had so many in a typical period."""
+
+    usual: int
+
+
+@dataclass(frozen=True)
 class AllZero:
     """Every SHAP value is zero."""
 
@@ -187,6 +195,7 @@ Reason = (
     | Weakening
     | SpreadMoved
     | Collapsed
+    | Stopped
     | AllZero
     | AllGone
     | Lost
@@ -240,6 +249,8 @@ class Alarm(NamedTuple):
         shift: How the feature's input moved, if that is known and it did.
         moved: About how far it moves a prediction, by which causes of one kind are ranked.
         followers: The alarms that began with this one, and are told beneath it.
+        segment: The level that it is confined to, whose figures these are.
+        clearest_in: The same for a cause that is everywhere, though only some levels show it.
     """
 
     kind: AlarmKind
@@ -250,12 +261,14 @@ class Alarm(NamedTuple):
     shift: InputShift | None = None
     moved: float = 0.0
     followers: Sequence["Alarm"] = ()
+    segment: Segment | None = None
+    clearest_in: Segment | None = None
 
     @property
-    def cause(self) -> tuple[str, str | None]:
+    def cause(self) -> tuple[str, str | None, Segment | None]:
         """What stays the same through an episode. A feature's kinds of change are one cause."""
         is_change = self.feature is not None and self.kind not in ("input", "signal")
-        return "change" if is_change else self.kind, self.feature
+        return "change" if is_change else self.kind, self.feature, self.segment
 
 
 class Judgement(NamedTuple):
@@ -273,6 +286,7 @@ class Judgement(NamedTuple):
         news: What came, went or was replaced.
         other_model: Since when the model has been another than in some of the reference.
         doubted: Whether it is `ok` against a reference that is in doubt.
+        untested_segments: The levels of `by` that could not be judged on their own.
     """
 
     status: Status
@@ -286,6 +300,7 @@ class Judgement(NamedTuple):
     news: News = News()
     other_model: Since | None = None
     doubted: bool = False
+    untested_segments: Sequence[Segment] = ()
 
 
 @dataclass(frozen=True)

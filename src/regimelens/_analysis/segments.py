@@ -1,13 +1,14 @@
 """The records of some of a summary's rows, picked by the columns that were given as `by`."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .._base import RegimelensError, listing, option, warn
 from .._stats import Bools
-from .._sums import Level, Record, Segmentation, cells_with
+from .._sums import Level, Record, Segmentation, as_level, cells_with, forwards, period_key, series
 
 
 class Segment(NamedTuple):
@@ -54,6 +55,41 @@ def segment_of(record: Record, levels: Mapping[str, Any]) -> Record:
             "not in the sample."
         )
     return own
+
+
+def _period_among_keys(record: Record) -> int | None:
+    """Which key is the period, if the others tell several series apart."""
+    if len(record.keys) == 1 or record.has_versions or len(series(record)) == 1:
+        return None
+    return period_key(record)
+
+
+def period_names(record: Record) -> dict[str, str]:
+    """For each label as text, the one that it has in `by_period`."""
+    period, names = _period_among_keys(record), map(str, record.labels)
+    own = record.labels if period is None else [regime[period] for regime in record.regimes]
+    return dict(zip(names, map(str, own), strict=True))
+
+
+def by_period(record: Record) -> Record:
+    """Of regimes such as region × day, the record whose regimes are days, by region."""
+    if (period := _period_among_keys(record)) is None:
+        return record
+    margins, by = [], record.by
+    for margin in record.margins:
+        lines, found = margin.lines, {}
+        for at, key in enumerate(record.keys):
+            if at != period:
+                values = [as_level(regime[at]) for regime in record.regimes]
+                found[key.name or f"key {at + 1}"] = values, lines.regime
+        for at, name in enumerate(record.by.columns if record.by else ()):
+            assert record.by is not None
+            found[name] = record.by.levels[at], record.by.codes[lines.cell, at]
+        by, cell = Segmentation.of(found)
+        margins.append(replace(margin, lines=replace(lines, cell=cell)))
+    periods = [(regime[period],) for regime in record.regimes]
+    pooled = replace(record, margins=margins, by=by).relabelled(periods)
+    return forwards(replace(pooled, keys=[record.keys[period]]))
 
 
 def rows_by_cell(record: Record, regime: int) -> dict[frozenset[tuple[str, Level]], int]:

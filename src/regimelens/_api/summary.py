@@ -212,7 +212,11 @@ class Summary:
         features moved together), "feature" (one moved beyond that), "direction" (one pushes
         predictions another way), "shares" (importance moved between features otherwise) or "none",
         whose text says what could have been missed. `tested` is false where that is as much as a
-        twentyfold change, or where outcomes have only partly arrived.
+        fivefold change, or where outcomes have only partly arrived. `minor` marks a change of one
+        feature that moves under 1% of the importance.
+
+        Of twelve or more equal periods, a change between two must also be beyond the usual step. A
+        step that lasts, or a drift, has one line, and `since` is the period in which it began.
 
         Args:
             baseline: Compare this regime with each other one, instead of all pairs. A list of
@@ -361,7 +365,8 @@ class Summary:
         the importance, loss, spread or rows over what the reference leads one to expect, `since`
         that period. Of several causes the columns give the first, and `alarms` gives them all. A
         period that awaits its outcomes keeps the last alarms on accuracy. A reference that is
-        short, or holds a change, gives a warning.
+        short, or holds a change, gives a warning. With `by`, each level is watched too, within the
+        same `confidence`, and `segment` names the one to which an alarm is confined.
 
         Args:
             reference: The ordinary periods: (first label, last label), or a count from the first.

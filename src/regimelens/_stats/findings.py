@@ -10,14 +10,13 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from .blocks import even_blocks
 from .brackets import Bracket, Leeway
 from .change import SIZE_PART, Change
 from .moments import Bools, Floats, Ints
 from .pairing import Pairing, of_log, of_signed
-from .planning import POWER
+from .planning import noticeable
 from .profile import Contrast, Profile
 from .variance import ROUNDING, Variance
 
@@ -93,6 +92,21 @@ def find(
     searches = (_Search(change, len(changes), np.log(min_ratio), signed) for change in changes)
     with np.errstate(all="ignore"):
         return [search.findings(tolerance) for search in searches]
+
+
+def moved_together(
+    steps: Floats, usable: Bools, live: Bools, before: Floats, after: Floats, least: float
+) -> int:
+    """1 if most live features rose by a log ratio of `least`, −1 if most fell, and else 0.
+
+    A long tail of features that hardly matter is not "most" of the model, so those that moved
+    must also hold most of the shares `before` and `after`.
+    """
+    for sign in (1, -1):
+        moved = usable & (sign * steps >= least)
+        if moved.sum() > live.sum() / 2 and min(before[moved].sum(), after[moved].sum()) > 1 / 2:
+            return sign
+    return 0
 
 
 def _of_typical(regime: Profile, absolute: Floats, signed: Floats) -> Floats:
@@ -238,14 +252,9 @@ class _Search:
         steps = self._log_ratio
         usable = self._live & (a.importance > 0) & (b.importance > 0)
         half = self._live.sum() / 2
-        sign = next((s for s in (1, -1) if np.sum(s * steps[usable] >= self.least) > half), 0)
-        if not sign:
+        if not (sign := moved_together(steps, usable, self._live, a.share, b.share, self.least)):
             return
         along = usable & (sign * steps > 0)
-        # A long tail of features that hardly matter is not "most" of the model.
-        moved = usable & (sign * steps >= self.least)
-        if min(a.share[moved].sum(), b.share[moved].sum()) <= 1 / 2:
-            return
         clear = _p_values(self._log_variance.take(along), steps[along]) <= change.alpha
         if clear.sum() <= half and along.sum() < _NEARLY_ALL * 2 * half:
             return
@@ -376,9 +385,10 @@ class _Search:
         middle = np.argsort(variance.value)[len(variance.value) // 2]
         total = self.change.total_variance
         levels = self.change.alpha / np.array([self._weight("feature"), self._weight("size")])
-        error = np.sqrt([variance.value[middle], total.value[0]])
-        critical = -special.stdtrit([variance.df[middle], total.df[0]], levels / 2)
-        least = np.maximum(critical * error, self.least) + special.ndtri(POWER) * error
+        both = Variance(
+            *(np.r_[own[middle], of_all] for own, of_all in zip(variance, total, strict=True))
+        )
+        least = noticeable(both, levels, self.least)
         leeway = np.median(np.maximum(*self.change.log_leeway)[tested])
         one, every = np.exp(least + leeway)
         named = blurred if blurred.any() else None

@@ -33,6 +33,7 @@ class Blocks(NamedTuple):
         ids: Whether they are times or clusters, which other regimes may share.
         same_rows: Whether other regimes may be the same rows, explained by another model.
         of_fits: Whether each is a fit of the model, and not a set of rows.
+        dated: Whether they are slices of the calendar, in microseconds since 1970.
     """
 
     moments: Moments
@@ -40,6 +41,7 @@ class Blocks(NamedTuple):
     ids: bool = False
     same_rows: bool = False
     of_fits: bool = False
+    dated: bool = False
 
 
 @dataclass(frozen=True)
@@ -151,6 +153,19 @@ class Profile:
         kept = np.flatnonzero(~features | (features.all() or not drop)).tolist()
         sums = (margin.moments.zeroed(features).with_features(kept) for margin in self.blocks)
         return self.of([x._replace(moments=own) for x, own in zip(self.blocks, sums, strict=True)])
+
+    def with_errors(self, both_errors: MarginErrors) -> Self:
+        """The same estimates with errors from elsewhere, in one margin that no regime shares."""
+        errors = both_errors.contrast(lambda e: e[:, : len(self.share)])
+        names = ("variance", "share_variance", "total_variance")
+        with np.errstate(all="ignore"):
+            variances: dict[str, Any] = dict(
+                zip(names, _variances(errors, self.importance), strict=True)
+            )
+        blocks = [Blocks(self.blocks[0].moments)]
+        return replace(
+            self, blocks=blocks, both_errors=both_errors, errors=errors, _variances={}, **variances
+        )
 
     def without(self, absent: Bools) -> Self:
         """Mark as not known some features whose sums are all 0."""

@@ -35,12 +35,15 @@ from .methods import provenance as provenance
 from .methods import terms as terms
 from .monitor import judgement_text as judgement_text
 from .monitor import reference_doubts as reference_doubts
+from .overview import classes_printout as classes_printout
 from .overview import printout as printout
 from .parts import FeatureName as FeatureName
 from .parts import LevelName as LevelName
 from .parts import Phrase as Phrase
 from .parts import Sentence as Sentence
 from .parts import joined as joined
+from .questions import Answer as Answer
+from .questions import answers as answers
 from .segments import part_text as part_text
 from .segments import segment_name as segment_name
 from .segments import subject_name as subject_name

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._analysis import (
-    HOPELESS,
+    MOST_HIDDEN,
     BrokenInput,
     CameOrWent,
     Comparison,
@@ -20,8 +20,10 @@ from .._analysis import (
     PredictionChange,
     ShareShift,
     SignalLost,
+    Since,
     SizeChange,
     Step,
+    ToldElsewhere,
     UncertainStep,
     Untested,
 )
@@ -42,7 +44,9 @@ OBSTACLES = {
     Obstacle.TOO_FEW_ROWS: "a regime has fewer than three independent rows, times or clusters",
     Obstacle.NO_VARIATION: "the values do not vary in either regime",
     Obstacle.TOO_LITTLE_INFORMATION: "the rows hold so little independent information that a "
-    f"change of {HOPELESS} times could hide",
+    f"change of {MOST_HIDDEN} times could hide",
+    Obstacle.LARGE_USUAL_STEPS: "ordinary periods differ so much that a change of "
+    f"{MOST_HIDDEN} times in one of them could hide",
 }
 _VERDICTS = {
     "changed": "changed in shares",
@@ -64,7 +68,7 @@ def title(comparison: Comparison) -> str:
 
 def describe(finding: Finding, unit: str = "") -> Sentence:
     """One finding as a sentence or two, with importances in `unit`."""
-    if isinstance(finding, OnAccuracy):
+    if isinstance(finding, OnAccuracy | ToldElsewhere):
         return detail(finding, unit)
     if not finding.tested:
         return say("Could not be tested: {}", detail(finding, unit))
@@ -75,8 +79,23 @@ def describe(finding: Finding, unit: str = "") -> Sentence:
 
 def detail(finding: Finding, unit: str = "") -> Sentence:
     """The same without the outcome, for a reader who sees that beside it."""
-    facts = _facts(finding, unit)
-    return joined([facts, _SINGLE_FITS]) if finding.of_single_fits else facts
+    lasting = _lasting(finding.since) if finding.since else ""
+    return joined([_facts(finding, unit), lasting, _SINGLE_FITS if finding.of_single_fits else ""])
+
+
+def _lasting(since: Since) -> Sentence:
+    first, last = RegimeLabel(since.label), RegimeLabel(since.until)
+    if since.is_drift:
+        return say("This is a gradual drift, from {} to {}.", first, last)
+    return say("This began in {} and has lasted.", first)
+
+
+def _topic(finding: Finding) -> Sentence:
+    """A lasting change in a few words."""
+    assert finding.since is not None
+    subjects = {"size": "all features", "prediction": "the predictions", "loss": "the error"}
+    subject = subjects.get(finding.kind) or _name(finding)
+    return say("{} since {}", subject, RegimeLabel(finding.since.label))
 
 
 def _facts(finding: Finding, unit: str) -> Sentence:
@@ -105,19 +124,25 @@ def _facts(finding: Finding, unit: str) -> Sentence:
             return _partly_present(finding)
         case NothingFound():
             reach = say(
-                "To be noticed, a typical feature would have had to change {} times, or all of "
+                "{}To be noticed, a typical feature would have had to change {} times, or all of "
                 "them together {} times.",
+                "They differ by no more than periods usually do. " if finding.differ else "",
                 times(finding.hidden),
                 times(finding.hidden_in_all),
             )
             return joined([reach, not_tested(finding.blurred)])
+        case ToldElsewhere():
+            return say(
+                "They differ by what has lasted: {}.", list_of(map(_topic, finding.changes), 4)
+            )
         case Untested():
             return say("{}.", OBSTACLES[finding.obstacle])
         case UncertainStep(step=step):
             return say(
-                "{} went {}, but it varies too much within the regimes to tell that from chance.",
+                "{} went {}, but it varies too much {} to tell that from chance.",
                 FeatureName(step.feature),
                 from_to(step.before, step.after, unit),
+                "between periods" if finding.between_periods else "within the regimes",
             )
     raise TypeError(f"Every kind of finding needs a case here: add {type(finding).__name__}.")
 
@@ -198,6 +223,8 @@ def _size(finding: SizeChange, unit: str) -> Sentence:
         return say("Every SHAP value is zero, so no feature moves the model: {}.", totals)
     if not finding.before:
         return say("Every SHAP value was zero, and now they are not: {}.", totals)
+    if np.isnan(finding.factor):
+        return say("All features together matter {}: {}.", _as_much(finding), totals)
     moved, much = "grew" if finding.factor > 1 else "shrank", _as_much(finding)
     if 1 / 1.1 < finding.factor / finding.change < 1.1:
         return say("Most features {} together. In all they matter {}: {}.", moved, much, totals)

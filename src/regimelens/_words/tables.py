@@ -14,6 +14,7 @@ MONITOR = pl.Schema(
     {
         **{"regime": pl.Int64(), "status": pl.String(), "kind": pl.String()},
         **{"feature": pl.String(), "ratio": pl.Float64(), "since": pl.Int64(), "text": pl.String()},
+        "segment": pl.String(),
     }
 )
 ALARMS = pl.Schema(
@@ -30,6 +31,7 @@ def findings_table(comparisons: Sequence[Comparison], unit: str = "") -> pl.Data
         (
             *(*comparison.pair, x.kind, x.feature, x.before, x.after, x.change, x.low, x.high),
             *(x.p_value, str(describe(x, unit)), x.tested),
+            *(x.since.position if x.since else None, x.minor),
         )
         for comparison in comparisons
         for x in comparison.findings
@@ -56,7 +58,8 @@ def monitor_table(monitor: Monitor, unit: str = "") -> pl.DataFrame:
     for place, each in enumerate(monitor.judgements):
         first = each.alarms[0] if each.alarms else None
         cause = (first.kind, first.feature, first.ratio, first.since.place) if first else [None] * 4
-        lines.append((place, each.status, *cause, str(judgement_text(each, unit))))
+        segment = segment_name(first.segment) if first else None
+        lines.append((place, each.status, *cause, str(judgement_text(each, unit)), segment))
     return pl.DataFrame(lines, MONITOR, orient="row")
 
 
@@ -66,5 +69,7 @@ def alarms_table(monitor: Monitor, unit: str = "") -> pl.DataFrame:
     for episode in monitor.episodes:
         alarm = episode.alarm
         span, text = (episode.since.place, episode.until), str(episode_text(episode, unit))
-        lines.append((alarm.kind, alarm.feature, None, *span, alarm.ratio, text))
+        lines.append(
+            (alarm.kind, alarm.feature, segment_name(alarm.segment), *span, alarm.ratio, text)
+        )
     return pl.DataFrame(lines, ALARMS, orient="row")
