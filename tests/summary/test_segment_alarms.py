@@ -70,16 +70,18 @@ def test_a_change_that_is_everywhere_is_one_alarm():
 
 def test_two_causes_are_two_alarms():
     frame = changed(AREA == "c", pl.col("shap_z") + 2, frame=changed(True, X * 3))
-    assert {(feature, where) for _, feature, where in alarms(frame)} == {
-        ("x", None),
-        ("shap_z", "area = c"),
-    }
+    assert {("feature", "x", None), ("direction", "z", "area = c")} <= set(alarms(frame))
 
 
 def test_a_model_that_got_worse_in_one_segment():
-    frame = changed(AREA == "d", pl.col("noise") * 3)
-    frame = frame.with_columns(y=X + pl.col("shap_z") + pl.col("noise")).drop("noise")
-    assert alarms(frame, outcome="y", base=0) == [("loss", None, "area = d")]
+    def worse_in(area):
+        frame = changed(area == AREA, pl.col("noise") * 3)
+        return frame.with_columns(y=X + pl.col("shap_z") + pl.col("noise")).drop("noise")
+
+    assert alarms(worse_in("c"), outcome="y", base=0) == [("loss", None, "area = c")]
+    last = summarize(worse_in("d"), outcome="y", base=0).monitor(REFERENCE).row(-1, named=True)
+    assert last["status"] == "untested"
+    assert "Where area is `d`: Could not be tested: the typical error" in last["text"]
 
 
 def test_a_segment_that_stops_is_an_alarm_until_it_is_back():

@@ -95,6 +95,7 @@ from .judgements import SpreadMoved as SpreadMoved
 from .judgements import StepsInReference as StepsInReference
 from .judgements import Stopped as Stopped
 from .judgements import Turned as Turned
+from .judgements import UnprovenInSegment as UnprovenInSegment
 from .judgements import UnprovenLoss as UnprovenLoss
 from .judgements import UnprovenMove as UnprovenMove
 from .judgements import Weakening as Weakening

@@ -64,6 +64,11 @@ class UnprovenLoss:
 
 
 @dataclass(frozen=True)
+class UnprovenInSegment:
+    """A level has had such a move or loss for more than one period."""
+
+
+@dataclass(frozen=True)
 class InputShift:
     """An input that is not broken moved: its mean, and whether that lies outside its old range."""
 
@@ -187,6 +192,7 @@ Reason = (
     | LimitsTooWide
     | UnprovenMove
     | UnprovenLoss
+    | UnprovenInSegment
     | Breakage
     | Departed
     | Turned
@@ -287,6 +293,7 @@ class Judgement(NamedTuple):
         other_model: Since when the model has been another than in some of the reference.
         doubted: Whether it is `ok` against a reference that is in doubt.
         untested_segments: The levels of `by` that could not be judged on their own.
+        unproven: Those of them that moved far, and how.
     """
 
     status: Status
@@ -301,6 +308,7 @@ class Judgement(NamedTuple):
     other_model: Since | None = None
     doubted: bool = False
     untested_segments: Sequence[Segment] = ()
+    unproven: Sequence[tuple[Segment, UnprovenMove | UnprovenLoss]] = ()
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from .alarms import KINDS_IN_ORDER, OF_THEIR_OWN
 from .departures import Departures
-from .judgements import Alarm, Judgement, Stopped
+from .judgements import Alarm, Judgement, Stopped, UnprovenInSegment
 from .segments import Segment
 from .watched_levels import Census, WatchedLevel
 
@@ -49,7 +49,8 @@ class Period:
         untested = [x.segment for x in levels if x.part < 1 and x.is_untested(place)]
         raised = [Raised(at, x) for at, level in enumerate(levels) for x in level.alarms(place)]
         if not raised:
-            return of_whole._replace(untested_segments=untested)
+            return self._without_alarms(of_whole._replace(untested_segments=untested))
+        raised += self._beneath_general(raised, bool(of_whole.alarms))
         confined = [x for x in raised if self._is_confined(x, raised, bool(of_whole.alarms))]
         named = self._without_echoes(confined)
         explained = [x for x in of_whole.alarms if self._explains(named, x)]
@@ -64,6 +65,26 @@ class Period:
         return of_whole._replace(
             status="alarm", reason=told[0].reason, alarms=told, untested_segments=untested
         )
+
+    def _without_alarms(self, judgement: Judgement) -> Judgement:
+        """A level that moved far is always told. Once that lasts, the period is not called ok."""
+        if judgement.status != "ok":
+            return judgement
+        far = [(x, move) for x in self.levels if (move := x.unproven(self.place))]
+        judgement = judgement._replace(unproven=[(x.segment, move) for x, move in far])
+        if any(level.unproven(self.place - 1) for level, _ in far):
+            return judgement._replace(status="untested", reason=UnprovenInSegment())
+        return judgement
+
+    def _beneath_general(self, raised: Sequence[Raised], whole_alarms: bool) -> list[Raised]:
+        """A move of the whole model in every level must not hide that of a feature in one."""
+        found: dict[tuple[int, str], Raised] = {}
+        for one in raised:
+            if one.alarm.feature is None and not self._is_confined(one, raised, whole_alarms):
+                for each in one.alarm.followers:
+                    if each.feature is not None:
+                        found.setdefault((one.level, each.feature), Raised(one.level, each))
+        return list(found.values())
 
     def _naming(self, raised: Raised) -> Alarm:
         return _in_segment(raised.alarm, self.levels[raised.level].segment)

@@ -13,7 +13,7 @@ from .._base import RegimelensError
 from .._stats import FEWEST_PERIODS, Floats, stopped_for
 from .analysis import Analysis
 from .departures import Departures
-from .judgements import Alarm, Since, Stopped
+from .judgements import Alarm, Since, Stopped, UnprovenLoss, UnprovenMove
 from .segments import Segment
 from .timeline import Timeline
 
@@ -54,13 +54,18 @@ class WatchedLevel:
     @cached_property
     def departures(self) -> Departures | None:
         """How far it lies from what was expected."""
-        return self.monitor and Departures(self.monitor)
+        return Departures(self.monitor) if self.monitor else None
 
     def alarms(self, place: int) -> Sequence[Alarm]:
         """Its own alarms, which do not name it yet."""
         if place in self.stopped:
             return [self.stopped[place]]
         return self.monitor.own_judgements[place].alarms if self.monitor else ()
+
+    def unproven(self, place: int) -> UnprovenMove | UnprovenLoss | None:
+        """A large move that its limits are too wide to tell from chance."""
+        reason = self.monitor.own_judgements[place].reason if self.monitor else None
+        return reason if isinstance(reason, UnprovenMove | UnprovenLoss) else None
 
     def is_untested(self, place: int) -> bool:
         """Whether it has rows there, or is expected to, and could not be judged."""
@@ -102,7 +107,7 @@ class Census:
         where = (by.codes + starts).ravel(), np.arange(by.cells).repeat(len(by.columns))
         marks = sparse.csr_array((np.ones(by.codes.size), where), (len(numbers), by.cells))
         segments = [Segment.of(by, [each]) for each in numbers]
-        by_cell = cells[:, : timeline.reference].sum(axis=1)
+        by_cell: Floats = cells[:, : timeline.reference].sum(axis=1)
         return cls(segments, marks, (marks @ cells).toarray(), timeline, by_cell)
 
     @cached_property

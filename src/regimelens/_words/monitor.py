@@ -33,6 +33,7 @@ from .._analysis import (
     StepsInReference,
     Stopped,
     Turned,
+    UnprovenInSegment,
     UnprovenLoss,
     UnprovenMove,
     Weakening,
@@ -76,6 +77,8 @@ def judgement_text(judgement: Judgement, unit: str = "") -> Sentence:
         phrases.append(say("There are alarms too for {}.", list_of(map(_topic, rest), 6)))
     if not alarms:
         phrases.append(_reason(judgement.reason, "", unit))
+    for segment, move in judgement.unproven[:_MOST_ALARMS]:
+        phrases.append(say("Where {}: {}", condition(segment), _reason(move, "", unit)))
     return joined([*phrases, *remarks_on(judgement)])
 
 
@@ -97,8 +100,8 @@ def remarks_on(judgement: Judgement) -> list[Phrase]:
     if judgement.unchecked_inputs:
         names = _names(judgement.unchecked_inputs)
         phrases.append(say("Inputs not checked (not summed here or in the reference): {}.", names))
-    if judgement.untested_segments:
-        names = list_of(map(condition, judgement.untested_segments), 4)
+    if quiet := [x for x in judgement.untested_segments if x not in dict(judgement.unproven)]:
+        names = list_of(map(condition, quiet), 4)
         phrases.append(say("Not tested on its own (too few rows, now or before): {}.", names))
     if judgement.pending:
         phrases.append(pending_text(judgement.pending))
@@ -222,6 +225,8 @@ def _reason(reason: Reason, began: str, unit: str) -> Phrase:
             )
         case UnprovenLoss(losses):
             return unproven_text(losses, unit)
+        case UnprovenInSegment():
+            return "All rows together are within the limits."
         case Departed():
             return _departed(reason, since)
         case Breakage():
