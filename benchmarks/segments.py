@@ -91,6 +91,17 @@ def locate(runs):
         yield rate(f"A segment is named without a change, {rows}", named, most=0.05)
 
 
+def findings(runs):
+    seeds = range(runs)
+    for rows in DEPENDENCE:
+        tables = [two_regimes(rows, None, seed).findings() for seed in seeds]
+        found = [(table["kind"] != "none").any() for table in tables]
+        yield rate(f"Any finding without a change, {rows}", found, most=0.07)
+    tables = [two_regimes("independent", "level", seed).findings() for seed in seeds]
+    exact = [table.select("feature", "segment").rows() == [("x0", LEVEL)] for table in tables]
+    yield rate("A level of 2% × 1.5 is the one finding, independent", exact)
+
+
 def processor_seconds(call):
     start = time.process_time()
     call()
@@ -204,7 +215,7 @@ def outages(path):
     yield rate("An outage at one airport is named, with its input, in three days", named, least=1)
 
 
-PARTS = {"locate": locate, "monitor": monitor, "scan": scan, "night": night}
+PARTS = {"locate": locate, "findings": findings, "monitor": monitor, "scan": scan, "night": night}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -49,7 +49,7 @@ def alarms(table):
 
 def test_ordinary_days_are_ok():
     table = monitor(days())
-    assert table.columns == ["regime", "status", "kind", "feature", "ratio", "since", "text"]
+    assert " ".join(table.columns) == "regime status kind feature ratio since text segment"
     assert table["status"].to_list() == ["reference"] * 120 + ["ok"] * 40
     assert table.equals(monitor(days(), (label(0), START + timedelta(days=119))))
 

@@ -45,6 +45,7 @@ from .findings import Losses as Losses
 from .findings import LossFell as LossFell
 from .findings import LossHeld as LossHeld
 from .findings import MeanPrediction as MeanPrediction
+from .findings import MixChange as MixChange
 from .findings import NothingFound as NothingFound
 from .findings import Obstacle as Obstacle
 from .findings import OnAccuracy as OnAccuracy
@@ -68,6 +69,7 @@ from .gate import ExitCode as ExitCode
 from .gate import Gate as Gate
 from .gate import GateResult as GateResult
 from .gate import Judged as Judged
+from .gate import against_own_baselines as against_own_baselines
 from .gate import failing_kinds as failing_kinds
 from .gate import only_latest as only_latest
 from .judgements import Alarm as Alarm

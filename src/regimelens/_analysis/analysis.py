@@ -107,6 +107,11 @@ class Analysis:
         return bool(self.record.present.all()) and not self.record.partial
 
     @property
+    def has_segments(self) -> bool:
+        """Whether the rows were summed with `by`."""
+        return self.record.by is not None
+
+    @property
     def is_cut(self) -> bool:
         """Whether the extract held only each row's top values."""
         return self.record.cut
@@ -142,6 +147,16 @@ class Analysis:
     def only(self, regimes: Sequence[int]) -> "Analysis":
         """The analysis of some of the regimes."""
         return Analysis(self.record.only(regimes))
+
+    def of_cells(self, cells: Bools) -> "Analysis | None":
+        """The analysis of some cells' rows, in the regimes that have any."""
+        if (record := self.record.of_cells(cells)) is None or self.pooled_from is None:
+            return Analysis(record) if record else None
+        whole, positions = self.pooled_from
+        before, own = whole.of_cells(cells), Analysis(record)
+        assert before is not None
+        labels = (self.labels[positions[whole.position(label)]] for label in before.labels)
+        return Analysis(record, (before, [*map(own.position, labels)]))
 
     @cached_property
     def profiles(self) -> list[Profile]:

@@ -52,6 +52,7 @@ class Comparison:
         change: The statistics, on the features that both have.
         findings: One at least, from the largest down.
         in_series: Whether they were set against the usual step between periods.
+        in_segments: Whether findings were looked for in segments too.
     """
 
     pair: Pair
@@ -60,6 +61,7 @@ class Comparison:
     change: Change
     findings: Sequence[Finding]
     in_series: bool = False
+    in_segments: bool = False
 
     @property
     def outcome(self) -> Outcome:
@@ -88,9 +90,14 @@ class Comparison:
 
 
 def compare_pairs(
-    analysis: Analysis, pairs: Sequence[Pair], thresholds: Thresholds, *, drift: bool = False
+    analysis: Analysis,
+    pairs: Sequence[Pair],
+    thresholds: Thresholds,
+    *,
+    drift: bool = False,
+    part: float = 1,
 ) -> list[Comparison]:
-    """What happened in each pair, with one error rate for them all.
+    """What happened in each pair, with one error rate for them all, or a `part` of it.
 
     A drift of a time series between whose neighbours the pairs run gets a further pair: its first
     and last period. With `drift`, so does any shorter run of regimes, which is then tested.
@@ -105,7 +112,7 @@ def compare_pairs(
         judged_by_series(analysis.sides(pair), place) if place else analysis.sides(pair)
         for pair, place in zip(pairs, places, strict=True)
     ]
-    changes = compare(sides, 1 - thresholds.confidence)
+    changes = compare(sides, 1 - thresholds.confidence, part)
     signed = analysis.record.signed
     detected = find(changes, thresholds.tolerance, thresholds.min_ratio, signed=signed)
     drafts = [
@@ -113,7 +120,7 @@ def compare_pairs(
         for pair, change, found, place in zip(pairs, changes, detected, places, strict=True)
     ]
     for run in runs:
-        drafts += tell_lasting(analysis, run, drafts, thresholds, len(runs))
+        drafts += tell_lasting(analysis, run, drafts, thresholds, len(runs) / part)
     return [_comparison(analysis, each) for each in drafts]
 
 
@@ -141,7 +148,7 @@ def _comparison(analysis: Analysis, draft: Draft) -> Comparison:
     findings = [replace(x, minor=True) if _is_minor(x, total) else x for x in draft.findings]
     labels = analysis.names[a], analysis.names[b]
     adjacent, in_series = analysis.follows(a, b), draft.place is not None
-    findings = _with_doubt_of_seed(_in_order(findings), analysis.record, draft.pair, draft.change)
+    findings = _with_doubt_of_seed(in_order(findings), analysis.record, draft.pair, draft.change)
     return Comparison((a, b), labels, adjacent, draft.change, findings, in_series)
 
 
@@ -151,11 +158,11 @@ def _is_minor(finding: Finding, total: float) -> bool:
     return is_of_one and bool(moved < MINOR * total)
 
 
-def _in_order(findings: list[Finding]) -> list[Finding]:
+def in_order(findings: list[Finding]) -> list[Finding]:
     """Beside any finding, "nothing found" no longer holds."""
-    if any(each.is_change for each in findings):
+    if any(each.is_change or isinstance(each, ToldElsewhere) for each in findings):
         findings = [each for each in findings if not isinstance(each, NothingFound)]
-    return sorted(findings, key=lambda finding: finding.rank)
+    return sorted(findings, key=lambda x: (x.rank, not isinstance(x, ToldElsewhere)))
 
 
 def _with_doubt_of_seed(

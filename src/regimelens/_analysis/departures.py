@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._stats import Floats
-from .faults import Breakage, NewlyMissing, OutOfRange, Stuck, UnseenLabels
+from .._stats import Floats, Inputs
+from .faults import Breakage, ComeAlive, Fault, NewlyMissing, Stuck, TurnedToText, UnseenLabels
 from .fit import Fit
 from .judgements import Alarm, AllGone, Dominant, Lost, Worse
 
@@ -74,7 +74,9 @@ class Departures:
             return np.ma.filled((own - usual) / (1 if alarm.reason.only_bias else usual), np.nan)
         which = slice(None) if alarm.feature is None else [features.index(alarm.feature)]
         if isinstance(alarm.reason, Breakage):
-            return _of_input(alarm.reason, fit, features.index(alarm.reason.feature))
+            j = features.index(alarm.reason.feature)
+            now, before = fit.inputs.take((slice(None), j)), fit.watch.usual.take(j)
+            return input_departure(alarm.reason.fault, now, before)
         if alarm.kind in ("direction", "prediction"):
             return np.asarray(np.nansum((seen.mean - fit.expected_mean)[:, which], axis=1))
         both = seen.importance, fit.expected_importance
@@ -85,19 +87,24 @@ class Departures:
         return np.asarray((actual - expected) / (expected + floor))
 
 
-def _of_input(breakage: Breakage, fit: Fit, feature: int) -> Floats | None:
-    now, usual = fit.inputs.take((slice(None), feature)), fit.watch.usual.take(feature)
-    match breakage.fault:
+def input_departure(fault: Fault, now: Inputs, usual: Inputs) -> Floats:
+    """How far one input lies from its `usual` values, in the way of a fault."""
+    match fault:
         case NewlyMissing():
             return now.missing - usual.missing
         case UnseenLabels():
             return now.unseen - usual.unseen
+        case TurnedToText():
+            return now.holds_labels.astype(float)
         case Stuck():
-            return np.where(usual.std > 0, now.std / usual.std - 1, np.nan)
-        case OutOfRange():
-            beyond = np.maximum(usual.least - now.least, now.greatest - usual.greatest).clip(0)
-            # Of levels that all have some of the broken rows, the mean tells which has most.
-            return np.where(
-                usual.std > 0, (beyond + abs(now.mean - usual.mean)) / usual.std, np.nan
-            )
-    return None
+            return np.where(usual.std > 0, now.std / usual.std - 1, 0)
+        case ComeAlive():
+            return np.asarray(np.where(usual.std == 0, now.std > 0, usual.missing - now.missing))
+    beyond = np.maximum(np.maximum(usual.least - now.least, now.greatest - usual.greatest), 0)
+    # Of levels that all have some of the broken rows, the mean tells which has most.
+    return np.where(usual.std > 0, (beyond + abs(now.mean - usual.mean)) / usual.std, np.nan)
+
+
+def is_under_half(part: float, whole: float) -> bool:
+    """Whether one departure goes less than half as far as another, in that one's direction."""
+    return not part * np.sign(whole) >= abs(whole) / 2

@@ -9,6 +9,7 @@ from typing import ClassVar, Literal, NamedTuple
 from .._stats import Kind, Link
 from .._sums import Partial
 from .faults import Breakage
+from .segments import Segment
 
 # A monitor that could miss a typical feature changing by this factor is as good as none.
 HOPELESS = 20
@@ -98,6 +99,8 @@ class Finding:
         covers: The kinds of other findings that this one tells instead.
         since: For a lasting step or drift. `before` and `after` are then means of several periods.
         minor: Whether it is about one feature, and moves under 1% of all the importance.
+        segment: The rows that it is confined to, and that its figures are of; None for all.
+        fraction: Their part of the rows.
     """
 
     kind: ClassVar[Kind]
@@ -116,6 +119,8 @@ class Finding:
     covers: frozenset[Kind] = frozenset()
     since: Since | None = None
     minor: bool = False
+    segment: Segment | None = None
+    fraction: float = 1.0
 
     @property
     def kinds(self) -> set[Kind]:
@@ -293,6 +298,20 @@ class ShareShift(Finding):
     def features(self) -> list[str]:
         """Those of the largest steps."""
         return [step.feature for step in self.steps]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixChange(Finding):
+    """Rows moved between segments, and little changed within them.
+
+    Attributes:
+        level: The one that did most. `before` and `after` are its part of the rows.
+        effects: What that did to all rows together.
+    """
+
+    kind = "mix"
+    level: Segment
+    effects: Sequence[Finding]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,9 @@ from .._stats import Kind
 from .._sums import period_key
 from .analysis import Analysis
 from .comparisons import Comparison
+from .options import Thresholds
 from .review import Review
+from .segments import period_names
 
 KINDS = tuple(kind for kind in get_args(Kind) if kind != "none")
 MEASURES = ("share_shift", "p_value", "magnitude_ratio", "ndcg", "spearman_rho")
@@ -66,8 +68,8 @@ class GateResult(NamedTuple):
 
     @property
     def baseline(self) -> str:
-        """Its label as text."""
-        return self.regimes[0].comparison.labels[0]
+        """Its label as text, or those of each segment's own."""
+        return ", ".join(dict.fromkeys(each.comparison.labels[0] for each in self.regimes))
 
     @property
     def exit_code(self) -> ExitCode:
@@ -143,6 +145,27 @@ def failing_kinds(on: str | Iterable[str]) -> frozenset[str]:
             f"{option('on')} takes any, or some of {','.join(KINDS)}, not {unknown[0]!r}."
         )
     return frozenset(KINDS if "any" in named or not named else named)
+
+
+def against_own_baselines(
+    analysis: Analysis, baseline: Any, thresholds: Thresholds
+) -> Review | None:
+    """Of regimes such as region × month, each region against its own in the baseline's month.
+
+    None if the baseline is anything else than such a period.
+    """
+    period = [*period_names(analysis.record).values()]
+    if period == analysis.names or str(baseline) not in period:
+        return None
+    pairs = []
+    for run in analysis.series:
+        if (first := next((at for at in run if period[at] == str(baseline)), None)) is None:
+            raise RegimelensError(
+                f"The segment of {analysis.names[run[0]]!r} has no rows in {str(baseline)!r}, so "
+                f"it has no baseline. Choose another, or give the segments as {option('by')}."
+            )
+        pairs += [(first, other) for other in run if other != first]
+    return Review(analysis=analysis, pairs=pairs, thresholds=thresholds, unit=analysis.unit)
 
 
 def only_latest(review: Review, whole: Analysis) -> Review:

@@ -57,7 +57,7 @@ class LastingFinding(NamedTuple):
 
 
 def lasting_findings(
-    series: TimeSeries, thresholds: Thresholds, runs: int, broken: Sequence[BrokenInput]
+    series: TimeSeries, thresholds: Thresholds, runs: float, broken: Sequence[BrokenInput]
 ) -> list[LastingFinding]:
     """Those of one of several `runs` of periods, which share the error rate.
 
@@ -78,7 +78,7 @@ def _means(values: Floats, fit: Lasting) -> tuple[Any, Any]:
 class _Search:
     series: TimeSeries
     thresholds: Thresholds
-    runs: int
+    runs: float
 
     @property
     def _alpha(self) -> float:

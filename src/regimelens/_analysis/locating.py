@@ -174,6 +174,11 @@ class Locator:
         """The search among all rows."""
         return self.search_among(lambda lines: lines)
 
+    @property
+    def has_candidates(self) -> bool:
+        """Whether any segment is large enough to test."""
+        return bool(self.search.candidates(self.search.cells.chosen).columns)
+
     def searched(self, subject: Subject) -> Searched | None:
         """None if the two regimes' means are not both known, or cannot be compared."""
         analysis = self.analysis
@@ -237,8 +242,9 @@ class Locator:
             parts.append(part("segment", change, _OF_SEGMENTS, p_value=p_value, **fields))
         rest = part("none", account.changes[-1], _OF_THE_REST, fraction=account.fractions[-1])
         untested = _untested(searched.search)
-        if np.isnan(rest.low) or not searched.search.candidates(cells.chosen).columns:
-            rest = rest._replace(kind="untested")
+        is_testable = cells.are_alike and searched.search.candidates(cells.chosen).columns
+        if np.isnan(rest.low) or not is_testable:
+            rest = Part("untested", fraction=rest.fraction)
         elif rest.p_value <= alpha:
             rest = rest._replace(kind="everywhere")
         mix = part("mix", account.mix, _OF_THE_MIX)
@@ -246,7 +252,7 @@ class Locator:
             pair=self.pair,
             subject=subject,
             quantity=searched.quantity,
-            parts=[*parts, rest, *([mix] if mix.p_value <= alpha else [])],
+            parts=[*parts, rest, *([mix] if cells.are_alike and mix.p_value <= alpha else [])],
             has_more=len(found) > len(named),
             untested=untested,
             remaining=remaining,

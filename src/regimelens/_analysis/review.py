@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -11,11 +11,13 @@ import polars as pl
 from .._base import RegimelensError
 from .._stats import Link
 from .analysis import Analysis, Pair
-from .comparisons import Comparison, compare_pairs
+from .comparisons import Comparison
 from .findings import Finding, LossHeld, MeanPrediction, NothingFound
 from .monitoring import Monitor
 from .options import Thresholds
+from .others import against_others, can_pool_others
 from .predictions import bridge_between, bridge_table, mean_prediction
+from .segment_findings import compare_with_segments
 from .why import Why
 
 # Up to this many regimes, every pair is still few enough to read.
@@ -46,6 +48,7 @@ class Review:
         unit: That of the SHAP values, if it was stated.
         why: A diagnosis of the same rows, if one was given.
         monitor: The periods set against a reference, if one was given.
+        with_pools: If each regime is compared with the others pooled: the regimes, then the pools.
     """
 
     analysis: Analysis
@@ -58,6 +61,7 @@ class Review:
     unit: str = ""
     why: Why | None = None
     monitor: Monitor | None = None
+    with_pools: Analysis | None = None
 
     @classmethod
     def of(
@@ -68,6 +72,7 @@ class Review:
         thresholds: Thresholds | None = None,
         *,
         drift: bool = True,
+        pools: bool = True,
     ) -> Self:
         """Choose the pairs.
 
@@ -75,14 +80,20 @@ class Review:
             whole: The regimes before any are pooled.
             baseline: A label, or a list of labels to pool.
             consecutive: True for neighbours and False for all pairs. None is all pairs of a few
-                regimes, and neighbours of more.
+                regimes. Of more it is neighbours, or if they have no order, each and the others.
             thresholds: What counts as a change.
             drift: Whether the findings on neighbours also set the last against the first.
+            pools: Whether regimes may be compared with the others pooled.
         """
         analysis, label = whole.pooling(baseline)
         if consecutive is None:
             rivals = max(map(len, analysis.record.on_same_rows), default=len(analysis.names))
             consecutive = label is None and rivals > FEW_REGIMES
+            if consecutive and pools and can_pool_others(analysis):
+                thresholds = thresholds or Thresholds()
+                with_pools, pairs = against_others(analysis, thresholds)
+                fields: dict[str, Any] = {"thresholds": thresholds, "unit": analysis.unit}
+                return cls(analysis=analysis, pairs=pairs, with_pools=with_pools, **fields)
         return cls(
             analysis=analysis,
             pairs=analysis.pairs(label, consecutive),
@@ -134,6 +145,11 @@ class Review:
         return self.thresholds.confidence
 
     @property
+    def compared(self) -> Analysis:
+        """The analysis that pairs point into. Its first regimes are those of `analysis`."""
+        return self.with_pools or self.analysis
+
+    @property
     def link(self) -> Link:
         """That which gives the loss."""
         return self.analysis.accuracy.link
@@ -149,7 +165,7 @@ class Review:
     @cached_property
     def comparisons(self) -> list[Comparison]:
         """What happened in each pair, and after those in the drift of each series."""
-        return compare_pairs(self.analysis, self.pairs, self.thresholds, drift=self.drift)
+        return compare_with_segments(self.compared, self.pairs, self.thresholds, drift=self.drift)
 
     def with_outcome(self, outcome: str) -> list[Comparison]:
         """The comparisons that are "found", "nothing" or "untested"."""
@@ -211,7 +227,7 @@ class Review:
         for each in self.comparisons:
             if each.in_series or any("prediction" in x.kinds for x in each.findings):
                 continue
-            if (bridge := bridge_between(self.analysis, each.pair)) and bridge.is_large:
+            if (bridge := bridge_between(self.compared, each.pair)) and bridge.is_large:
                 moves.append((each, mean_prediction(bridge), float(bridge.total.value[0])))
         return max(moves, key=lambda move: abs(move[2]), default=None)
 
@@ -219,7 +235,8 @@ class Review:
     def changed_pairs(self) -> list[Pair]:
         """The pairs in which something was found, from the one that moved most."""
         changed = sorted(self.with_outcome("found"), key=lambda each: each.findings[0].rank)
-        return [each.pair for each in changed]
+        # A pool is no regime to show.
+        return [(x.pair[1], x.pair[1]) if self.with_pools else x.pair for x in changed]
 
     def named_features(self, found: Sequence[Found]) -> list[int]:
         """The positions of the features that some findings are about, in the order of those."""
@@ -232,7 +249,7 @@ class Review:
         if (monitor := self.monitor) and monitor.fit:
             name = self.analysis.features[feature]
             return monitor.analysis.features.index(name) in monitor.fit.levels.watched
-        present = self.analysis.present[:, feature]
+        present = self.compared.present[:, feature]
         tested = (each.pair for each in self.comparisons if each.outcome != "untested")
         return any(present[a] and present[b] for a, b in tested)
 
@@ -244,7 +261,7 @@ class Review:
     @cached_property
     def stability(self) -> pl.DataFrame:
         """The table of that name, with regimes as positions."""
-        return self.analysis.stability(self.pairs, self.thresholds)
+        return self.compared.stability(self.pairs, self.thresholds)
 
     def table(self, name: str) -> pl.DataFrame:
         """That of "inputs", "performance", "slopes" or "bridge", with regimes as positions."""
@@ -253,14 +270,14 @@ class Review:
             "inputs": analysis.inputs_table,
             "performance": lambda: analysis.accuracy.performance_table(confidence),
             "slopes": lambda: analysis.accuracy.slopes_table(confidence),
-            "bridge": lambda: bridge_table(analysis, self.pairs, confidence),
+            "bridge": lambda: bridge_table(self.compared, self.pairs, confidence),
         }
         return tables[name]()
 
     @cached_property
     def changes(self) -> pl.DataFrame:
         """The table of that name, with regimes as positions."""
-        return self.analysis.changes(self.pairs, self.confidence)
+        return self.compared.changes(self.pairs, self.confidence)
 
 
 def least_sensitive(comparisons: Sequence[Comparison]) -> Comparison:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .alarms import KINDS_IN_ORDER, OF_THEIR_OWN
-from .departures import Departures
+from .departures import Departures, is_under_half
 from .judgements import Alarm, Judgement, Stopped, UnprovenInSegment
 from .segments import Segment
 from .watched_levels import Census, WatchedLevel
@@ -113,7 +113,7 @@ class Period:
         others, part = self._of_others(column, alike, one.alarm)
         if (len(alike) > 1 and part < _FEW_OTHERS) or (whole_alarms and not part):
             return False
-        return _is_under_half(others, self._departure(one.level, one.alarm))
+        return is_under_half(others, self._departure(one.level, one.alarm))
 
     def _score(self, level: int, alarm: Alarm) -> float:
         """How much of the departures in all rows a level accounts for."""
@@ -127,7 +127,7 @@ class Period:
             return False
         parts = (self.census.overlap(one.level, x) * self._departure(x, one.alarm) for x in others)
         inputs = [x.alarm.cause for x in causes if x.level in others and x.alarm.kind == "input"]
-        return one.alarm.cause in inputs or not _is_under_half(np.nansum([*parts]), own)
+        return one.alarm.cause in inputs or not is_under_half(np.nansum([*parts]), own)
 
     def _without_echoes(self, confined: Sequence[Raised]) -> list[Raised]:
         """A column that only goes with the cause has alarms too, which explain less."""
@@ -151,8 +151,8 @@ class Period:
             own = whole if one.alarm.kind == "rows" else self._departure(one.level, alarm)
             column = self.levels[one.level].column
             others, _ = self._of_others(column, {x.level for x in told}, alarm)
-            is_own = alarm.kind == "input" or not _is_under_half(own, whole)
-            if is_own and _is_under_half(others, own if alarm.kind == "input" else whole):
+            is_own = alarm.kind == "input" or not is_under_half(own, whole)
+            if is_own and is_under_half(others, own if alarm.kind == "input" else whole):
                 return True
         return False
 
@@ -162,11 +162,6 @@ class Period:
             return []
         first = min(general, key=lambda x: (KINDS_IN_ORDER.index(x.alarm.kind), -self._score(*x)))
         return [first.alarm._replace(clearest_in=self.levels[first.level].segment)]
-
-
-def _is_under_half(part: float, whole: float) -> bool:
-    """Whether one departure goes less than half as far as another, in that one's direction."""
-    return not part * np.sign(whole) >= abs(whole) / 2
 
 
 def _in_segment(alarm: Alarm, segment: Segment) -> Alarm:

@@ -37,7 +37,11 @@ class Draft(NamedTuple):
 
 
 def tell_lasting(
-    analysis: Analysis, run: TimeSeries, drafts: Sequence[Draft], thresholds: Thresholds, runs: int
+    analysis: Analysis,
+    run: TimeSeries,
+    drafts: Sequence[Draft],
+    thresholds: Thresholds,
+    runs: float,
 ) -> list[Draft]:
     """Put the lasting changes of one of several `runs` among the findings of its pairs.
 

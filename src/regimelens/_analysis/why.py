@@ -82,7 +82,12 @@ class Why:
 
     def beside(self, comparison: Comparison, finding: Finding) -> Causes | None:
         """The causes of a finding, if it is about a diagnosed feature's SHAP values."""
-        if finding.kind == "signal" or finding.feature not in self.binned.features:
+        # A diagnosis is of all rows, and its reasons would pass for those of a segment.
+        if (
+            finding.kind == "signal"
+            or finding.segment
+            or finding.feature not in self.binned.features
+        ):
             return None
         return self._causes(comparison, self.binned.features.index(finding.feature))
 

@@ -88,8 +88,8 @@ def check_of_gate(result: GateResult, library: Library) -> Check:
     regimes = [_regime(regime, result) for regime in result.regimes]
     outcome = {"baseline": result.baseline, **_verdict(result.exit_code), "regimes": regimes}
     lines = [
-        {**regime, "baseline": result.baseline, "failures": ",".join(regime["failures"])}
-        for regime in regimes
+        {**regime, "baseline": own.comparison.labels[0], "failures": ",".join(own.failures)}
+        for regime, own in zip(regimes, result.regimes, strict=True)
     ]
     return Check(outcome, pl.DataFrame(lines, _GATE_TABLE), gate_text(result), library)
 

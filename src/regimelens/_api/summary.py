@@ -14,6 +14,7 @@ from .._analysis import (
     Monitor,
     Review,
     Thresholds,
+    against_own_baselines,
     failing_kinds,
     only_latest,
     partly_present,
@@ -218,6 +219,9 @@ class Summary:
         Of twelve or more equal periods, a change between two must also be beyond the usual step. A
         step that lasts, or a drift, has one line, and `since` is the period in which it began.
 
+        With `by`, a change that is confined to a `segment` has that segment's figures. One that
+        comes only from rows that moved between segments has the kind "mix".
+
         Args:
             baseline: Compare this regime with each other one, instead of all pairs. A list of
                 labels is pooled into one reference, and labels then come back as text.
@@ -300,7 +304,8 @@ class Summary:
         A regime fails on any finding. One that could not be tested does not pass either.
 
         Args:
-            baseline: The regime to set each other one against. A list of labels is pooled.
+            baseline: The regime to set each other one against. A list of labels is pooled. Of
+                regimes such as region × month, a month alone sets each region against its own.
             on: Fail only on these kinds of finding, as `findings` names them.
             latest: Judge only the newest period; with segments, the newest of each.
             strict: Also fail unless the verdict of `stability` is "unchanged".
@@ -328,7 +333,9 @@ class Summary:
             max_magnitude_ratio=max_magnitude_ratio,
             min_ndcg=min_ndcg,
         )
-        review = review_of(self, baseline, False, Thresholds(tolerance, min_ratio, confidence))
+        thresholds = Thresholds(tolerance, min_ratio, confidence)
+        review = against_own_baselines(self._analysis, baseline, thresholds)
+        review = review or review_of(self, baseline, False, thresholds)
         review.require_pairs()
         if latest:
             review = only_latest(review, self._analysis)
@@ -519,10 +526,11 @@ def review_of(
     thresholds: Thresholds | None = None,
     *,
     drift: bool = True,
+    pools: bool = True,
 ) -> Review:
     """`Review.of` a summary, with a warning if pooling a baseline leaves features out."""
     whole = analysis_of(summary)
-    review = Review.of(whole, baseline, consecutive, thresholds, drift=drift)
+    review = Review.of(whole, baseline, consecutive, thresholds, drift=drift, pools=pools)
     if review.analysis is not whole and review.baseline is not None:
         _warn_of_partly_present(review.analysis.record, [review.baseline])
     return review

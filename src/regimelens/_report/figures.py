@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
-from .._analysis import Review, UncertainLoss
+from .._analysis import Found, Locator, Review, Subject, UncertainLoss
 from .._stats import band, rank_matrix
 from ..plot._internal import (
     MOST_PERIODS,
@@ -28,6 +28,7 @@ from ..plot._internal import (
     parts,
     paths,
     pixels,
+    segments_of,
 )
 from ..plot._internal import _theme as theme
 from .text import in_unit
@@ -123,6 +124,8 @@ class Figures:
     def _leading(self) -> list[Picture]:
         review = self.review
         first = review.found[0] if review.found else None
+        if first and first.finding.segment and (where := self._where(first)):
+            return where
         notes = (each.finding for each in review.accuracy_notes)
         is_worse = first is not None and first.finding.kind in ("loss", "signal")
         if is_worse or any(isinstance(note, UncertainLoss) for note in notes):
@@ -130,6 +133,19 @@ class Figures:
         if first and first.finding.kind == "prediction":
             return [Picture.of(bridge_of(review, first.comparison.pair, _MOST_STEPS))]
         return []
+
+    def _where(self, found: Found) -> list[Picture]:
+        """The segments, if the search for the finding's mean names the same one."""
+        review, finding, pair = self.review, found.finding, found.comparison.pair
+        subject = Subject(finding.kind)
+        if finding.kind not in ("prediction", "loss"):
+            subject = Subject("importance", finding.feature)
+        if subject == Subject("importance"):
+            return []
+        location = Locator(review.compared, pair).locate(subject, 1 - review.confidence)
+        if finding.segment not in (part.segment for part in location.segments):
+            return []
+        return [Picture.of(segments_of(review, pair, subject, _MOST_STEPS))]
 
     def _importance(self) -> list[Picture]:
         review = self.review

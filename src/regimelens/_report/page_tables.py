@@ -58,7 +58,7 @@ class Tables:
 
     @cached_property
     def _regimes(self) -> list[str]:
-        analysis = self.review.analysis
+        analysis = self.review.compared
         return [
             printable(name) + (f"\N{NO-BREAK SPACE}{DAGGER}" if doubtful(profile) else "")
             for name, profile in zip(analysis.names, analysis.profiles, strict=True)
@@ -84,7 +84,7 @@ class Tables:
 
     def _regime(self, heading: str, positions: pl.Series) -> Column:
         """Periods sort by time, numbers by value and other names by their text."""
-        at, labels = positions.to_list(), self.review.analysis.labels
+        at, labels = positions.to_list(), self.review.compared.labels
         keys = at if self.review.periods else None
         if keys is None and all(isinstance(label, int | float) for label in labels):
             keys = np.argsort(np.argsort(np.array(labels)))[at].tolist()
@@ -139,7 +139,7 @@ class Tables:
         found, untested = (sum(x.look == look for x in events) for look in ("found", "untested"))
         most = min(max(found + min(untested, _FEWEST_EVENTS), _FEWEST_EVENTS), _MOST_EVENTS)
         first = "the largest findings" if found else "those not tested" if untested else ""
-        named = review.analysis.named(frame)
+        named = review.compared.named(frame)
         return Table("findings", "Findings", notes, columns, named, order, first, most)
 
     def further(self) -> Table:
@@ -159,7 +159,7 @@ class Tables:
             "These are not findings, whose tests are stricter. They are the steps behind a change "
             "of all features together, reversed effects, and inputs that look broken."
         ]
-        named, order = review.analysis.named(frame), list(range(len(told)))
+        named, order = review.compared.named(frame), list(range(len(told)))
         return Table("other_changes", "Other changes", notes, columns, named, order, "", 6)
 
     def alarms(self, monitor: Monitor) -> Table:
@@ -229,7 +229,7 @@ class Tables:
             "rests on too few independent values.",
             *(self._cut, self._doubt),
         ]
-        named, order = review.analysis.named(frame), order_by(frame, *by)
+        named, order = review.compared.named(frame), order_by(frame, *by)
         return Table("importance", "Importance", notes, columns, named, order, first)
 
     def comparisons(self) -> Table:
@@ -262,7 +262,7 @@ class Tables:
             f"that is beyond chance with an estimate of {limit} or more.",
             *self._of_pairs,
         ]
-        named = review.analysis.named(frame)
+        named = review.compared.named(frame)
         return Table("stability", "Comparisons", notes, columns, named, self._pairs, self._first)
 
     @property
@@ -296,7 +296,7 @@ class Tables:
             "move because the others did: the last column shows whether the feature itself moved.",
             *self._of_pairs,
         ]
-        title, named = "Features whose share changed", self.review.analysis.named(frame)
+        title, named = "Features whose share changed", self.review.compared.named(frame)
         order = order_by(frame, pl.col("share_change").abs())
         return Table("changed_shares", title, notes, columns, named, order, "the largest")
 
@@ -316,7 +316,7 @@ class Tables:
         order, first = list(range(len(frame))), ""
         if len(frame) > WHOLE:
             order, first = order_by(frame, -pl.col("n_observations")), "the smallest"
-        named = self.review.analysis.named(frame)
+        named = self.review.compared.named(frame)
         return Table("sample_sizes", "Regimes", notes, columns, named, order, first)
 
     def agreement(self) -> Table:
@@ -329,5 +329,5 @@ class Tables:
             numbers("NDCG", frame["ndcg"], lambda value: fixed(value, 3)),
             numbers("p-value of shares", frame["p_value"], probability),
         ]
-        title, named = "Agreement in the order of features", self.review.analysis.named(frame)
+        title, named = "Agreement in the order of features", self.review.compared.named(frame)
         return Table("agreement", title, self._of_pairs, columns, named, self._pairs, self._first)

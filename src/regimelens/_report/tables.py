@@ -6,7 +6,7 @@ import polars as pl
 
 from .._analysis import Analysis, Review
 from .._base import MAX_PAIRS, warn
-from .._words import alarms_table, findings_table, monitor_table
+from .._words import alarms_table, findings_table, locate_table, monitor_table
 
 # Each is written as NAME.csv.
 TABLE_NAMES = (
@@ -20,7 +20,7 @@ TABLE_NAMES = (
     "rows_needed",
 )
 # These are written too if the summary has the sums for them.
-FURTHER_TABLE_NAMES = ("inputs", "performance", "slopes", "bridge")
+FURTHER_TABLE_NAMES = ("inputs", "performance", "slopes", "bridge", "segments")
 # These are written too if there is a diagnosis.
 DIAGNOSIS_TABLE_NAMES = ("split", "dependence")
 
@@ -38,7 +38,9 @@ def exported(review: Review) -> dict[str, pl.DataFrame]:
         "rows_needed": analysis.rows_needed(confidence=review.confidence),
     }
     tables |= {name: review.table(name) for name in analysis.further_tables}
-    named = {name: analysis.named(table) for name, table in tables.items()}
+    if analysis.has_segments and "bridge" in tables:
+        tables["segments"] = locate_table(review)
+    named = {name: review.compared.named(table) for name, table in tables.items()}
     if review.monitor:
         for name, table_of in (("monitor", monitor_table), ("alarms", alarms_table)):
             named[name] = review.monitor.named(table_of(review.monitor, review.unit))

@@ -80,7 +80,9 @@ def report(
     whole = analysis_of(summary)
     unit = (unit or "").strip() or whole.unit
     watched = None if monitor is None else monitor_of(whole, monitor, confidence)
-    review = review_of(summary, baseline, consecutive, Thresholds(tolerance, min_ratio, confidence))
+    thresholds = Thresholds(tolerance, min_ratio, confidence)
+    # A diagnosis has no pools of regimes.
+    review = review_of(summary, baseline, consecutive, thresholds, pools=diagnosis is None)
     why = None
     if diagnosis is not None:
         why = Why.of(binned_of(diagnosis, pooled=False), review.analysis, baseline, confidence)

@@ -73,6 +73,7 @@ from .intervals import rank_set as rank_set
 from .intervals import share_interval as share_interval
 from .lasting import Lasting as Lasting
 from .lasting import lasting_changes as lasting_changes
+from .level_series import parting as parting
 from .levels import FEWEST_PERIODS as FEWEST_PERIODS
 from .levels import Levels as Levels
 from .levels import Observed as Observed

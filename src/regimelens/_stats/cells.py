@@ -23,7 +23,8 @@ _RIDGE = 1e-10
 # Rows that vary by less than this part of their values vary by rounding.
 _ROUNDING = 1e-7
 
-# Something summed: for each of the two regimes and each margin, a number on every line.
+# Something summed: for each of the two regimes and each margin, a number on every line. Where it
+# says so, several may be stacked along a first axis.
 Summand = Sequence[Sequence[Floats]]
 
 
@@ -58,8 +59,18 @@ class SplitBlocks:
         return replace(self.lines, sums={}).pooled(self.lines.block)
 
     def by_cell(self, values: Any) -> Floats:
-        """Add up a number of each line."""
-        return np.asarray(np.bincount(self.cell, values, self.cells), dtype=float)
+        """Add up a number of each line, or several stacked ones."""
+        return np.asarray(self._adders[0] @ values.T, dtype=float).T
+
+    @cached_property
+    def _adders(self) -> tuple[Any, Any]:
+        """Cells × lines and blocks × lines."""
+        lines = np.arange(len(self.cell))
+        first, second = (
+            sparse.csr_array((np.ones(len(lines)), (groups, lines)), (count, len(lines)))
+            for groups, count in ((self.cell, self.cells), (self.block, len(self.blocks.rows)))
+        )
+        return first, second
 
     def by_block(self, groups: Any, values: Floats) -> Floats:
         """Groups × blocks: the same for each row of a matrix that marks some cells."""
@@ -81,16 +92,15 @@ class SplitBlocks:
         return self.whole._replace(moments=self.blocks.with_values(sums, sums, sums))
 
     @np.errstate(all="ignore")
-    def noise(self, chosen: Bools, residuals: Floats) -> float:
+    def noise(self, chosen: Bools, residuals: Floats) -> Floats:
         """The variance of one row of some cells, without what a block's cells have in common."""
-        if self.whole.of_fits:
-            return 0.0
-        own = chosen[self.cell] & (self.lines.weight > 0)
-        block, weight, residuals = self.block[own], self.lines.weight[own], residuals[own]
-        part = weight / np.bincount(block, weight)[block]
-        deviations = residuals - part * np.bincount(block, residuals)[block]
-        squares = self.lines.weight_squared[own] @ (1 - part)
-        return float(deviations @ deviations / squares) if squares > 0 else 0.0
+        own, add = chosen[self.cell] & (self.lines.weight > 0), self._adders[1]
+        weight, residuals = self.lines.weight * own, residuals * own
+        part = np.nan_to_num(weight / (add @ weight)[self.block])
+        deviations = residuals - part * (add @ residuals.T)[self.block].T
+        squares = (self.lines.weight_squared * own) @ (1 - part)
+        scale = 1 / squares if squares > 0 and not self.whole.of_fits else 0
+        return np.asarray(np.sum(deviations**2, axis=-1) * scale)
 
 
 class Residuals(NamedTuple):
@@ -157,6 +167,15 @@ class ChosenCells:
         """Levels × cells, for the levels of one column after another."""
         return sparse.vstack([marking(column, self.chosen) for column in self.codes.T]).tocsr()
 
+    @property
+    def are_alike(self) -> bool:
+        """Whether, in every column, most of each regime's rows have a level that the other has."""
+        for codes in self.codes.T:
+            weights = np.array([np.bincount(codes, own) for own in self.weight])
+            if np.any(weights @ weights.all(axis=0) < weights.sum(axis=1) / 2):
+                return False
+        return True
+
     @cached_property
     def _factors(self) -> Any:
         normal = (self.levels.multiply(self.weight.sum(axis=0)) @ self.levels.T).toarray()
@@ -173,28 +192,31 @@ class ChosenCells:
         (in_a, in_b), weight = self.weight, self.weight.sum(axis=0)
         shared = np.nan_to_num(in_a * in_b / weight)
         steps = np.where(shared > 0, sums[1] / in_b - sums[0] / in_a, 0)
-        common = shared @ steps / shared.sum() if shared.any() else 0
-        left, usual = sums.sum(axis=0) - common * (in_b - in_a) / 2, np.zeros(len(weight))
+        common = steps @ shared / (shared.sum() or 1)
+        left = sums.sum(axis=0) - np.multiply.outer(common, (in_b - in_a) / 2)
+        usual = np.zeros(left.shape)
         # The second round takes back what the ridge held off.
         for _ in range(2):
-            effects = linalg.cho_solve(self._factors, self.levels @ (left - weight * usual))
-            usual += self.levels.T @ effects
+            effects = linalg.cho_solve(self._factors, self.levels @ (left - weight * usual).T)
+            usual += (self.levels.T @ effects).T
         rows = self.rows.sum(axis=0)
         own = np.where(weight > 0, left / weight - usual, 0)
         return np.asarray(usual + own * rows / (rows + _SHRINKAGE))
 
     def residuals(self, summand: Summand) -> Residuals:
-        """Take the usual levels off."""
+        """Take the usual levels off one summand, or several stacked ones."""
         sums = self.totals(summand)
         usual = self._usual(sums)
         lines, noise = [], []
         for side, own in zip(self.sides, summand, strict=True):
             margins = zip(side, own, strict=True)
-            lines.append([values - x.lines.weight * usual[x.cell] for x, values in margins])
-            noise.append(max(x.noise(self.chosen, y) for x, y in zip(side, lines[-1], strict=True)))
-        cells, weight = sums - self.weight * usual, self.weight.sum(axis=0)
-        least = (_ROUNDING * np.abs(sums).sum() / weight.sum()) ** 2
-        means = weight @ usual / weight.sum() + cells.sum(axis=1) / self.weight.sum(axis=1)
+            lines.append([values - x.lines.weight * usual[..., x.cell] for x, values in margins])
+            pairs = zip(side, lines[-1], strict=True)
+            noise.append(np.max([x.noise(self.chosen, y) for x, y in pairs], axis=0))
+        weight, regimes = self.weight.sum(axis=0), list(zip(sums, self.weight, strict=True))
+        cells = np.array([own - each * usual for own, each in regimes])
+        least = (_ROUNDING * np.abs(sums).sum(axis=(0, -1)) / weight.sum()) ** 2
+        means = usual @ weight / weight.sum() + (cells.sum(axis=-1).T / self.weight.sum(axis=1)).T
         return Residuals(usual, lines, cells, np.maximum(noise, least), means)
 
     def least_variance(self, groups: Any, noise: Floats) -> Floats:

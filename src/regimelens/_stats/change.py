@@ -38,7 +38,8 @@ class Change:
         total_variance: Of the log of the ratio of the totals.
         p_values: Per feature, adjusted for every test made alongside.
         tests: How many tests that is.
-        pairs: How many pairs of regimes are tested together.
+        pairs: How many pairs of regimes are tested together. Where they have only a part of
+            `alpha`, this and `tests` are divided by that part.
     """
 
     a: Profile
@@ -49,8 +50,8 @@ class Change:
     log_variance: Variance
     total_variance: Variance
     p_values: Floats
-    tests: int = 1
-    pairs: int = 1
+    tests: float = 1
+    pairs: float = 1
 
     @classmethod
     @np.errstate(all="ignore")
@@ -198,8 +199,10 @@ def _t_over_normal(df: int) -> Floats:
     return np.asarray(np.sqrt(df / special.chdtri(df, (np.arange(DRAWS) + 0.5) / DRAWS)))
 
 
-def compare(pairs: Sequence[tuple[Profile, Profile]], alpha: float) -> list[Change]:
-    """Test every feature of every pair, as one family of tests."""
+def compare(
+    pairs: Sequence[tuple[Profile, Profile]], alpha: float, part: float = 1
+) -> list[Change]:
+    """Test every feature of every pair, as one family that has a `part` of `alpha`."""
     changes = [Change.of(a, b, alpha) for a, b in pairs]
     if not changes:
         return []
@@ -207,6 +210,11 @@ def compare(pairs: Sequence[tuple[Profile, Profile]], alpha: float) -> list[Chan
     per_pair = np.split(adjusted, np.cumsum([len(change.p_values) for change in changes])[:-1])
     tests = max(int(np.count_nonzero(~np.isnan(adjusted))), 1)
     return [
-        replace(change, p_values=p_values, tests=tests, pairs=len(changes))
+        replace(
+            change,
+            p_values=np.minimum(p_values / part, 1),
+            tests=tests / part,
+            pairs=len(changes) / part,
+        )
         for change, p_values in zip(changes, per_pair, strict=True)
     ]

@@ -21,7 +21,7 @@ from .profile import Contrast, Profile
 from .variance import ROUNDING, Variance
 
 Kind = Literal[
-    "input", "loss", "signal", "prediction", "size", "feature", "direction", "shares", "none"
+    "input", "loss", "signal", "prediction", "size", "feature", "direction", "shares", "mix", "none"
 ]
 
 # Each kind's part of alpha. A test of the whole model is not to be drowned by those of features.

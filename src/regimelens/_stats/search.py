@@ -111,13 +111,26 @@ class Candidates:
 
     def _steps(self, residuals: Residuals) -> tuple[Floats, Floats, Floats]:
         """Each one's change, that of its other rows, and the least variance of the difference."""
-        cells, both = self.cells, []
-        for each in (residuals.cells, cells.weight, cells.weight_squared):
-            inside = self.members @ each.T
-            both.append(np.array([inside, each.sum(axis=1) - inside]))
-        sums, weight, squares = both
-        own, others = sums / weight @ [-1, 1]
-        return own, others, (squares / weight**2).sum(axis=0) @ residuals.noise
+
+        def split(by_cell: Floats) -> tuple[Floats, Floats]:
+            inside = (self.members @ by_cell.T).T
+            return inside, by_cell.sum(axis=-1, keepdims=True) - inside
+
+        means, least = [], np.zeros(())
+        for regime, (sums, noise) in enumerate(zip(residuals.cells, residuals.noise, strict=True)):
+            weights = split(self.cells.weight[regime])
+            means.append([x / w for x, w in zip(split(sums), weights, strict=True)])
+            squares = np.divide(split(self.cells.weight_squared[regime]), np.square(weights))
+            least = least + np.multiply.outer(noise, squares.sum(axis=0))
+        own, others = np.subtract(means[1], means[0])
+        return own, others, least
+
+    @np.errstate(all="ignore")
+    def best_scores(self, summands: Summand) -> Floats:
+        """For each of several stacked summands, the score of the candidate that explains most."""
+        own, others, least = self._steps(self.cells.residuals(summands))
+        scores = np.nan_to_num((own - others) ** 2 / least) - 2 * np.log(self._rivals)
+        return np.asarray(scores.max(axis=-1, initial=0))
 
     def _p_values(self, residuals: Residuals, tested: Ints, way: Floats) -> Floats:
         """Of a difference from the other rows that goes this way, adjusted for the candidates."""
@@ -185,6 +198,11 @@ class Search:
         if (key := np.packbits(remaining).tobytes()) not in self._candidates:
             self._candidates[key] = Candidates.of(self.cells.among(remaining))
         return self._candidates[key]
+
+    def promising(self, summands: Summand, most: int) -> list[int]:
+        """Those of several stacked summands that are best worth a search."""
+        scores = self.candidates(self.cells.chosen).best_scores(summands)
+        return [at for at in np.argsort(-scores, kind="stable")[:most].tolist() if scores[at] > 0]
 
     def standouts(self, summand: Summand, guard: Guard | None, alpha: float) -> Iterator[Standout]:
         """One after another, each among the rows that those before it leave."""

@@ -24,6 +24,7 @@ from .chronology import forwards as forwards
 from .chronology import has_order as has_order
 from .chronology import period_key as period_key
 from .chronology import series as series
+from .chronology import states_order as states_order
 from .chronology import usual_spacing as usual_spacing
 from .clock import DAY as DAY
 from .clock import as_number as as_number

@@ -57,6 +57,11 @@ def _only_versions(record: Record) -> bool:
     return record.has_versions and len(record.keys) == 1
 
 
+def states_order(record: Record) -> bool:
+    """Whether the labels themselves give an order, as times and numbers do."""
+    return _stated_order(record) is not None
+
+
 def are_periods(record: Record) -> bool:
     """Whether the regimes follow each other in time."""
     if len(record.labels) < 2 or record.on_same_rows:

@@ -32,6 +32,7 @@ _LABELS = {
     "signal": "Feature works less well",
     "prediction": "Predictions moved",
     "shares": "Shares changed",
+    "mix": "Mix of segments changed",
 }
 _STATUSES: dict[str, tuple[Look, str]] = {
     "alarm": ("found", "Alarm"),

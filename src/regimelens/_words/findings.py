@@ -13,6 +13,7 @@ from .._analysis import (
     FeatureChange,
     Finding,
     GotWorse,
+    MixChange,
     NothingFound,
     Obstacle,
     OnAccuracy,
@@ -27,14 +28,25 @@ from .._analysis import (
     UncertainStep,
     Untested,
 )
-from .._base import figure, level, times
+from .._base import figure, level, percent, times
 from .._stats import Change
 from .._sums import Partial
 from .accuracy import note_text, signal_text, worse_text
 from .faults import breakage_text
-from .parts import FeatureName, Number, RegimeLabel, Sentence, feature_list, joined, list_of, say
+from .parts import (
+    FeatureName,
+    Number,
+    Phrase,
+    RegimeLabel,
+    Sentence,
+    feature_list,
+    joined,
+    list_of,
+    say,
+)
 from .predictions import prediction_text
 from .sampling import TOO_COARSE, not_tested
+from .segments import condition, of_the_rows
 
 OBSTACLES = {
     Obstacle.VALUES_CUT_OFF: "the extract holds only each row's top values, and a test needs them "
@@ -58,7 +70,7 @@ _SINGLE_FITS = (
     "Each version is a single fit, and a new seed alone can do as much: to tell, give several "
     "fits of each."
 )
-_MOST_LEFT_OUT = 4
+_MOST_LEFT_OUT, _MOST_EFFECTS = 4, 3
 
 
 def title(comparison: Comparison) -> str:
@@ -80,7 +92,12 @@ def describe(finding: Finding, unit: str = "") -> Sentence:
 def detail(finding: Finding, unit: str = "") -> Sentence:
     """The same without the outcome, for a reader who sees that beside it."""
     lasting = _lasting(finding.since) if finding.since else ""
-    return joined([_facts(finding, unit), lasting, _SINGLE_FITS if finding.of_single_fits else ""])
+    where: Phrase = ""
+    if finding.segment:
+        where = say("Where {} ({}):", condition(finding.segment), of_the_rows(finding.fraction))
+    return joined(
+        [where, _facts(finding, unit), lasting, _SINGLE_FITS if finding.of_single_fits else ""]
+    )
 
 
 def _lasting(since: Since) -> Sentence:
@@ -118,6 +135,14 @@ def _facts(finding: Finding, unit: str) -> Sentence:
             return say("{} {}.", _name(finding), _turn(finding.before, finding.after, unit))
         case ShareShift():
             return _shares(finding, unit)
+        case MixChange():
+            return say(
+                "The mix of segments changed: rows where {} went from {} to {} of all. Little "
+                "changed within the segments, but over all rows: {}",
+                condition(finding.level),
+                *map(percent, (finding.before, finding.after)),
+                joined(_facts(each, unit) for each in finding.effects[:_MOST_EFFECTS]),
+            )
         case CameOrWent():
             return _came_or_went(finding, unit)
         case PartlyPresent():

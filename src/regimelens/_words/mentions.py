@@ -114,7 +114,7 @@ def _findings(review: Review) -> Iterator[Mention]:
                 yield from (Mention(name, event) for name in finding.features)
             elif finding.kind in ("shares", "prediction"):
                 yield from (Mention(name, event, "finding") for name in finding.features)
-            elif finding.kind != "loss":
+            elif finding.kind not in ("loss", "mix"):
                 yield Mention(finding.feature, event, "finding", () if is_drift else each.pair[1:])
 
 

@@ -48,6 +48,8 @@ def _design(review: Review) -> str:
         designs.append(f"Each {noun} with {names[review.baseline]}")
     elif len(names) == 2:
         designs.append(f"{names[0]} with {names[1]}")
+    elif review.with_pools:
+        designs.append("Each regime with the others pooled")
     elif review.consecutive:
         designs.append(f"Each {noun} with the next, and the first with the last")
     elif review.analysis.record.on_same_rows:

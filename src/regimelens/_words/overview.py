@@ -23,6 +23,7 @@ from .._stats import SHORTEST_SERIES
 from .caveats import assumption, caveats_of
 from .findings import describe, title
 from .questions import Answer, answers, topic_of
+from .segments import condition
 
 _MOST_FINDINGS = 3
 _MOVES_OF_LOSS = {
@@ -98,9 +99,13 @@ def _clauses(found: Sequence[Found]) -> list[str]:
         )
     elif any(each.kind == "prediction" for each in others):
         clauses.append("The predictions moved")
-    drivers = [each for each in others if each.kind not in ("loss", "signal", "prediction")]
+    drivers = [each for each in others if each.kind not in ("loss", "signal", "prediction", "mix")]
     if not all(each.minor for each in drivers):
         clauses.append("What drives the model changed")
+    if "mix" in kinds:
+        clauses.append("The mix of segments changed")
+    if clauses and len(segments := {each.segment for each in findings}) == 1:
+        clauses[-1] += "".join(f" where {condition(each)}" for each in segments if each)
     return clauses or (["Only minor features changed"] if drivers else [])
 
 
@@ -171,6 +176,8 @@ def _pairs_compared(review: Review) -> str:
     if any(each.in_series for each in review.comparisons):
         return "A step between periods counts if it is beyond the usual one, or if it lasts."
     notes = []
+    if review.with_pools:
+        notes.append("Each regime was compared with the others pooled.")
     if review.consecutive:
         notes.append("Each regime was compared with the next, and the first with the last.")
     if review.periods and review.found:

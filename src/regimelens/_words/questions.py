@@ -11,8 +11,9 @@ from .._base import option
 from .accuracy import NOT_EXAMINED
 from .events import Look
 from .findings import title
-from .parts import Phrase, say
+from .parts import Phrase, joined, list_of, say
 from .predictions import moved
+from .segments import condition
 
 _Item = TypeVar("_Item")
 
@@ -37,7 +38,8 @@ class Answer(NamedTuple):
 
 def answers(review: Review) -> list[Answer]:
     """In the order in which they are asked, of a review that has comparisons."""
-    return [_inputs(review), _accuracy(review), _predictions(review), _drivers(review)]
+    where = [_where(review)] if review.analysis.record.by else []
+    return [_inputs(review), _accuracy(review), _predictions(review), _drivers(review), *where]
 
 
 def repeats_last(items: Sequence[_Item], topic: Callable[[_Item], Hashable]) -> list[_Item]:
@@ -53,7 +55,7 @@ def topic_of(found: Found) -> Hashable:
     """What two findings share if they tell of the same change."""
     finding = found.finding
     rose = bool(np.nan_to_num(finding.after) > np.nan_to_num(finding.before))
-    return finding.kind, finding.feature, rose
+    return finding.kind, finding.feature, rose, finding.segment
 
 
 def _of_kinds(review: Review, *kinds: str) -> list[Found]:
@@ -67,6 +69,24 @@ def _through_input(review: Review, *kinds: str) -> bool:
     """Whether a broken input's line tells of one of these kinds in its place."""
     broken = _of_kinds(review, "input")
     return any(not each.finding.covers.isdisjoint(kinds) for each in broken)
+
+
+def _through_mix(review: Review, *kinds: str) -> bool:
+    return any(not each.finding.covers.isdisjoint(kinds) for each in _of_kinds(review, "mix"))
+
+
+def _where(review: Review) -> Answer:
+    question, mix = "In which rows?", _of_kinds(review, "mix")
+    segments = [x for x in dict.fromkeys(each.finding.segment for each in review.found) if x]
+    replies: list[Phrase] = ["The mix of segments changed."] if mix else []
+    if segments:
+        names = (say("where {}", condition(each)) for each in segments)
+        replies.insert(0, say("{}.", list_of(names, 4)).capitalized())
+    if replies:
+        return Answer(question, "found", joined(replies), mix)
+    if not any(each.in_segments for each in review.comparisons):
+        return Answer(question, "untested", "Could not tell: the segments are too small to test.")
+    return Answer(question, "nothing", "No segment that is large enough to test stands out.")
 
 
 def _inputs(review: Review) -> Answer:
@@ -86,6 +106,8 @@ def _accuracy(review: Review) -> Answer:
     if found := _of_kinds(review, "loss", "signal"):
         unjudged = [each for each in notes if not each.finding.tested]
         return Answer(question, "found", "Less than it was.", found, unjudged[:1])
+    if _through_mix(review, "loss"):
+        return Answer(question, "found", "Less than it was, through the mix of segments.")
     if not all(each.finding.tested for each in notes):
         return Answer(question, "untested", "Could not tell.", notes=notes)
     return Answer(question, "nothing", "It was not found to be worse.", notes=notes)
@@ -97,6 +119,8 @@ def _predictions(review: Review) -> Answer:
         return Answer(question, "found", "Yes.", found)
     if _through_input(review, "prediction"):
         return Answer(question, "found", "Yes, through the broken input.")
+    if _through_mix(review, "prediction"):
+        return Answer(question, "found", "Yes, through the mix of segments.")
     if "bridge" not in review.analysis.further_tables:
         return Answer(question, "plain", "Not examined: these values do not add up to them.")
     if review.unsure_move:
@@ -117,6 +141,12 @@ def _drivers(review: Review) -> Answer:
         return Answer(question, "found", reply, found, untested)
     if _through_input(review, *kinds):
         return Answer(question, "found", "Only through the broken input.", notes=untested)
+    if _through_mix(review, *kinds):
+        return Answer(question, "found", "Only through the mix of segments.", notes=untested)
+    if any(
+        not each.finding.covers.isdisjoint(kinds) for each in review.found if each.finding.segment
+    ):
+        return Answer(question, "found", "Only as told above.", notes=untested)
     unjudged = [
         Found(each, line)
         for each in review.comparisons

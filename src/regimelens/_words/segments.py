@@ -66,8 +66,8 @@ def part_text(part: Part, location: Location, link: Link, unit: str) -> Sentence
         return say("Because the mix of the segments changed, {} {}.", what, moved)
     if part.kind == "untested":
         return say(
-            "Could not tell where {} changed: a segment takes {} rows in each regime, spread over "
-            "several times or clusters, and as many beside it.",
+            "Could not tell where {} changed: the segments are too small, or mostly new. Each "
+            "takes {} rows in both regimes, spread over several times or clusters.",
             *(what, str(FEWEST_ROWS)),
         )
     where = "In the other rows" if location.segments else "Across the segments"

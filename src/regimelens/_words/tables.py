@@ -31,7 +31,7 @@ def findings_table(comparisons: Sequence[Comparison], unit: str = "") -> pl.Data
         (
             *(*comparison.pair, x.kind, x.feature, x.before, x.after, x.change, x.low, x.high),
             *(x.p_value, str(describe(x, unit)), x.tested),
-            *(x.since.position if x.since else None, x.minor),
+            *(x.since.position if x.since else None, x.minor, segment_name(x.segment)),
         )
         for comparison in comparisons
         for x in comparison.findings
@@ -46,7 +46,7 @@ def locate_table(review: Review, of: Any = "prediction") -> pl.DataFrame:
             *(*location.pair, segment_name(x.segment), x.fraction, x.change, x.low, x.high),
             *(x.contribution, str(part_text(x, location, review.link, review.unit)), x.kind),
         )
-        for location in locations(review.analysis, review.pairs, of, review.confidence)
+        for location in locations(review.compared, review.pairs, of, review.confidence)
         for x in location.parts
     ]
     return stack(LOCATE, lines)

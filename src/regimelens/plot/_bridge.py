@@ -59,7 +59,7 @@ def review_of_one_pair(
 
 def bridge_of(review: Review, pair: Pair, top: int) -> go.Figure:
     """The figure of `bridge`."""
-    analysis, alpha = review.analysis, 1 - review.confidence
+    analysis, alpha = review.compared, 1 - review.confidence
     if (found := bridge_between(analysis, pair)) is None:
         raise RegimelensError(
             "These values do not give the two mean predictions. That takes all of each row's "

@@ -11,6 +11,7 @@ from ._labels import pixels as pixels
 from ._monitor import chart as chart
 from ._performance import losses as losses
 from ._ranks import paths as paths
+from ._segments import segments_of as segments_of
 from ._selection import Shown as Shown
 from ._selection import doubtful as doubtful
 from ._split import parts as parts

@@ -46,12 +46,12 @@ def segments(
         ('segment = UK (33.3%)', 'All other rows (66.7%)')
     """
     review, pair = review_of_one_pair(summary, baseline, regime, confidence)
-    return segments_of(review, pair, Subject.named(of, review.analysis), top)
+    return segments_of(review, pair, Subject.named(of, review.compared), top)
 
 
 def segments_of(review: Review, pair: Pair, subject: Subject, top: int) -> go.Figure:
     """The figure of `segments`."""
-    locator, alpha, link = Locator(review.analysis, pair), 1 - review.confidence, review.link
+    locator, alpha, link = Locator(review.compared, pair), 1 - review.confidence, review.link
     location = locator.locate(subject, alpha)
     rest = location.parts[len(location.segments)]
     if not location.is_known:
@@ -74,7 +74,7 @@ def segments_of(review: Review, pair: Pair, subject: Subject, top: int) -> go.Fi
     ]
     factor = 100 if location.quantity == "probability" else 1
     changes, lows, highs = factor * np.array([[x.change, x.low, x.high] for x in parts]).T
-    first, last = (shortened(review.analysis.names, theme.REGIME_ROOM)[at] for at in pair)
+    first, last = (shortened(review.compared.names, theme.REGIME_ROOM)[at] for at in pair)
     which = "levels of the other rows" if location.segments else "levels"
     notes = [
         left_to_right(f"{first} → {last}."),
