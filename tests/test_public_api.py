@@ -59,6 +59,8 @@ def columns():
     days = rl.summarize(rows.select("day", "a", shap_a="a"), regime="day")
     yield f"columns of Summary.alarms: {' '.join(days.alarms(55).columns)}"
     yield f"columns of Summary.inputs: {' '.join(days.inputs().columns)}"
+    split = rl.summarize(rows.select("r", "a", "day"), regime="r", by="day")
+    yield f"columns of Summary.locate: {' '.join(split.locate().columns)}"
     model = LinearRegression().fit(rows.select("a"), rows["a"])
     why = rl.diagnose(
         rows.select("r", "t", "a"), regime="r", baseline="calm", time="t", model=model

@@ -64,6 +64,12 @@ def test_a_broken_input_is_one_alarm_in_its_segment_or_everywhere(broken):
     assert alarms(changed(True, broken, X * 0)) == [("input", "x", None)]
 
 
+def test_a_brief_gap_in_a_small_segment_is_no_alarm_until_it_lasts():
+    gap = (AREA == "d") & (pl.col("noise") > 0.7)
+    assert alarms(changed(gap & (DAY == FIRST + 60), pl.col("x") * None)) == []
+    assert alarms(changed(gap, pl.col("x") * None)) == [("input", "x", "area = d")]
+
+
 def test_a_change_that_is_everywhere_is_one_alarm():
     assert alarms(changed(True, X * 2), ["office", "area"]) == [("feature", "x", None)]
 
@@ -100,7 +106,7 @@ def test_a_new_level_is_said_to_be_untested():
     frame = pl.concat([frame, rows().filter(BEGUN, area="d")])
     last = summarize(frame).monitor(REFERENCE).row(-1, named=True)
     assert last["status"] == "ok"
-    assert "Not tested on its own (too few rows, now or before): area is `d2`" in last["text"]
+    assert "too new or too unsteady): area is `d2`" in last["text"]
 
 
 def test_no_line_depends_on_a_later_period():

@@ -59,9 +59,9 @@ def test_a_broken_input_in_one_segment(broken):
 
 def test_a_change_of_mix_is_told_as_such_and_still_fails():
     frame = rows().with_columns(X + 3 * WEB.fill_null(False))
-    summary = summarize(frame.filter(~(LATER & WEB & (pl.col("noise") > -1))))
+    summary = summarize(frame.filter(~(LATER & WEB.fill_null(False) & (pl.col("noise") > -1))))
     ((kind, before, after),) = found(summary, "kind", "before", "after")
-    assert (kind, before, after) == ("mix", pytest.approx(1 / 3, 0.05), pytest.approx(0.07, 0.1))
+    assert (kind, before, after) == ("mix", pytest.approx(1 / 3, 0.05), pytest.approx(0.074, 0.1))
     assert not summary.check("old", on="prediction").passed
     assert "Did its predictions move? Yes, through the mix of segments." in repr(summary)
 

@@ -66,6 +66,8 @@ REASONS = [
     (broken(ComeAlive(0)), "`x` has come alive since May: in the reference it was always 0."),
     (broken(OutOfRange(Range(1, 9), Range(1, 900))), "from 1 to 900, against 1 to 9 in the"),
     (broken(TurnedToText()), "Through it, the average prediction rose by 0.500."),
+    (facts.Stopped(1200), "No rows have arrived since May, against 1,200 in a typical period"),
+    (facts.UnprovenInSegment(), "All rows together are within the limits."),
     (facts.AllZero(), "Every SHAP value is zero"),
     (facts.AllGone(), "whether they were renamed"),
     (facts.Lost(["x", "y"], partly=True), "`x`, `y` drove the model in the reference, and are no"),

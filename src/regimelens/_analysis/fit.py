@@ -86,14 +86,20 @@ class Fit:
         horizon: int,
         alpha: float,
         min_ratio: float,
+        all_inputs: Inputs | None = None,
     ) -> Self:
-        """Fit the reference. `whole` has a line for each regime of the analysis."""
+        """Fit the reference. `whole` has a line for each regime of the analysis.
+
+        If the rows are a segment's, `all_inputs` are the usual inputs of all rows.
+        """
         regimes, reference, observed, cycles, levels = _without_wild(whole, timeline, min_ratio)
         alphas = {name: alpha * part for name, part in _ALPHA_PARTS.items()}
         inputs, year = analysis.inputs.take(regimes), timeline.periods_a_year
         mattered = matters(np.nansum(observed.importance[:reference], axis=0))
         counts = mattered | matters(observed.importance)
         watch = InputWatch.of(inputs, counts, reference, horizon, year, alphas["input"])
+        if all_inputs is not None:
+            watch = watch.of_a_segment(inputs, all_inputs)
         repaired = _ends(watch.broken[reference:])
 
         def chart(series: Levels | Family, name: str, ended: Ints) -> Chart:

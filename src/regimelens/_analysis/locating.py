@@ -42,7 +42,10 @@ PartKind = Literal["segment", "everywhere", "mix", "none", "untested"]
 
 
 class Subject(NamedTuple):
-    """The mean whose change is located: "prediction", "loss", or a feature's "importance"."""
+    """The mean whose change is located: "prediction", "loss", or a feature's "importance".
+
+    Findings also search a feature's "direction" and its "input".
+    """
 
     kind: str
     feature: str | None = None

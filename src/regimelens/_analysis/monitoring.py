@@ -11,7 +11,7 @@ import polars as pl
 
 from .._base import MAX_HORIZON, RegimelensError, check_limit
 from .._engines import LABEL_COLUMNS
-from .._stats import Floats, Observed, steps_in_reference, unproven
+from .._stats import Floats, Inputs, Observed, steps_in_reference, unproven
 from .._sums import About
 from .accuracy_alarms import ACCURACY_PART, AccuracyWatch
 from .alarms import Alarms
@@ -52,6 +52,7 @@ class Monitor:
 
     Attributes:
         of_level: If the rows are those of one level of `by`, its part of the error rate.
+        all_inputs: And then the usual inputs of all rows.
     """
 
     analysis: Analysis
@@ -60,6 +61,7 @@ class Monitor:
     min_ratio: float
     confidence: float
     of_level: float | None = None
+    all_inputs: Inputs | None = None
 
     @classmethod
     def of(
@@ -140,6 +142,7 @@ class Monitor:
             horizon=self.horizon,
             alpha=self._alpha * (1 - ACCURACY_PART if self._accuracy else 1),
             min_ratio=self.min_ratio,
+            all_inputs=self.all_inputs,
         )
 
     @cached_property

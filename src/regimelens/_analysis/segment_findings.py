@@ -95,9 +95,11 @@ class _Segments:
             for finding in findings:
                 if not finding.is_change or isinstance(finding, CameOrWent | PartlyPresent):
                     continue
+                if (of_search := suspect.p_value(finding)) is None:
+                    continue
                 own, others = (self._moves.of(finding, pair, x) for x in (cells, ~cells))
                 if own.weight and others.weight and is_under_half(others.size, own.size):
-                    p_value = np.fmax(finding.p_value, suspect.p_value / _SEGMENTS_PART)
+                    p_value = np.fmax(finding.p_value, of_search / _SEGMENTS_PART)
                     fraction = own.weight / (own.weight + others.weight)
                     named = replace(
                         finding, segment=suspect.segment, fraction=fraction, p_value=p_value

@@ -4,15 +4,26 @@ Between two regimes, they are those that the search of `locate` names for some m
 series only a segment's own periods tell what is ordinary, so there they are the levels.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from .._stats import FEWEST_ROWS, MOST_SEGMENTS, Floats, Inputs, Moments, column, parting, soft_log
+from .._stats import (
+    FEWEST_ROWS,
+    MOST_SEGMENTS,
+    Floats,
+    Inputs,
+    Moments,
+    Search,
+    column,
+    parting,
+    soft_log,
+)
 from .analysis import Analysis, Pair
+from .findings import Finding
 from .locating import Locator, Searched, Subject
 from .segments import Segment, segmentation_of
 
@@ -31,50 +42,61 @@ class Suspect(NamedTuple):
         segment: Which it is.
         pairs: Those pairs.
         part: The part of the segments' error rate that its findings may use.
-        p_value: Of the search that named it, adjusted for all searches; NaN if none did.
+        named_for: If searches named it, their subjects, each with its p-value among all searches.
     """
 
     segment: Segment
     pairs: Sequence[Pair]
     part: float
-    p_value: float = np.nan
+    named_for: Mapping[Subject, float] | None = None
+
+    def p_value(self, finding: Finding) -> float | None:
+        """That of the search which bears a finding out. None if none does, and NaN if none need."""
+        if self.named_for is None:
+            return np.nan
+        own = [p for subject, p in self.named_for.items() if _is_about(subject, finding)]
+        return float(np.fmin.reduce(own)) if own else None
+
+
+def _is_about(subject: Subject, finding: Finding) -> bool:
+    if finding.kind in ("loss", "size"):
+        return subject.kind == ("loss" if finding.kind == "loss" else "importance")
+    if subject.kind == "input":
+        return finding.kind == "input" and subject.feature == finding.feature
+    return subject.kind in finding.kinds - {"direction"} or subject.feature in finding.features
 
 
 def suspects_between(locator: Locator, alpha: float, pairs: int) -> list[Suspect]:
     """Those of one pair of so many. `alpha` is for the searches of all of them together."""
-    found: dict[Segment, float] = dict.fromkeys(_stuck_levels(locator), np.nan)
-    for family, searched, count in _searches(locator):
-        share = _PARTS[family] / count / pairs
+    found: dict[Segment, dict[Subject, float]] = {}
+    for segment, feature in _stuck_levels(locator):
+        found.setdefault(segment, {})[Subject("input", feature)] = np.nan
+    for subject, searched, count in _searches(locator):
+        share = _PARTS[subject.kind] / count / pairs
         for each in islice(searched.standouts(alpha * share), MOST_SEGMENTS):
-            segment = locator.segment(each)
-            found[segment] = np.fmin(found.get(segment, np.nan), each.p_value / share)
-    return [Suspect(segment, [locator.pair], 1 / pairs, p) for segment, p in found.items()]
+            found.setdefault(locator.segment(each), {})[subject] = each.p_value / share
+    return [Suspect(segment, [locator.pair], 1 / pairs, own) for segment, own in found.items()]
 
 
-def _searches(locator: Locator) -> Iterator[tuple[str, Searched, int]]:
-    """Each mean that is worth a search, with its family and the size of that."""
-    analysis = locator.analysis
-    subjects = [Subject("prediction"), *([Subject("loss")] if analysis.record.has_outcomes else [])]
-    for subject in subjects:
-        if searched := locator.searched(subject):
-            yield subject.kind, searched, 1
-    count, search = len(analysis.features), locator.search
+def _searches(locator: Locator) -> Iterator[tuple[Subject, Searched, int]]:
+    """Each mean that is worth a search, and the size of its family."""
+    analysis, search, features = locator.analysis, locator.search, locator.analysis.features
+    for kind in ("prediction", "loss") if analysis.record.has_outcomes else ("prediction",):
+        if searched := locator.searched(Subject(kind)):
+            yield Subject(kind), searched, 1
     for j in search.promising(locator.summand(lambda x: x.absolute.T), _MOST_SEARCHED):
-        if searched := locator.searched(Subject("importance", analysis.features[j])):
-            yield "importance", searched, count
-    families = (
-        {"direction": (search, lambda lines: lines.signed.T)} if analysis.record.signed else {}
-    )
-    if (
-        analysis.has_inputs
-        and np.isfinite(analysis.inputs.missing[list(locator.pair)].sum(0)).any()
-    ):
+        if searched := locator.searched(subject := Subject("importance", features[j])):
+            yield subject, searched, len(features)
+    families: dict[str, tuple[Search, Callable[[Moments], Floats]]] = {}
+    if analysis.record.signed:
+        families["direction"] = search, lambda lines: lines.signed.T
+    if analysis.has_inputs and np.isfinite(np.add(*analysis.inputs.missing[[*locator.pair]])).any():
         families["input"] = locator.search_among(_of_inputs), _sums_of_inputs
-    for family, (search, sums) in families.items():
+    for kind, (search, sums) in families.items():
         summands = locator.summand(sums)
-        for j in search.promising(summands, _MOST_SEARCHED):
-            own = [[lines[j] for lines in side] for side in summands]
-            yield family, Searched(search, own), len(summands[0][0])
+        for at in search.promising(summands, _MOST_SEARCHED):
+            own = Searched(search, [[lines[at] for lines in side] for side in summands])
+            yield Subject(kind, features[at % len(features)]), own, len(summands[0][0])
 
 
 def _of_inputs(lines: Moments) -> Moments:
@@ -98,7 +120,7 @@ def _by_level(analysis: Analysis, lines: Moments) -> Iterator[tuple[Segment, Mom
             yield Segment.of(by, [(place, level)]), totals.take(totals.cell == level)
 
 
-def _stuck_levels(locator: Locator) -> Iterator[Segment]:
+def _stuck_levels(locator: Locator) -> Iterator[tuple[Segment, str]]:
     """An input that is stuck at its mean moves no mean, so its level is found by its range."""
     analysis = locator.analysis
     if not analysis.has_inputs:
@@ -109,8 +131,9 @@ def _stuck_levels(locator: Locator) -> Iterator[Segment]:
     for segment, both in _by_level(analysis, lines):
         if len(both.rows) == 2 and both.rows.min() >= FEWEST_ROWS:
             before, after = both.of("input_least") == both.of("input_greatest")
-            if np.any(varies & (before != after)):
-                yield segment
+            yield from (
+                (segment, x) for x in compress(analysis.features, varies & (before != after))
+            )
 
 
 def suspects_in_series(analysis: Analysis, pairs: Sequence[Pair], part: float) -> list[Suspect]:

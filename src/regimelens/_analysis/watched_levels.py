@@ -161,7 +161,11 @@ def _monitor_of(whole: "Monitor", cells: np.ndarray, part: float) -> "Monitor | 
     labels = whole.analysis.labels
     regimes = [None if at is None else position(labels[at]) for at in whole.timeline.regimes]
     timeline = replace(whole.timeline, regimes=regimes)
-    monitor = replace(whole, analysis=Analysis(record), timeline=timeline, of_level=part)
+    assert whole.fit is not None
+    usual = whole.fit.watch.usual.take([*map(whole.analysis.features.index, record.features)])
+    monitor = replace(
+        whole, analysis=Analysis(record), timeline=timeline, of_level=part, all_inputs=usual
+    )
     # Too few of its periods may have weight, or values other than zero.
     with suppress(RegimelensError):
         return monitor if monitor.fit else None

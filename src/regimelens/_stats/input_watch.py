@@ -4,7 +4,7 @@ Each check has a limit beyond the reference's own extremes, so an input that is 
 often constant, is allowed to be. An ordinary shift passes all of them, and is left to the charts.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -35,6 +35,8 @@ _OUTAGE_TIMES = 4
 # How unlikely, as minus a logarithm, the rows of one period must make a fraction.
 _SURPRISE = 9.0
 _FEWEST_ROWS = 5
+# In a segment, so many of the rows must be missing for an alarm that has not lasted yet.
+_OF_A_SEGMENT = 0.5
 # An input that only grows may leave its range by so many times the width of that.
 _WIDTHS_OF_GROWTH = 3
 # With a mean this few standard deviations above 0 and no value below, an input cannot be negative.
@@ -77,6 +79,20 @@ class InputWatch:
         periods = {kind: lasted * (judged & matters) for kind, lasted in found.items()}
         periods["alive"] = checks.come_alive(judged & matters, month=max(year // 12, 1))
         return cls(usual, periods, tested)
+
+    def of_a_segment(self, inputs: Inputs, whole: Inputs) -> Self:
+        """Only the faults that say something of a part of the rows, whose usual ones are `whole`.
+
+        An hour's outage fills much of a small segment's day, and a value that is new to a segment
+        may be common in the others.
+        """
+        periods = dict(self.periods)
+        kinds: list[FaultKind] = ["missing", "unseen"]
+        for kind in kinds:
+            is_grave = (getattr(inputs, kind) >= _OF_A_SEGMENT) | (periods[kind] >= IN_A_ROW)
+            periods[kind] = periods[kind] * is_grave
+        is_outside = (inputs.least < whole.least) | (inputs.greatest > whole.greatest)
+        return replace(self, periods=periods | {"range": periods["range"] * is_outside})
 
     def faults(self, line: int) -> dict[int, tuple[FaultKind, int]]:
         """The features that are broken on a line, each with its first fault and since when."""

@@ -102,7 +102,9 @@ def remarks_on(judgement: Judgement) -> list[Phrase]:
         phrases.append(say("Inputs not checked (not summed here or in the reference): {}.", names))
     if quiet := [x for x in judgement.untested_segments if x not in dict(judgement.unproven)]:
         names = list_of(map(condition, quiet), 4)
-        phrases.append(say("Not tested on its own (too few rows, now or before): {}.", names))
+        phrases.append(
+            say("Not tested on its own (too small, too new or too unsteady): {}.", names)
+        )
     if judgement.pending:
         phrases.append(pending_text(judgement.pending))
     phrases += _news(judgement.news)
