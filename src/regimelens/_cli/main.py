@@ -11,6 +11,7 @@ import click
 from .._base import require_polars
 from . import options
 from .console import result_alone
+from .help import Commands
 from .process import exit_code
 
 _MODULES = {"monitor": ".monitor"} | dict.fromkeys(
@@ -18,7 +19,11 @@ _MODULES = {"monitor": ".monitor"} | dict.fromkeys(
 )
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Start with `regimelens demo`. Each command's --help ends with an example.",
+)
 @click.version_option(package_name="regimelens")
 def main() -> None:
     """What drives a model in each regime, did that change, and how sure is that?
@@ -110,7 +115,7 @@ _command(
         multiple=True,
         help="Fail only on some kinds of finding, such as input,size,feature. Default: any.",
     ),
-    click.option("--latest", is_flag=True, help="Judge only the last regime."),
+    click.option("--latest", is_flag=True, help="Judge only the last period, by time or label."),
     click.option("--strict", is_flag=True, help="Fail too unless the verdict is surely unchanged."),
     options.allow_untested,
     click.option(
