@@ -7,7 +7,7 @@ EXTRAS := ".[excel,ibis,pandas,ruptures,shap,spark,sqlalchemy]"
 NEWEST := $(VENV)/newest
 INSTALL_NEWEST := $(NEWEST)/bin/python -m pip install --quiet --constraint constraints-newest.txt
 
-.PHONY: demo test test-newest lint bench calibrate
+.PHONY: demo test test-newest lint docs bench calibrate
 
 demo: $(VENV)/has-base
 	$(BIN)/regimelens demo
@@ -25,6 +25,9 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python .ci/shape.py
+
+docs: $(VENV)/has-docs
+	$(BIN)/mkdocs build --strict
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -52,6 +55,11 @@ $(NEWEST)/has-models: pyproject.toml constraints-newest.txt
 	.ci/newest-venv $(abspath $(NEWEST))
 	$(INSTALL_NEWEST) --upgrade pip
 	$(INSTALL_NEWEST) --editable ".[pandas,shap]" --group models
+	touch $@
+
+# The site needs none of the extras.
+$(VENV)/has-docs: $(VENV)/has-base
+	$(INSTALL) --group docs
 	touch $@
 
 $(VENV)/has-%: $(VENV)/has-base

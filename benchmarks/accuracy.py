@@ -1,7 +1,7 @@
 """How often the findings on predictions and accuracy are false, missed or misnamed.
 
 Everything goes through the public API. `python -m benchmarks.accuracy [RUNS]` prints the tables of
-docs/accuracy.md.
+docs/error-rates.md.
 """
 
 import sys

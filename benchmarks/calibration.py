@@ -1,7 +1,7 @@
 """How often the intervals cover and the tests cry wolf, on data whose truth is known.
 
 Everything goes through the public API. `python -m benchmarks.calibration [RUNS]` prints the tables
-of docs/methods.md.
+of docs/error-rates.md.
 """
 
 import os

@@ -1,7 +1,7 @@
 """How often findings are false, missed or misnamed, on data whose truth is known.
 
 Everything goes through the public API. `python -m benchmarks.findings [RUNS]` prints the tables of
-docs/methods.md.
+docs/error-rates.md.
 """
 
 import sys

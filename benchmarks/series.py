@@ -1,7 +1,7 @@
 """How findings fare on time series whose truth is known.
 
 Everything goes through the public API. `python -m benchmarks.series [RUNS]` prints the tables of
-docs/methods.md.
+docs/error-rates.md.
 """
 
 import sys

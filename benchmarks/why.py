@@ -1,7 +1,7 @@
 """How often a diagnosis names the true cause, and what it costs.
 
-`python -m benchmarks.why [RUNS]` prints the rates of
-docs/why.md, and `python -m benchmarks why` its speed and memory.
+`python -m benchmarks.why [RUNS]` prints the rates of docs/error-rates.md, and
+`python -m benchmarks why` its speed and memory.
 """
 
 import sys

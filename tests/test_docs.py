@@ -1,7 +1,8 @@
 """The manual's examples run, and print what it says they print.
 
 A page's `python`, `pycon` and `console` blocks run in order, in a folder that holds the demo
-extract as shap.parquet, its inputs as flights.parquet and its model as flights_model.txt.
+extract as shap.parquet, its inputs as flights.parquet and its model as flights_model.txt. The
+tutorial's folder is empty. tests/sql/test_macros.py runs the `sql` block.
 """
 
 import doctest
@@ -10,7 +11,6 @@ import shlex
 import shutil
 from pathlib import Path
 
-import click
 import pytest
 from click.testing import CliRunner
 
@@ -46,9 +46,10 @@ def run_commands(text):
 )
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(DEMO, "shap.parquet")
-    shutil.copy(DEMO_INPUTS, "flights.parquet")
-    shutil.copy(DEMO_MODEL, "flights_model.txt")
+    if page.name != "tutorial.md":
+        shutil.copy(DEMO, "shap.parquet")
+        shutil.copy(DEMO_INPUTS, "flights.parquet")
+        shutil.copy(DEMO_MODEL, "flights_model.txt")
     names = {}
     for language, text in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
@@ -72,14 +73,19 @@ def test_links_lead_somewhere():
                 assert anchor in slugs, (page.name, target, anchor)
 
 
-def test_the_command_reference_has_every_command_and_flag():
-    reference = (ROOT / "docs/command-line.md").read_text("utf-8")
-    for name, command in main.commands.items():
-        flags = [
-            max(option.opts, key=len)
-            for option in command.params
-            if isinstance(option, click.Option)
-        ]
-        assert [
-            word for word in (f"`{name}", *flags) if not re.search(rf"{word}(?![\w-])", reference)
-        ] == []
+def test_no_command_stands_in_a_block_that_is_not_run():
+    for page in PAGES:
+        assert not re.search(r"^regimelens [a-z]+ .*--", page.read_text("utf-8"), re.MULTILINE), (
+            page
+        )
+
+
+def test_each_page_is_one_step_from_the_readme():
+    readme, *others = PAGES
+    assert [
+        page.name for page in others if f"(docs/{page.name})" not in readme.read_text("utf-8")
+    ] == []
+
+
+def test_the_manual_is_short():
+    assert sum(len(page.read_text("utf-8").split()) for page in PAGES) <= 20_000

@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -96,12 +95,6 @@ def public_api():
 
 def test_the_public_api_is_as_pinned():
     assert public_api() == PINNED.read_text("utf-8").splitlines()
-
-
-def test_the_reference_lists_every_public_name():
-    reference = (PINNED.parents[1] / "docs/api.md").read_text("utf-8")
-    public = [re.match(r"[\w.]+", line)[0].split(".")[-1] for line in names(rl, "rl")]
-    assert [name for name in public if not re.search(rf"[`.]{name}[`(]", reference)] == []
 
 
 def test_importing_the_package_or_asking_for_help_loads_no_engine():

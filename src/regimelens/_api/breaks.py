@@ -34,6 +34,8 @@ def detect_breaks(
     placed to within one block. P-values that compare periods found this way are optimistic.
     Confirm them on other data.
 
+    It looks at the total importance and that of the 200 leading features.
+
     Args:
         data: SHAP values, as for `summarize`.
         time: Dates, timestamps or numbers: a column, or one per row.

@@ -69,7 +69,12 @@ class Check:
         return int(self._outcome["exit_code"])
 
     def to_dict(self) -> dict[str, Any]:
-        """All of it, as the command writes it in JSON."""
+        """All of it, as the command writes it in JSON.
+
+        For a history that is the deciding period's line, with `passed`, `exit_code`, the labels
+        `added`, the `alarms_in_added`, the `open_alarms`, the five `recent` lines and the
+        `warnings` about the reference.
+        """
         return deepcopy(self._outcome)
 
     def to_frame(self) -> Any:

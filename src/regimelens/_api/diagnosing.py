@@ -71,6 +71,13 @@ def diagnose(
     The rows stay in their engine. A sample of each regime places the bins, and one group-by then
     sums all rows. The arguments not listed here are those of `summarize`.
 
+    A regime of up to 8,000 rows is sampled whole, and a larger one to between 4,000 and 8,000;
+    fewer when regimes times inputs pass 2,500. The quantiles in the sentences are the sample's.
+    Spark numbers rows by partition, so its sample differs from other engines'.
+
+    "As if in other units" says that all deciles fit one factor of 3 or more (1.5 if they fit
+    closely, 9 for an input centred on zero), or the conversion of Celsius and Fahrenheit.
+
     Args:
         data: A frame that holds each input beside its SHAP values, as `with_shap` gives; an
             Explanation with its data; or, with `model`, a frame of inputs.

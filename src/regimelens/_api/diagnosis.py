@@ -56,6 +56,13 @@ class Diagnosis:
         counting differently. `cause` is "inputs", "effect", "both", "reversed" or "unclear". Where
         two regimes share too little of an input's range, it warns and gives no intervals.
 
+        Each of the three has `_low` and `_high`. A part counts if its interval leaves out zero and
+        it is a tenth of both parts together. "inputs" or "effect" says that the larger part counts,
+        and "both" that both do; they may cancel. "reversed" says that the two curves of signed
+        means have a correlation below −0.5, or lie on opposite sides of zero, beyond chance.
+        "unclear" does not say that nothing changed. The sentences tell of a part that is 15% of the
+        feature's importance, or 5% and beyond chance among all the features.
+
         Examples:
             >>> import numpy as np, polars as pl, regimelens as rl
             >>> x = np.random.default_rng(0).normal(size=4000) + np.repeat([0, 1], 2000)
@@ -80,6 +87,8 @@ class Diagnosis:
 
         These are exact Shapley values over the six inputs that moved most and all the others as
         one, on 500 pairs of rows. A feature's contributions add up to its change.
+
+        They are null if that change lies in rows so rare that no pair holds one.
 
         Raises:
             RegimelensError: `diagnose` was given no model.

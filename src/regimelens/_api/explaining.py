@@ -32,6 +32,11 @@ def with_shap(
     `about`, says how the values were made, so that stacked frames which cannot be compared are
     refused.
 
+    On DuckDB the model gets 2,048 rows at a time, which needs the `pandas` extra. On Spark it runs
+    on the executors, which need regimelens, the model's library and `NUMBA_NUM_THREADS=1`. Batches
+    of a lazy frame are Polars frames, or in the library of the `background` if that is a frame. Of
+    a lazy background, up to 100,000 seeded rows are used.
+
     Args:
         frame: A pandas, Polars, PyArrow, DuckDB or Spark frame with the model's inputs.
         model: As for `explain`, like `groups` and `output`.

@@ -113,6 +113,10 @@ class History:
         An alarm fails, and a period that could not be judged does not pass. The arguments not
         listed here are those of `Summary.monitor`.
 
+        The newest period is the last that has half the median rows of the last 28, together with
+        any thinner ones after it, so a stray date cannot hide an alarm. Periods far ahead of those
+        just added do not count: beyond a gap of over seven, and longer than they are.
+
         Args:
             reference: The ordinary periods: (first label, last label), or a count from the first.
             added: What this run gave to `add`. The worst of its new periods decides, also when the

@@ -1,7 +1,28 @@
-"""What the files of a history hold. docs/monitoring.md describes it; users keep it for years.
+"""What the files of a history hold. Users keep it for years; see docs/summary-format.md.
 
 The totals of all periods are in one file, which is all that a night must read. The blocks are in
 files of a few periods each. A period never moves to another file, so no line is ever in two.
+
+The index's metadata `regimelens_history` is JSON:
+
+- `version`; `regimelens_sha256`, the index's checksum, taken with zeros in its own place; and
+  `write`, random text that tells this write from all others.
+- `files`: each other file's SHA-256 and size. Once every period is removed it is empty, and the
+  keys below are absent.
+- `periods`: the labels in each file of blocks. `n_blocks`: each label's number of blocks in the
+  margin that has most.
+- `totals`: the `regime_keys`, `weighted`, `signed` and `n_dropped` of the whole history; its
+  `margins`, each a basis and a column; and each period's `about`, in the order of the totals.
+- `batches`: each label's additions, with the `rows`, `dropped` rows, `sum_abs` and `mixed_sums` by
+  which they are known again; the number of the `run`, and whether it `is_past`; their `outcomes`,
+  and the run that last `updated` those; and if known the `first` and `last` time and the time
+  `zone`. `superseded`: likewise, the additions that a replacement may hold.
+
+`totals.arrow` has a line for each period and feature, in that order, with the sums of a stored
+summary that has one block a period. `first_time` and `last_time` are the first times of the period
+and of its last slice. `present` is false where the period lacks the feature, and those sums mean
+nothing. All files of blocks have the same columns, so the write that first brings a further sum
+rewrites them all. Version 1 has no checksum, and is checked by its totals.
 """
 
 from collections.abc import Collection, Mapping, Sequence

@@ -75,6 +75,17 @@ class Summary:
     def importance(self, confidence: float = 0.95, simultaneous: bool = False) -> Any:
         """Importance, share and rank of each feature in each regime, with intervals.
 
+        - `importance`: the mean absolute SHAP value. It and `share`, its part of the regime's
+          total, have `_low` and `_high`.
+        - `rank`, `rank_best`, `rank_worst`: the rank seen, and those that cannot be ruled out.
+        - `signed_mean`, `std`: of the signed values. If the mean is nearly as large as
+          `importance`, the regime merely lies far from the background.
+        - `n_effective`: how many independent rows would be as precise; at most the number of rows.
+        - `reliable`: false if the interval rests on too few independent stretches or non-zero
+          values. Many rows do not rule that out.
+        - `coverage`, `importance_min`, `importance_max`: only for a top-k extract. A value that was
+          cut is at most the row's smallest reported one, which gives the bounds.
+
         Args:
             confidence: The level of the intervals and rank sets.
             simultaneous: Make a regime's rank sets hold all at once, not each on its own.
@@ -88,6 +99,10 @@ class Summary:
         and the other four are of the numbers that are not missing; `std` divides by n. All rows
         count, also if only a `sample` was explained.
         What is not known, or does not apply, is null.
+
+        `unseen` needs a model that lists its labels, as LightGBM, XGBoost and scikit-learn's
+        encoders do; LightGBM does not list very rare codes. With weights, all but `min` and `max`
+        are weighted. A regime that pools rows with and without these sums has nulls.
 
         Examples:
             >>> import polars as pl, regimelens as rl
@@ -103,6 +118,9 @@ class Summary:
         `loss` follows the scale: log loss for log-odds, Poisson deviance for "log", and else the
         squared error. `bias` is `mean_prediction` less `mean_outcome`.
 
+        Both have `_low` and `_high`. `mean_absolute_error` is that of the prediction. `n_outcomes`
+        counts the rows, scaled up if only a `sample` was explained.
+
         Examples:
             >>> import polars as pl, regimelens as rl
             >>> rows = pl.DataFrame({"r": "a", "shap_x": [-1.0, 1.0, 3.0], "y": [8, 11, None]})
@@ -116,6 +134,9 @@ class Summary:
         """How far the outcomes follow each feature's SHAP values, with the others held fixed.
 
         At 1 the model weighs the feature rightly, at 0 it is useless, and below that reversed.
+
+        `slope` has `_low` and `_high`. It is null for a feature that is constant, or that the
+        prediction hardly follows.
 
         Examples:
             >>> import numpy as np, regimelens as rl
@@ -137,6 +158,10 @@ class Summary:
         scores that vary more or less), "model" or "total". Between two models or base values there
         is only the "model" step. The arguments are those of `findings`.
 
+        An input that only widened lands in "spread". The total is null between two models whose
+        base values are not known. A long table's steps are in the unit of its values, and those of
+        one class among several in its raw score.
+
         Examples:
             >>> import regimelens as rl
             >>> values = [[1.0, 0.0], [3.0, 2.0], [5.0, 0.0], [7.0, 0.0]]
@@ -148,7 +173,11 @@ class Summary:
         return self._give(review.table("bridge"), review)
 
     def global_importance(self) -> Any:
-        """Importance, share and rank of each feature, pooled over all rows."""
+        """Importance, share and rank of each feature, pooled over all rows.
+
+        Large regimes count for more. A feature that some regimes lack is averaged over those that
+        have it, while its `share` is of all rows.
+        """
         return self._give(self._analysis.global_importance())
 
     def sample_sizes(self, small_sample_threshold: int = 10) -> Any:
@@ -181,6 +210,13 @@ class Summary:
 
         Of twelve or more equal periods, a change between two must also be beyond the usual step. A
         step that lasts, or a drift, has one line, and `since` is the period in which it began.
+
+        That line is in the nearest pair that spans a step, and in the farthest for a drift, which
+        `consecutive` adds. A drift's `before` and `after` are of the first and the last eighth.
+
+        `change` has `change_low` and `change_high`. `p_value` allows for the whole table, and is
+        null for a regime that is all zero, which needs no test. The features that a "prediction"
+        line names get no "direction" line.
 
         Args:
             baseline: Compare this regime with each other one, instead of all pairs. A list of
@@ -219,6 +255,17 @@ class Summary:
         The verdict is "changed" if the shares or the total importance did, "unchanged" if both
         surely held, and otherwise "inconclusive".
 
+        - `share_shift`: the fraction of importance that moved, which is half the sum of the shares'
+          absolute changes. Sentences round its `_low` and `_high` outwards.
+        - `p_value`: the smallest of the pair's adjusted p-values in `changes`.
+        - `magnitude_ratio`, `magnitude_low`, `magnitude_high`: the total importance in B over A's.
+        - `spearman_rho`, `rho_low`, `rho_high`, `band`: the agreement of the two rankings. It
+          weighs trivial features like leading ones.
+        - `rho_noise`: the rho that two identical regimes of these sizes would typically show. It
+          describes, and is no test.
+        - `ndcg`: A's importances, discounted by 1 / log₂(1 + place) in B's order, over the same sum
+          in A's order. 1 is full agreement, and leading features count most.
+
         Args:
             baseline: Compare this regime with each other one, instead of all pairs. A list of
                 labels is pooled into one reference.
@@ -241,6 +288,10 @@ class Summary:
 
         `p_value` tests the change in share, and is adjusted for every line of the table. The
         arguments are those of `stability`.
+
+        `ratio` is the importance in B over that in A, and `share_change` is B's share less A's.
+        Their intervals are for their own line, so one can exclude zero where `changed` is false.
+        For the same reason, a `baseline` gives smaller p-values than all pairs do.
         """
         review = review_of(self, baseline, bool(consecutive), Thresholds(confidence=confidence))
         return self._give(review.changes, review)
@@ -303,6 +354,10 @@ class Summary:
     ) -> Any:
         """The rows that each regime needs in all. With `time`, more rows means a longer period.
 
+        It takes the estimates as true, further rows as like those seen, and the variance as falling
+        with 1 / rows. The noisiest feature decides a `precision`. The number is null for an exact
+        tie across `top_k`, which no number of rows settles.
+
         Args:
             precision: For every importance to be known within this fraction of itself. It is 0.1
                 if neither goal is given; with both, the larger number counts.
@@ -330,6 +385,15 @@ class Summary:
         that period. Of several causes the columns give the first, and `alarms` gives them all. A
         period that awaits its outcomes keeps the last alarms on accuracy. A reference that is
         short, or holds a change, gives a warning.
+
+        A period is "no data" with under a fifth of the reference's usual rows and under half those
+        of its quiet periods. It is "untested" if a change of 20 times could hide, untested features
+        hold over half the importance, a feature moved far but its limits are too wide to tell, or
+        its loss is twice the reference's greatest. An alarm comes before both.
+
+        The reference may be one longer period, as "2025-01", and its ends may be longer periods or
+        times. A count that looks like a year is refused: write `(2025, 2025)`. If the labels name
+        no time, the default horizon is 365.
 
         Args:
             reference: The ordinary periods: (first label, last label), or a count from the first.
@@ -362,6 +426,11 @@ class Summary:
         An episode runs `since` its first period `until` its last, which is null while it lasts. A
         period that could not be tested ends none. The arguments and kinds are those of `monitor`.
 
+        What began within seven periods of a broken input, a collapse or a change in size is told
+        beneath it. A feature's importance, direction and spread are one cause, and so are three or
+        more features that come and go together. A cause that is back within three periods is the
+        same episode, so a later period can join two lines.
+
         Examples:
             >>> import numpy as np, regimelens as rl
             >>> values = np.random.default_rng(0).normal(size=(130 * 200, 5))
@@ -384,6 +453,10 @@ class Summary:
 
     def regroup(self, regimes: Any) -> Self:
         """Pool regimes into larger ones, such as days into months, as if the rows had been.
+
+        Days or weeks that are pooled are a time series, even if each was summarised as independent
+        rows. Hours can be pooled into the days of another zone if none lies across midnight there.
+        A pooled regime has the features that all of its parts have, and a warning names the others.
 
         Args:
             regimes: A dict from each old label to its new one, or `periods(...)`, which places

@@ -109,6 +109,14 @@ def periods(
 ) -> Periods:
     """Define regimes by time. Pass the result as `regime`; it implies `time=column`.
 
+    Ranges may not overlap. Equal lengths are the same periods: "24h" is "1d", and "3mo" is "1q".
+    "1m" is refused, since it may mean minutes or months, and so are hours of a column of dates.
+
+    Hours are those of the clock on the wall in `time_zone`. When the clocks go back, one period
+    holds both passes of the repeated hour. When they go forward, a period is shorter, or does not
+    exist and is no gap to the monitor. Timestamps without a zone are taken as they stand, so there
+    the skipped hour is a period without rows. In "UTC" all periods are equally long.
+
     Args:
         column: The name of a date, timestamp or numeric column (or of a pandas index; an unnamed
             `DatetimeIndex` is called "index"), or one time per row.

@@ -23,6 +23,19 @@ def explain(
 ) -> Explanation:
     """Compute a model's SHAP values: exactly, unless sampling is asked for.
 
+    The engine cannot read a few tree models, which are enumerated if there is a background. Without
+    one:
+
+    - CatBoost with text or embedding features, a cbm file over 64 MiB, or statistics of categories
+      that its JSON export loses, gets the library's own values. So does LightGBM that was trained
+      on after a change of `zero_as_missing`.
+    - XGBoost's `gblinear` and LightGBM's `linear_tree` are enumerated, with X as the background.
+    - scikit-learn's boosting with an `init` that is not a constant is refused, as are its trees
+      with a kind of split that the reader does not know.
+
+    An isolation forest's "log" is that of its outlier score, `-score_samples`. A `predict` that
+    returns labels other than 0 and 1 is refused: pass `lambda X: model.predict(X) == label`.
+
     Args:
         model: A fitted scikit-learn estimator or pipeline, an XGBoost, LightGBM or CatBoost model,
             or a function that predicts each row from that row alone.

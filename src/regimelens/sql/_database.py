@@ -22,6 +22,16 @@ def install(connection: Any, *, persistent: bool = False) -> None:
     They are `per_regime_importance`, `per_regime_rankings`, `regime_sample_sizes`,
     `regime_stability` and `regime_changes`.
 
+    Each takes a table, a view or the path of a Parquet file, and the regime column. Their results:
+
+    - `per_regime_importance`: `regime`, `feature` and `importance`. `per_regime_rankings` adds
+      `rank`.
+    - `regime_sample_sizes`: as in Python, with `small_sample_threshold := 10`.
+    - `regime_stability`: `regime_a`, `regime_b`, `spearman_rho` and `band`.
+    - `regime_changes`: the columns of `Summary.changes` without intervals or tests, and each pair's
+      `share_shift` and `magnitude_ratio`. A ratio to zero is null. Its third argument, the
+      baseline, is matched as text, so write it as the database casts a label.
+
     Args:
         connection: A DuckDB connection.
         persistent: Keep them in its database, so that views of them work in later connections.
@@ -67,6 +77,11 @@ def summarize(
     """Reduce a table to a `Summary` inside its database. Only the right to SELECT is needed.
 
     The arguments not listed here are those of `render`. Column types are looked up.
+
+    On PostgreSQL it sets `jit`, `enable_sort` and `cpu_operator_cost` for its own queries, within a
+    savepoint or a transaction of its own, so a failure does not abort yours. Labels of other types
+    than numbers, booleans, dates and timestamps come back from there as text. On DuckDB and
+    PostgreSQL, labels that differ only in case stay apart, whatever the collation.
 
     Args:
         connection: A DB-API connection, a Spark session, or an engine or connection of SQLAlchemy.

@@ -78,6 +78,15 @@ def render(
 ) -> str:
     """Write one SELECT, fit for a view or a dbt model. No database is needed.
 
+    A template has the columns of the macro of its name (see `install`), and "summary" those of a
+    stored summary. Labels of ranges are text, unless all are integers. If a name holds `{{`, `{%`
+    or `{#`, the query is fenced in a Jinja raw block, so that dbt leaves the name alone.
+
+    In `types`, an "instant" is `TIMESTAMPTZ` on DuckDB and PostgreSQL, `TIMESTAMP` on Spark and
+    BigQuery, and `TIMESTAMP_TZ` or `TIMESTAMP_LTZ` on Snowflake. Their other timestamps, and
+    BigQuery's `DATETIME`, are a "datetime". A boolean or date among several keys needs its kind
+    too. If `types` lists every column, the features can be left to be chosen by name and type.
+
     Args:
         template: "importance", "rankings", "sample_sizes", "stability", "changes", "summary" or
             "linear_shap".

@@ -207,7 +207,7 @@ def test_the_bound_predict_of_a_bare_xgboost_booster_takes_plain_rows():
 
 
 def documented_models():
-    page = (Path(__file__).parents[3] / "docs/shapley.md").read_text("utf-8")
+    page = (Path(__file__).parents[3] / "docs/models.md").read_text("utf-8")
     table = page.partition("| Model | Classes | `method` | `scale` |\n")[2].partition("\n\n")[0]
     lines = table.splitlines()[1:]
     assert lines

@@ -3,6 +3,9 @@
 A split on categories tests a hash of a label, or a statistic of the target for some combination
 of labels and other columns. CatBoost itself answers those tests, and each answer becomes a derived
 feature of 0 or 1.
+
+Without a background, the categorical columns of a combination are one player, whose value they
+share equally, as in CatBoost.
 """
 
 import json

@@ -2,6 +2,10 @@
 
 A wrapper is read through its members only if every one has a fast solver. Otherwise it is
 explained by its own predictions, like any estimator. Either way it keeps its own description.
+
+The default method of a sum of members is "linear" if all are linear, "tree_path_dependent" if all
+are trees, and "exact" for a mixture. A subclass counts as its class of scikit-learn if it replaces
+only methods such as `fit` and `score`, as imbalanced-learn's do.
 """
 
 from collections.abc import Callable, Mapping, Sequence
