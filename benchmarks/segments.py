@@ -1,7 +1,7 @@
 """How often segments are named rightly and wrongly, and what `by` costs.
 
 Everything is seeded, and goes through the public API. `python -m benchmarks.segments [PART ...]`
-prints the table of docs/segments.md. The parts are `locate`, `findings`, `monitor`, `scan` and
+prints the figures of docs/error-rates.md. The parts are `locate`, `findings`, `monitor`, `scan` and
 `night`. `--runs` sets the number of simulations. `--flights FILE` adds an outage at one airport.
 """
 

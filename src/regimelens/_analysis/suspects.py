@@ -131,9 +131,8 @@ def _stuck_levels(locator: Locator) -> Iterator[tuple[Segment, str]]:
     for segment, both in _by_level(analysis, lines):
         if len(both.rows) == 2 and both.rows.min() >= FEWEST_ROWS:
             before, after = both.of("input_least") == both.of("input_greatest")
-            yield from (
-                (segment, x) for x in compress(analysis.features, varies & (before != after))
-            )
+            for feature in compress(analysis.features, varies & (before != after)):
+                yield segment, feature
 
 
 def suspects_in_series(analysis: Analysis, pairs: Sequence[Pair], part: float) -> list[Suspect]:
