@@ -34,6 +34,16 @@ FEWER_DEFAULTS = facts.Losses("logistic", 0.3, 0.2, 0.1, 0.05, True, np.nan, 0.6
 RISKIER = facts.MeanPrediction(0.199, 0.293, "probability")
 SENTENCES = [
     (
+        facts.MixChange(
+            before=0.25,
+            after=0.4,
+            level=facts.Segment((("channel", "web"),)),
+            effects=[facts.DirectionChange(feature="x", before=0.1, after=0.5)],
+        ),
+        "rows where channel is `web` went from 25.0% to 40.0% of all. Little changed within the "
+        "segments, but over all rows: `x`",
+    ),
+    (
         facts.GotWorse(losses=DOUBLED, only_bias=False),
         "The model got worse: its typical error (RMSE) rose from 5.00 to 10.0 min. It runs too "
         "high: it predicts 72.0 on average, where outcomes average 60.0 min. A recalibration would "

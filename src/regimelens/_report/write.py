@@ -43,6 +43,7 @@ def report(
         baseline: Compare this regime with each other one. A list of labels is pooled.
         consecutive: True compares each regime with the next, and False all pairs. Without a
             baseline, the default is all pairs of up to five regimes, and consecutive ones beyond.
+            If they have no order and there is no `diagnosis`, it is each with the others pooled.
             Findings then also set the last regime against the first.
         tolerance: The share of importance that may move without counting as a change.
         min_ratio: The least factor by which an importance must have moved to be a finding.
