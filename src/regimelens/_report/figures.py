@@ -1,6 +1,7 @@
 """Which figures the page has, and their form there. One that would say nothing is left out."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import unescape
@@ -10,8 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
-from .._analysis import Review, UncertainLoss
+from .._analysis import Found, Review, UncertainLoss
+from .._base import printable
 from .._stats import band, rank_matrix
+from .._words import INPUTS, PREDICTIONS, QUESTIONS, Question, answers
 from ..plot._internal import (
     MOST_PERIODS,
     MOST_REGIMES,
@@ -22,12 +25,14 @@ from ..plot._internal import (
     curves,
     dots,
     grid,
+    input_course,
     literal,
     losses,
     panels,
     parts,
     paths,
     pixels,
+    shortened,
 )
 from ..plot._internal import _theme as theme
 from .text import in_unit
@@ -41,6 +46,8 @@ _BAND_WORDS = {
 }
 # What a phone has room for: pixels for a name, and columns with a name and with a number.
 _NAME_ROOM, _NAMED_COLUMNS, _NUMBERED_COLUMNS = 110, 12, 5
+# Pixels for all the names along a horizontal axis.
+_COLUMNS_ROOM = 240
 # Beyond this many, regimes that are not periods stand side by side all the same.
 _MOST_LINES = 40
 _MOST_CURVES, _MOST_STEPS = 2, 5
@@ -66,6 +73,13 @@ class Picture(NamedTuple):
         layout["margin"] |= {"t": 6, "l": 4}
         return cls(unescape(title), unescape(notes), spec | {"narrow": _narrow(layout)})
 
+    def with_key(self, shown: Shown) -> "Picture":
+        """Spell out the regimes whose names were cut, since paper has no tooltips."""
+        short = shortened(shown.analysis.names, theme.REGIME_ROOM)
+        both = zip((short[at] for at in shown.positions), map(printable, shown.names), strict=True)
+        key = "; ".join(f"“{cut}” is {whole}" for cut, whole in both if cut != whole)
+        return self._replace(notes=f"{self.notes} {key}.".strip()) if key else self
+
 
 def _narrow(layout: dict[str, Any]) -> dict[str, Any]:
     """Long names go on two lines, and of many columns only some are named."""
@@ -77,9 +91,17 @@ def _narrow(layout: dict[str, Any]) -> dict[str, Any]:
             # Two lines of a name need more height than that many lines have each.
             crowded = layout["height"] < 24 * len(names)
             axes[key] = (_thinned(ticks) if crowded else ticks) | {"tickfont": {"size": 9.5}}
+    more_height = 0.0
     if len(columns) > _NAMED_COLUMNS:
         axes["xaxis"] = _thinned(layout["xaxis"])
-    return {"axes": axes, "numbers": len(columns) <= _NUMBERED_COLUMNS}
+    elif (
+        "ticks" not in layout.get("xaxis", {})
+        and sum(pixels(unescape(name)) + 8 for name in columns) > _COLUMNS_ROOM
+    ):
+        # Names that stand side by side on a page are turned upright, and need that much height.
+        axes["xaxis"] = {"tickangle": -90}
+        more_height = max(max(pixels(unescape(x)) for x in columns) + 20 - layout["margin"]["b"], 0)
+    return {"axes": axes, "more": round(more_height), "numbers": len(columns) <= _NUMBERED_COLUMNS}
 
 
 def _thinned(axis: dict[str, Any]) -> dict[str, Any]:
@@ -116,20 +138,55 @@ class Figures:
         named = {each.alarm.feature for each in monitor.episodes} - {None}
         return [Picture.of(chart(monitor, min(len(named), 4) or 1))]
 
-    def changes(self) -> list[Picture]:
-        """The picture of importance, after that of the loss or the predictions if those lead."""
-        return [] if self._blank else [*self._leading(), *self._importance()]
+    @cached_property
+    def by_question(self) -> dict[str, list[Picture]]:
+        """The pictures of each question's section, by its name."""
+        if self._blank:
+            return {question.name: [] for question in QUESTIONS}
+        return {
+            "inputs": self._inputs(),
+            "accuracy": self._accuracy(),
+            "predictions": self._predictions(),
+            "drivers": self._importance(),
+        }
 
-    def _leading(self) -> list[Picture]:
+    def leading(self) -> list[Picture]:
+        """The one picture of the first question that has a finding, or else of importance."""
+        replies = answers(self.review) if self.review.comparisons else []
+        for answer in replies:
+            is_worse = any(isinstance(each.finding, UncertainLoss) for each in answer.notes)
+            if (answer.found or is_worse) and (own := self.by_question.get(answer.question.name)):
+                return own[:1]
+        return self.by_question["drivers"][:1]
+
+    def _first(self, question: Question) -> Sequence[Found]:
+        given = answers(self.review) if self.review.comparisons else []
+        return next((each.told for each in given if each.question == question), [])
+
+    def _inputs(self) -> list[Picture]:
+        """The course of each input that looks broken."""
+        review, names = self.review, [x.finding.feature for x in self._first(INPUTS)]
+        if review.monitor:
+            names += [x.alarm.feature for x in review.monitor.episodes if x.alarm.kind == "input"]
+        features, shown = review.analysis.features, self._shown(MOST_PERIODS)
+        broken = [features.index(name) for name in dict.fromkeys(names) if name in features]
+        return [Picture.of(input_course(shown, j)) for j in broken[:_MOST_CURVES]]
+
+    def _accuracy(self) -> list[Picture]:
         review = self.review
-        first = review.found[0] if review.found else None
-        notes = (each.finding for each in review.accuracy_notes)
-        is_worse = first is not None and first.finding.kind in ("loss", "signal")
-        if is_worse or any(isinstance(note, UncertainLoss) for note in notes):
-            return [Picture.of(losses(self._shown(MOST_PERIODS), review.confidence, review.unit))]
-        if first and first.finding.kind == "prediction":
-            return [Picture.of(bridge_of(review, first.comparison.pair, _MOST_STEPS))]
-        return []
+        if (
+            "performance" not in review.analysis.further_tables
+            or not review.analysis.accuracy.errors.rows.any()
+        ):
+            return []
+        return [Picture.of(losses(self._shown(MOST_PERIODS), review.confidence, review.unit))]
+
+    def _predictions(self) -> list[Picture]:
+        """The bridge of a move between two regimes. One that lasted is of many, and has none."""
+        moves = [each for each in self._first(PREDICTIONS) if not each.finding.since]
+        return [
+            Picture.of(bridge_of(self.review, x.comparison.pair, _MOST_STEPS)) for x in moves[:1]
+        ]
 
     def _importance(self) -> list[Picture]:
         review = self.review
@@ -141,14 +198,15 @@ class Figures:
         top = max(min(28 // len(shown.positions), 10), 5)
         figure = dots(shown, top, review.confidence, shares=False, found=self._found)
         figure.update_layout(xaxis_title_text=literal(in_unit("Importance", review.unit)))
-        return [Picture.of(figure)]
+        return [Picture.of(figure).with_key(shown)]
 
     def shares(self) -> list[Picture]:
         """Features by regimes, if there are several of both."""
         analysis = self.review.analysis
         if self._blank or min(len(analysis.names), len(analysis.features)) < 2:
             return []
-        picture = Picture.of(grid(self._shown(36), 15, shares=True, first=self._found[:8]))
+        shown = self._shown(36)
+        picture = Picture.of(grid(shown, 15, shares=True, first=self._found[:8])).with_key(shown)
         return [picture._replace(title="Share of importance in each regime")]
 
     def why(self) -> list[Picture]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._analysis import Analysis, Review
 from .._base import printable
-from .._words import Event, about_all, feature_remark, gist, mentions_by_feature
+from .._words import Event, about_all, feature_facts, feature_remark, gist, mentions_by_feature
 from ..plot._internal import clipped
 from .text import Names, plain
 
@@ -29,6 +29,7 @@ def lookup(review: Review, names: Names) -> dict[str, Any]:
             "remark": printable(
                 feature_remark(review, j, named=named[j], moved_together=bool(about[None]))
             ),
+            "facts": [*map(plain, feature_facts(review, j))],
             "events": [_shown(each.event, names) for each in about[name]],
             "marks": sorted(marked_for_all.union(*(each.regimes for each in about[name]))),
         }

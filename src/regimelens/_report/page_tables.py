@@ -26,11 +26,11 @@ from .._words import (
     DOUBT,
     OUTCOMES,
     Event,
+    alarms_table,
     change_and_reasons,
     episode_event,
     finding_event,
     findings_table,
-    monitor_table,
     periods_event,
 )
 from ..plot._internal import doubtful
@@ -163,7 +163,7 @@ class Tables:
         return Table("other_changes", "Other changes", notes, columns, named, order, "", 6)
 
     def alarms(self, monitor: Monitor) -> Table:
-        """A monitor's episodes, gaps and news. The download has a line for every period."""
+        """A monitor's episodes, gaps and news."""
         unit = self.review.unit
         found = [(x.places, episode_event(monitor, x, unit)) for x in monitor.episodes]
         found += [(places, periods_event(monitor, places, unit)) for places in monitor.stretches()]
@@ -172,9 +172,9 @@ class Tables:
         wheres = [printable(event.where) for event in events]
         said = self._said(events, "In the last of them")
         columns, order = [Column("Periods", "name", wheres, starts), *said], [*range(len(found))]
-        title, notes = "Alarms, gaps and changes", ["The download has a line for every period."]
-        periods = monitor.named(monitor_table(monitor, unit))
-        return Table("monitor", title, notes, columns, periods, order, "the newest")
+        title, notes = "Alarms, gaps and changes", ["The download has a line for every alarm."]
+        alarms = monitor.named(alarms_table(monitor, unit))
+        return Table("alarms", title, notes, columns, alarms, order, "the newest")
 
     def features(self) -> Table:
         """Importance over all rows."""

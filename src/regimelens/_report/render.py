@@ -22,12 +22,13 @@ from .._words import (
 )
 from .figures import Figures
 from .lookup import lookup
-from .page_tables import Tables
+from .question_tables import QuestionTables
 from .table import packed_json
 from .text import Names, plain
 
 # In the order in which they rely on each other.
 _SCRIPTS = ("common.js", "figures.js", "tables.js", "lookup.js")
+_HEADINGS = {"inputs": "Inputs", "accuracy": "Accuracy", "predictions": "Predictions"}
 
 
 def render(
@@ -35,21 +36,32 @@ def render(
 ) -> str:
     """The report as HTML."""
     monitor, names = review.monitor, Names(review.analysis.features)
-    figures, tables = Figures(review), Tables(review, names)
+    figures, tables = Figures(review), QuestionTables(review, names)
     leads = []
     if monitor:
         alone = not review.comparisons
-        pictures = figures.alarms() or (figures.changes() if alone else [])
+        pictures = figures.alarms() or (figures.leading() if alone else [])
         leads.append((monitor_lead(monitor, review.unit, no_rows=no_rows), pictures))
     if review.comparisons or not monitor:
-        leads.append((comparisons_lead(review), figures.changes()))
+        leads.append((comparisons_lead(review), figures.leading()))
     shown, stored = len(review.analysis.names), len(review.whole.names)
     omission = ""
     if monitor and not review.comparisons and shown < stored:
         omission = (
             f"The look-up, figure and tables below have the newest {shown:,} of {stored:,} periods."
         )
+    leading = [picture for _, own in leads for picture in own]
+    below = {
+        name: [each for each in own if not any(each is x for x in leading)]
+        for name, own in figures.by_question.items()
+    }
+    sections = [
+        (name, _HEADINGS[name], below[name], own)
+        for name, own in tables.by_question().items()
+        if own or below[name]
+    ]
     body = {
+        "sections": sections,
         "basis": basis(review),
         "level": level(review.confidence),
         "marked": bool(review.comparisons or monitor),
@@ -59,7 +71,7 @@ def render(
         "events": [*([tables.alarms(monitor)] if monitor else ()), tables.findings()],
         "why": figures.why(),
         "further": tables.further(),
-        "shares": figures.shares(),
+        "shares": [*below["drivers"], *figures.shares()],
         "drivers": [tables.features(), tables.importance()],
         "changes": [tables.comparisons(), tables.shares()],
         "terms": terms(review),

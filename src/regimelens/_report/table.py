@@ -12,7 +12,7 @@ import polars as pl
 from .._base import UNKNOWN, between, csv_text
 from .text import Text
 
-# Every further digit would add a megabyte or more to a large report.
+# The numbers by which lines are sorted and drawn. A download has every digit.
 DIGITS = 6
 # A table of up to so many lines is not cut.
 WHOLE = 20
@@ -109,7 +109,7 @@ class Table:
     @property
     def csv(self) -> str:
         """The download, packed."""
-        return _packed(csv_text(pl.DataFrame([*map(_short, self.frame)])))
+        return _packed(csv_text(self.frame))
 
 
 def order_by(frame: pl.DataFrame, *largest_first: pl.Expr) -> list[int]:

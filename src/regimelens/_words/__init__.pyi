@@ -18,6 +18,7 @@ from .events import Event as Event
 from .events import episode_event as episode_event
 from .events import finding_event as finding_event
 from .events import periods_event as periods_event
+from .facts import feature_facts as feature_facts
 from .findings import describe as describe
 from .findings import left_out as left_out
 from .findings import title as title
@@ -42,7 +43,11 @@ from .parts import LevelName as LevelName
 from .parts import Phrase as Phrase
 from .parts import Sentence as Sentence
 from .parts import joined as joined
+from .questions import INPUTS as INPUTS
+from .questions import PREDICTIONS as PREDICTIONS
+from .questions import QUESTIONS as QUESTIONS
 from .questions import Answer as Answer
+from .questions import Question as Question
 from .questions import answers as answers
 from .tables import MONITOR as MONITOR
 from .tables import alarms_table as alarms_table

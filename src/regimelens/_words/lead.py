@@ -1,22 +1,33 @@
 """The first screen's words: what happened, and what it rests on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._analysis import Monitor, Review, least_sensitive
+from .._analysis import Diagnosed, Episode, Found, Monitor, Review
 from .._base import counted, percent
-from .accuracy import NOT_EXAMINED
+from .accuracy import pending_text
 from .caveats import caveats_of
 from .events import OUTCOMES, Event, Look, episode_event, fault_event, finding_event, periods_event
 from .findings import title
 from .monitor import reference_doubts, remarks_on
 from .overview import headline
 from .parts import FeatureName, Phrase, Sentence, joined, list_of, say
-from .questions import repeats_last, topic_of
+from .questions import (
+    ACCURACY,
+    DRIVERS,
+    INPUTS,
+    QUESTIONS,
+    YES,
+    Answer,
+    Question,
+    answers,
+    not_examined,
+    repeats_last,
+)
 
-_MOST_EVENTS, _MOST_FAULTS = 4, 2
+_MOST_EVENTS, _MOST_FAULTS = 3, 2
 _HEADLINES = {
     "alarm": "Alarm in {}.",
     "ok": "No alarm in {}.",
@@ -33,12 +44,33 @@ _NO_ROWS = "There were no rows, so nothing was tested."
 
 
 @dataclass(frozen=True)
+class Reply:
+    """A question as the first screen answers it.
+
+    Attributes:
+        question: Which one.
+        look: Its sign and border.
+        text: The answer in a few words.
+        events: Those that bear it out.
+        more: How many further findings or alarms there are.
+        notes: What speaks for the pairs in which nothing was found.
+    """
+
+    question: Question
+    look: Look
+    text: Phrase
+    events: Sequence[Event] = ()
+    more: int = 0
+    notes: Sequence[Event] = ()
+
+
+@dataclass(frozen=True)
 class Lead:
-    """A headline, the events that bear it out, a remark on the rest, and what to beware of."""
+    """A headline, the answers that bear it out, a remark on the rest, and what to beware of."""
 
     look: Look
     headline: str
-    events: Sequence[Event] = ()
+    replies: Sequence[Reply] = ()
     remark: Phrase = ""
     caveats: Sequence[Phrase] = ()
 
@@ -49,7 +81,7 @@ def empty_lead() -> Lead:
 
 
 def comparisons_lead(review: Review) -> Lead:
-    """The largest findings, and a speaker for the pairs that have none."""
+    """The answer to each question. The printout of a summary gives the same."""
     answer, notes = headline(review), caveats_of(review.analysis)
     if review.analysis.record.margins[0].basis == "rows":
         notes.append(_INDEPENDENT)
@@ -58,53 +90,56 @@ def comparisons_lead(review: Review) -> Lead:
     look = next(outcome for outcome in OUTCOMES if review.with_outcome(outcome))
     if look == "nothing" and not all(each.tested for each in review.comparisons):
         look = "untested"
-    # With a diagnosis each finding has its reasons beneath it, so fewer fit on the first screen.
-    most = _MOST_EVENTS - 1 if review.why else _MOST_EVENTS
-    told = repeats_last(review.found, topic_of)[:most]
-    events = [finding_event(review, *each) for each in told]
-    if faults := review.why.faults(review.comparisons) if review.why else []:
-        said = {(each.comparison.pair, each.finding.feature) for each in told}
-        faults = [x for x in faults if (x.comparison.pair, x.feature) not in said]
+    given = answers(review)
+    room = max(_MOST_EVENTS // max(sum(bool(each.found) for each in given), 1), 1)
+    replies = [_reply(review, each, room) for each in given]
+    said = {(x.comparison.pair, x.finding.feature) for each in given for x in each.told[:room]}
+    faults = review.why.faults(review.comparisons) if review.why else []
+    if faults := [x for x in faults if (x.comparison.pair, x.feature) not in said]:
         faults = repeats_last(faults, lambda fault: fault.feature)
-        room = _MOST_FAULTS if events else most
-        events += map(fault_event, faults[:room])
+        replies = [_with_faults(each, faults[:_MOST_FAULTS]) for each in replies]
         untold = [
-            say("{} ({})", FeatureName(x.feature), title(x.comparison)) for x in faults[room:]
+            say("{} ({})", FeatureName(x.feature), title(x.comparison))
+            for x in faults[_MOST_FAULTS:]
         ]
         if untold:
             notes.insert(0, say("{}: {}.", _FAULT, list_of(untold, 6)))
         if look != "found":
             look, answer = "found", _ONLY_FAULTS
-    remarks = []
-    if (rest := len(review.found) - most) > 0:
-        remarks.append(f"“What happened” lists {counted(rest, 'more finding')}.")
-    if review.with_outcome("nothing"):
-        remarks.append(_NO_PROOF)
-    if not (review.found or review.analysis.record.has_outcomes):
-        remarks.append(NOT_EXAMINED)
-    events += [finding_event(review, *each) for each in review.accuracy_notes]
-    return Lead(look, answer, [*events, *_quiet(review)], joined(remarks), notes)
+    remark = _NO_PROOF if review.with_outcome("nothing") else ""
+    return Lead(look, answer, replies, remark, notes)
 
 
-def _quiet(review: Review) -> list[Event]:
-    """One event for the pairs that could not be tested, and one for those with nothing found."""
-    events, newest = [], len(review.analysis.names) - 1
-    for outcome in ("untested", "nothing"):
-        if not (own := review.with_outcome(outcome)):
-            continue
-        speaker = least_sensitive(own)
-        event = finding_event(review, speaker, speaker.findings[0])
-        if len(own) > 1:
-            where = counted(len(own), "comparison")
-            if review.periods and any(
-                x.pair[1] == newest and (x.adjacent or review.baseline is not None) for x in own
-            ):
-                where += ", the newest among them"
-            which = "The least sensitive is" if outcome == "nothing" else "One of them is"
-            text = say("{} {}. {}", which, title(speaker), event.text)
-            event = event._replace(where=where, text=text)
-        events.append(event)
-    return events
+def _reply(review: Review, answer: Answer, room: int) -> Reply:
+    events = [finding_event(review, *each) for each in answer.told[:room]]
+    notes = [_speaker(review, each) for each in answer.notes]
+    more = len(answer.found) - len(events)
+    return Reply(answer.question, answer.look, answer.reply, events, more, notes)
+
+
+def _with_faults(reply: Reply, faults: Sequence[Diagnosed]) -> Reply:
+    """A diagnosis sees reversed effects, and broken inputs that the summary may lack."""
+    own = [x for x in faults if reply.question == (INPUTS if x.causes.fault else DRIVERS)]
+    if not own:
+        return reply
+    events = [*reply.events, *map(fault_event, own)]
+    text = reply.text if reply.look == "found" else YES[reply.question]
+    return replace(reply, look="found", text=text, events=events)
+
+
+def _speaker(review: Review, note: Found) -> Event:
+    """One event for all the pairs that could not be tested, or in which nothing was found."""
+    speaker, event = note.comparison, finding_event(review, *note)
+    own = review.with_outcome(speaker.outcome)
+    if note.finding is speaker.on_accuracy or speaker.outcome == "found" or len(own) == 1:
+        return event
+    where, newest = counted(len(own), "comparison"), len(review.analysis.names) - 1
+    if review.periods and any(
+        x.pair[1] == newest and (x.adjacent or review.baseline is not None) for x in own
+    ):
+        where += ", the newest among them"
+    which = "The least sensitive is" if speaker.outcome == "nothing" else "One of them is"
+    return event._replace(where=where, text=say("{} {}. {}", which, title(speaker), event.text))
 
 
 def _leaders(review: Review) -> Sentence:
@@ -123,21 +158,38 @@ def monitor_lead(monitor: Monitor, unit: str = "", *, no_rows: bool = False) -> 
     """
     labels, newest = monitor.timeline.labels, monitor.judgements[-1]
     status, lasting = newest.status, [each for each in monitor.episodes if each.is_open]
-    events = [episode_event(monitor, each, unit) for each in lasting[:_MOST_EVENTS]]
-    if status != "alarm":
-        events.insert(0, periods_event(monitor, [len(labels) - 1], unit))
+    replies = [_alarm_reply(monitor, question, lasting, unit) for question in QUESTIONS]
+    is_quiet = not lasting and (no_rows or status != "ok")
     answer = _NO_ROWS if no_rows else _HEADLINES[status].format(labels[-1])
     if lasting and (no_rows or status != "alarm"):
         answer += f" The alarm of {labels[lasting[0].places[-1]]} is still open."
-    remarks: list[Phrase] = [*remarks_on(newest)] if status == "alarm" else []
-    if (rest := len(lasting) - _MOST_EVENTS) > 0:
-        remarks.append(f"The table below lists {counted(rest, 'more open alarm')}.")
+    tonight = periods_event(monitor, [len(labels) - 1], unit)
+    remarks: list[Phrase] = [*remarks_on(newest)] if status == "alarm" else [tonight.text]
     if later := len(labels[monitor.timeline.reference :]):
         tally = counted(len(monitor.episodes), "alarm")
         remarks.append(f"{tally} in the {counted(later, 'period')} after the reference.")
     if status == "ok":
         remarks.append(_NO_PROOF)
-        if not monitor.analysis.record.has_outcomes:
-            remarks.append(NOT_EXAMINED)
-    look = "found" if lasting else "untested" if no_rows else events[0].look
-    return Lead(look, answer, events, joined(remarks), reference_doubts(monitor))
+    look = "found" if lasting else "untested" if no_rows else tonight.look
+    return Lead(
+        look, answer, [] if is_quiet else replies, joined(remarks), reference_doubts(monitor)
+    )
+
+
+def _alarm_reply(
+    monitor: Monitor, question: Question, lasting: Sequence[Episode], unit: str
+) -> Reply:
+    """By the open alarms. One that follows from another is told with its cause."""
+    if own := [each for each in lasting if each.alarm.kind in question.kinds]:
+        events = [episode_event(monitor, each, unit) for each in own[:_MOST_EVENTS]]
+        return Reply(question, "found", YES[question], events, len(own) - len(events))
+    if any(x.kind in question.kinds for each in lasting for x in each.alarm.followers):
+        return Reply(question, "found", "Yes, as a result of another alarm.")
+    if reason := not_examined(question, monitor.analysis):
+        return Reply(question, "plain", reason)
+    newest = monitor.judgements[-1]
+    if question == ACCURACY and newest.pending:
+        return Reply(question, "untested", pending_text(newest.pending))
+    if newest.status not in ("ok", "alarm"):
+        return Reply(question, "untested", "Could not tell.")
+    return Reply(question, "nothing", "No alarm of its own." if lasting else "No alarm.")

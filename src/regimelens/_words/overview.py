@@ -21,10 +21,10 @@ from .._analysis import (
 from .._base import counted, times
 from .._stats import SHORTEST_SERIES
 from .caveats import assumption, caveats_of
+from .events import finding_event
 from .findings import describe, title
-from .questions import Answer, answers, topic_of
+from .questions import Answer, answers
 
-_MOST_FINDINGS = 3
 _MOVES_OF_LOSS = {
     UncertainLoss: "The model's error rose, though chance cannot be ruled out.",
     HarderCases: "The cases got harder.",
@@ -135,19 +135,20 @@ def printout(review: Review) -> list[str]:
     if review.comparisons:
         lines += [headline(review), ""]
         for answer in answers(review):
-            lines += _answer_lines(answer, review.unit)
+            lines += _answer_lines(answer, review)
         lines.append("")
     lines += ["What drives it most", *_leaders(review)]
     notes = [_pairs_compared(review), assumption(analysis), *map(str, caveats_of(analysis))]
     return [*lines, *filter(None, notes)]
 
 
-def _answer_lines(answer: Answer, unit: str) -> list[str]:
-    """Repeats of one change in other pairs are only counted."""
-    firsts = {topic_of(each): each for each in reversed(answer.found)}.values()
-    shown = [each for each in answer.found if any(each is x for x in firsts)][:_MOST_FINDINGS]
-    lines = [f"{answer.question} {answer.reply}"]
-    lines += (f"  {title(each.comparison)}: {describe(each.finding, unit)}" for each in shown)
+def _answer_lines(answer: Answer, review: Review) -> list[str]:
+    """With a diagnosis, each finding has its reasons."""
+    lines, shown, unit = [f"{answer.question.text} {answer.reply}"], answer.told, review.unit
+    for comparison, finding in shown:
+        lines.append(f"  {title(comparison)}: {describe(finding, unit)}")
+        if why := str(finding_event(review, comparison, finding).why):
+            lines.append(f"    {why}")
     if rest := len(answer.found) - len(shown):
         lines.append(f"  and {counted(rest, 'more finding')}")
     lines += (f"  {title(x.comparison)}: {describe(x.finding, unit)}" for x in answer.notes)

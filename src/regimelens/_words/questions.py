@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from .._analysis import Found, Review, least_sensitive
+from .._analysis import Analysis, Found, Review, least_sensitive
 from .._base import option
 from .accuracy import NOT_EXAMINED
 from .events import Look
@@ -17,27 +17,59 @@ from .predictions import moved
 _Item = TypeVar("_Item")
 
 
+class Question(NamedTuple):
+    """One of the owner's questions.
+
+    Attributes:
+        name: That of the report's section on it.
+        text: As the owner would ask it.
+        kinds: Those of the findings and alarms that answer it.
+    """
+
+    name: str
+    text: str
+    kinds: tuple[str, ...]
+
+
+INPUTS = Question("inputs", "Is an input broken?", ("input", "rows"))
+ACCURACY = Question("accuracy", "Is the model still right?", ("loss", "signal"))
+PREDICTIONS = Question("predictions", "Did its predictions move?", ("prediction",))
+DRIVERS = Question(
+    "drivers", "Is it driven differently?", ("size", "feature", "direction", "shares", "spread")
+)
+QUESTIONS = (INPUTS, ACCURACY, PREDICTIONS, DRIVERS)
+# The replies where there is a finding or an alarm.
+YES = {INPUTS: "It looks so.", ACCURACY: "Less than it was.", PREDICTIONS: "Yes.", DRIVERS: "Yes."}
+_MOST_TOLD = 3
+
+
 class Answer(NamedTuple):
     """One question.
 
     Attributes:
-        question: As the owner would ask it.
+        question: Which one.
         look: "plain" if it was not examined.
         reply: In a few words.
         found: The findings that bear it out, the most telling first.
         notes: The lines without a change that speak for the other pairs.
     """
 
-    question: str
+    question: Question
     look: Look
     reply: Phrase
     found: Sequence[Found] = ()
     notes: Sequence[Found] = ()
 
+    @property
+    def told(self) -> list[Found]:
+        """The first few findings. Repeats of one change in other pairs are left out."""
+        firsts = {topic_of(each): each for each in reversed(self.found)}.values()
+        return [each for each in self.found if any(each is x for x in firsts)][:_MOST_TOLD]
+
 
 def answers(review: Review) -> list[Answer]:
     """In the order in which they are asked, of a review that has comparisons."""
-    return [_inputs(review), _accuracy(review), _predictions(review), _drivers(review)]
+    return [_answer(review, question) for question in QUESTIONS]
 
 
 def repeats_last(items: Sequence[_Item], topic: Callable[[_Item], Hashable]) -> list[_Item]:
@@ -69,36 +101,46 @@ def _through_input(review: Review, *kinds: str) -> bool:
     return any(not each.finding.covers.isdisjoint(kinds) for each in broken)
 
 
-def _inputs(review: Review) -> Answer:
-    question = "Is an input broken?"
-    if found := _of_kinds(review, "input"):
-        return Answer(question, "found", "It looks so.", found)
-    if not review.analysis.has_inputs:
-        how = f"{option('model')}, or each input beside its SHAP values"
-        return Answer(question, "plain", f"Not examined: that takes {how}.")
+def not_examined(question: Question, analysis: Analysis) -> str:
+    """Why the sums cannot answer a question, and how to add what it takes; "" if they can."""
+    if question == INPUTS and not analysis.has_inputs:
+        return f"Not examined: that takes {option('model')}, or each input beside its SHAP values."
+    if question == ACCURACY and not analysis.record.has_outcomes:
+        return NOT_EXAMINED
+    if question == PREDICTIONS and "bridge" not in analysis.further_tables:
+        return "Not examined: these values do not add up to them."
+    return ""
+
+
+def _answer(review: Review, question: Question) -> Answer:
+    if reason := not_examined(question, review.analysis):
+        return Answer(question, "plain", reason)
+    found = _of_kinds(review, *question.kinds)
+    if question == DRIVERS:
+        return _drivers(review, found)
+    if question == ACCURACY:
+        return _accuracy(review, found)
+    if found:
+        return Answer(question, "found", YES[question], found)
+    if question == PREDICTIONS:
+        return _unmoved_predictions(review)
     return Answer(question, "nothing", "None looks broken.")
 
 
-def _accuracy(review: Review) -> Answer:
-    question, notes = "Is the model still right?", review.accuracy_notes
-    if not review.analysis.record.has_outcomes:
-        return Answer(question, "plain", NOT_EXAMINED)
-    if found := _of_kinds(review, "loss", "signal"):
+def _accuracy(review: Review, found: Sequence[Found]) -> Answer:
+    question, notes = ACCURACY, review.accuracy_notes
+    if found:
         unjudged = [each for each in notes if not each.finding.tested]
-        return Answer(question, "found", "Less than it was.", found, unjudged[:1])
+        return Answer(question, "found", YES[question], found, unjudged[:1])
     if not all(each.finding.tested for each in notes):
         return Answer(question, "untested", "Could not tell.", notes=notes)
-    return Answer(question, "nothing", "It was not found to be worse.", notes=notes)
+    return Answer(question, "nothing", "It was not shown to be worse.", notes=notes)
 
 
-def _predictions(review: Review) -> Answer:
-    question = "Did its predictions move?"
-    if found := _of_kinds(review, "prediction"):
-        return Answer(question, "found", "Yes.", found)
+def _unmoved_predictions(review: Review) -> Answer:
+    question = PREDICTIONS
     if _through_input(review, "prediction"):
         return Answer(question, "found", "Yes, through the broken input.")
-    if "bridge" not in review.analysis.further_tables:
-        return Answer(question, "plain", "Not examined: these values do not add up to them.")
     if review.unsure_move:
         comparison, mean, change = review.unsure_move
         move = moved(mean, change, review.unit)
@@ -109,13 +151,12 @@ def _predictions(review: Review) -> Answer:
     return Answer(question, "nothing", "Not by enough to matter.")
 
 
-def _drivers(review: Review) -> Answer:
-    question, kinds = "Is it driven differently?", ("size", "feature", "direction", "shares")
-    found, untested = _of_kinds(review, *kinds), _speaker(review, "untested")
+def _drivers(review: Review, found: Sequence[Found]) -> Answer:
+    question, untested = DRIVERS, _speaker(review, "untested")
     if found:
-        reply = "Only minor features changed." if found[0].finding.minor else "Yes."
+        reply = "Only minor features changed." if found[0].finding.minor else YES[question]
         return Answer(question, "found", reply, found, untested)
-    if _through_input(review, *kinds):
+    if _through_input(review, *question.kinds):
         return Answer(question, "found", "Only through the broken input.", notes=untested)
     unjudged = [
         Found(each, line)

@@ -4,10 +4,12 @@ from ._dependence import curves as curves
 from ._heatmap import grid as grid
 from ._importance import MOST_REGIMES as MOST_REGIMES
 from ._importance import dots as dots
+from ._inputs import input_course as input_course
 from ._labels import clipped as clipped
 from ._labels import left_to_right as left_to_right
 from ._labels import literal as literal
 from ._labels import pixels as pixels
+from ._labels import shortened as shortened
 from ._monitor import chart as chart
 from ._performance import losses as losses
 from ._ranks import paths as paths

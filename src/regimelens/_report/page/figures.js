@@ -19,7 +19,10 @@ function draw(figure) {
   if (width < NARROW) {
     for (const [name, axis] of Object.entries(narrow.axes)) Object.assign(layout[name], axis);
     if (!narrow.numbers) for (const trace of data) delete trace.texttemplate;
+    layout.height += narrow.more;
+    layout.margin.b += narrow.more;
   }
+  plot.style.height = `${layout.height}px`;
   // Without a toolbar, a zoom made by accident would be hard to undo.
   Plotly.newPlot(plot, data, { ...layout, width, dragmode: false }, { displayModeBar: false });
 }

@@ -67,6 +67,10 @@ function drawCourse(figure, column, lines, { regime, reliable, marks }) {
   );
   Object.assign(dots, { [across]: [...lines.keys()], [up]: values });
   Object.assign(dots[`error_${up}`], { array: above, arrayminus: below });
+  // The estimates set the axis: one vast interval must not flatten them.
+  const largest = Math.max(...values);
+  const reach = Math.min(Math.max(...values.map((value, i) => value + above[i])), 1.6 * largest);
+  if (largest > 0) spec.layout[`${up}axis`].range = [0, 1.05 * reach];
   dots.marker.color = lines.map((line) => (reliable.keys[line] ? dots.line.color : "white"));
   dots.hovertext = lines.map((line) =>
     [textAt(regime, line), textAt(column, line), column.details[line]].map(literal).join("<br>"),
@@ -97,6 +101,7 @@ async function present(feature) {
   heading.replaceChildren(element("bdi", {}, feature.text));
   panel.querySelector("#feature-story").replaceChildren(
     element("p", {}, feature.remark),
+    ...feature.facts.map((fact) => element("p", {}, fact)),
     eventList(feature.events),
     element("p", { class: "note" }, lookup.commonRemark),
     eventList(lookup.common),
