@@ -30,15 +30,14 @@ def test_the_tour_goes_from_a_model_to_why_and_no_cell_is_blank(tmp_path):
     printed = run("tour.py", tmp_path, "-c", COUNT_BLANK_CELLS)
     # The one is that which defines `say`.
     assert "Blank cells: 1" in printed
-    assert re.search(r"`spreads` matters more.* its own values moved", printed)
+    assert re.search(r"`hour` matters more.* the same values now count for more", printed)
     assert "{'small': 33.33, 'medium': 83.33, 'large': 183.33}" in printed
     residuals = re.findall(r"(?:from shap|Residual of \w+): (\S+)", printed)
     assert len(residuals) == 5
     assert max(map(float, residuals)) < 1e-9
     assert "overcharges the helicopter by 60" in printed
     assert "add up to the predictions: True" in printed
-    assert re.search(r"2022 → 2023: `spreads` matters", printed)
-    assert "2021 → 2022:" not in printed
+    assert "The average prediction rose from 10.4 to 16.3 minutes" in printed
 
 
 def test_the_polars_pipeline_finds_the_jump_in_arrears(tmp_path):

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 import regimelens as rl
+from tests.report.pages import first_screen, html_of, words
 from tests.support import assert_same, series
 
 DATA = series()
@@ -332,8 +333,10 @@ def test_the_report_command_writes_its_tables_and_spares_its_input(run):
     assert "is an input" in run("report changes.csv --regime r -o x --tables .", code=2).stderr
 
 
-def test_the_demo_ends_with_what_changed_and_its_report(run):
-    findings, report = run("demo").stdout.split("What changed")[1].split("Report: ")
-    assert "spring → summer\n  `hour`" in findings
-    assert "carrier" not in findings.split("summer → autumn")[1]
+def test_the_demo_fits_a_screen_and_its_report_tells_the_same_story(run):
+    printed, report = run("demo").stdout.split("Report: ")
+    assert len(printed.splitlines()) <= 24
+    story = "The average prediction rose from 10.4 to 16.3 minutes. Largest steps: temperature"
+    assert story in printed.replace("`", "")
+    assert story in words(first_screen(html_of(Path(report.strip()))))
     assert "flight delays" in Path(report.strip()).read_text(encoding="utf-8")

@@ -63,7 +63,7 @@ def test_a_model_gives_sources_and_a_report_that_says_why(run):
 
 
 def test_the_demo_says_why(run):
-    assert re.search("`hour`.* 6.95 → 9.19", run("demo").stdout.split("\nWhy\n")[1])
+    assert re.search("`hour`.* 6.95 → 9.19 minutes.\n +That is because", run("demo").stdout)
 
 
 def test_the_demo_s_inputs_and_model_give_its_values():

@@ -75,6 +75,20 @@ def monitored():
     return nightly.summary(nightly.times(nightly.days(70), "b", 3, 66)), {"monitor": 60}
 
 
+def long_names():
+    """With outcomes and a broken input, so that the page has every section."""
+    rng, names = np.random.default_rng(0), ["debt_to_income_ratio", "months_since_last_arrears"]
+    books = ["Consumer credit cards", "Small business loans"]
+    books += [f"Retail mortgages / West Midlands / {x} customers" for x in ("existing", "new")]
+    values = rng.normal(size=(1200, 2)) + np.repeat([0, 0, 0, 1], 300)[:, None]
+    frame = pl.DataFrame(values, [f"shap_{name}" for name in names]).with_columns(
+        pl.Series(names[0], np.where(np.arange(1200) < 900, values[:, 0], 7)),
+        book=np.repeat(books, 300),
+        y=values[:, 1] + rng.normal(size=1200),
+    )
+    return rl.summarize(frame, regime="book", outcome="y", base=0), {"baseline": books[0]}
+
+
 def awkward():
     return cases.awkward(), {"title": SCRIPT, "details": {SCRIPT: SCRIPT}, "unit": MARKUP}
 
@@ -122,9 +136,10 @@ def test_nothing_overlaps_or_is_cut_off(tab, path_of, case):
 
 
 @pytest.mark.parametrize("width", [DESKTOP, PHONE])
-def test_the_first_screen_has_the_headline_a_finding_and_the_picture(tab, path_of, width):
+def test_the_first_screen_has_the_headline_and_every_answer(tab, path_of, width):
     with tab.opened(path_of(cases.ordinary), width) as page:
-        for part in (".headline", ".basis", ".event", ".plot"):
+        parts = (".headline", ".replies")
+        for part in parts if width == PHONE else (*parts, ".basis", ".plot"):
             expect(page.locator(part).first).to_be_in_viewport(ratio=0.9)
 
 
@@ -150,6 +165,17 @@ def test_names_show_as_text_everywhere(tab, path_of):
 def test_awkward_names_fit(tab, path_of):
     with tab.opened(path_of(awkward)) as page:
         assert_fits_a_desktop_a_phone_and_paper(page)
+
+
+def test_long_names_fit_and_each_can_be_told_on_paper(tab, path_of):
+    with tab.opened(path_of(long_names)) as page:
+        assert_fits_a_desktop_a_phone_and_paper(page)
+        assert page.inner_text("#finding figure h3") == "The input debt_to_income_ratio"
+        for section in ("#inputs", "#accuracy", "#predictions"):
+            expect(page.locator(f"{section} table").first).to_be_visible()
+        key = page.locator("#drivers figcaption").last.inner_text()
+        assert "” is Retail mortgages / West Midlands / new customers" in key
+        assert "a mean of 7, from 7 to 7" in page.inner_text("#feature-story")
 
 
 def test_a_diagnosis_fits(tab, path_of):

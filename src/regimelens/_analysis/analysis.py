@@ -319,10 +319,12 @@ class Analysis:
         sides = [self.sides(pair, drop=drop) for pair in pairs]
         return compare(sides, 1 - fraction(confidence, "confidence"))
 
-    def importance(self, confidence: float = 0.95, simultaneous: bool = False) -> pl.DataFrame:
-        """The table of `Summary.importance`."""
+    def importance(
+        self, confidence: float = 0.95, simultaneous: bool = False, *, ranked: int | None = None
+    ) -> pl.DataFrame:
+        """The table of `Summary.importance`, with rank sets for so many leaders or for all."""
         alpha, record = 1 - fraction(confidence, "confidence"), self.record
-        self._check_rank_tests(len(record.features))
+        self._check_rank_tests(min(ranked or len(record.features), len(record.features)))
         sign = 1 if record.signed else np.nan
         parts = [
             (
@@ -333,7 +335,12 @@ class Analysis:
                 p.share,
                 *intervals.share_interval(p, alpha),
                 p.ranks,
-                *intervals.rank_set(p, alpha, simultaneous=simultaneous),
+                *intervals.rank_set(
+                    p,
+                    alpha,
+                    simultaneous=simultaneous,
+                    only=np.argsort(p.ranks)[:ranked] if ranked else None,
+                ),
                 p.signed_mean * sign,
                 p.std * sign,
                 p.n_effective,

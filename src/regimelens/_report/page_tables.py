@@ -38,6 +38,8 @@ from .table import WHOLE, Column, Table, estimates, numbers, order_by
 from .text import Names, in_unit
 
 _MOST_EVENTS, _FEWEST_EVENTS = 40, 6
+# The ranges of all ranks take time as the square of the features, and say little of trailing ones.
+_WIDE, _RANKED = 200, 50
 _IN_BOTH = "Where one of two regimes lacks a feature, these numbers leave that feature out."
 
 
@@ -204,7 +206,12 @@ class Tables:
 
     def importance(self) -> Table:
         """A line per regime and feature, in that order, on which the look-up relies."""
-        review, frame = self.review, self.review.importance
+        review, is_wide = self.review, len(self.review.analysis.features) > _WIDE
+        frame = (
+            review.analysis.importance(review.confidence, ranked=_RANKED)
+            if is_wide
+            else review.importance
+        )
         spans = [frame["rank_best"], frame["rank_worst"]]
         reliable = frame["reliable"].cast(pl.Int8).to_list()
         columns = [
@@ -227,6 +234,7 @@ class Tables:
             "Average push is the mean SHAP value with its sign: above zero, the feature raises "
             "predictions. Spread is the standard deviation. An interval is not reliable if it "
             "rests on too few independent values.",
+            f"Ranks have a range only for each regime's leading {_RANKED}." if is_wide else "",
             *(self._cut, self._doubt),
         ]
         named, order = review.analysis.named(frame), order_by(frame, *by)
@@ -242,8 +250,10 @@ class Tables:
         )
         words = {"changed": "yes", "unchanged": f"under {limit}"}
         shares = {
-            x.pair: x.change.verdict_on_shares(review.thresholds.tolerance)
-            for x in review.comparisons
+            x.pair: x.change.verdict_on_shares(review.thresholds.tolerance, high)
+            for x, high in zip(
+                review.comparisons, frame["share_shift_high"].to_numpy(), strict=False
+            )
         }
         verdicts = [
             "not tested" if p_value is None else words.get(shares[pair], "cannot tell")

@@ -13,6 +13,7 @@ from .text import Text
 
 _STEPS = {"spread": "The spread of the scores", "model": "The model", "total": "In all"}
 _NEWEST = "the last regime's"
+_MOST_LINES = 20_000
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,11 @@ class QuestionTables(Tables):
         }
         review, known = self.review, self.review.analysis.further_tables
         return {
-            question: [make(review.table(name)) for name, make in own.items() if name in known]
+            question: [
+                make(review.table(name).tail(_MOST_LINES))
+                for name, make in own.items()
+                if name in known
+            ]
             for question, own in makers.items()
         }
 
@@ -43,7 +48,8 @@ class QuestionTables(Tables):
         first: str,
     ) -> Table:
         named = self.review.analysis.named(frame)
-        return Table(name, title, [note, self._doubt], columns, named, order, first)
+        cut = f"The page holds the last {_MOST_LINES:,} lines." if len(frame) == _MOST_LINES else ""
+        return Table(name, title, [note, cut, self._doubt], columns, named, order, first)
 
     def _inputs(self, frame: pl.DataFrame) -> Table:
         headings = {"mean": "Mean", "min": "Least", "max": "Greatest"}

@@ -16,6 +16,8 @@ from .text import Text
 DIGITS = 6
 # A table of up to so many lines is not cut.
 WHOLE = 20
+# A text of more letters is packed in a third of the time, and a tenth less tightly.
+_LONG = 2_000_000
 
 
 class Column(NamedTuple):
@@ -125,4 +127,5 @@ def packed_json(value: object) -> str:
 
 
 def _packed(text: str) -> str:
-    return base64.b64encode(gzip.compress(text.encode(), compresslevel=5, mtime=0)).decode()
+    level = 5 if len(text) < _LONG else 1
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=level, mtime=0)).decode()

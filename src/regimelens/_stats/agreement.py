@@ -12,6 +12,8 @@ from .ranks import average_ranks, rank_correlation
 
 # A median settles sooner than a tail, and these draws are ranked anew for every pair.
 NOISE_DRAWS = 200
+# The rho of many features hardly varies. Beyond so many, the draws get fewer, down to this part.
+_MANY_FEATURES, _LEAST_PART = 200, 0.1
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,13 @@ class Jitter:
         """Draw for a regime whose errors are known."""
         if regime.errors is None or regime.cut_bound.any():
             return None
-        errors = regime.errors.draws(DRAWS, seed) / regime.total
+        part = np.clip(_MANY_FEATURES / len(regime.share), _LEAST_PART, 1)
+        errors = regime.errors.draws(round(part * DRAWS), seed) / regime.total
         shares, below, above = regime.share + errors, regime.bracket.below, regime.bracket.above
         if below.any() or above.any():
             within = np.random.default_rng([seed, 1]).uniform(-below, above, errors.shape)
             shares += within / regime.total
-        return cls(errors[:NOISE_DRAWS].copy(), average_ranks(shares))
+        return cls(errors[: round(part * NOISE_DRAWS)].copy(), average_ranks(shares))
 
 
 def rho_range(change: Change, a: Jitter | None, b: Jitter | None) -> tuple[float, float, float]:

@@ -163,11 +163,14 @@ class Change:
         held = most + self.total_variance.half_width(self.alpha)[0] < least
         return "unchanged" if held else "inconclusive"
 
-    def verdict_on_shares(self, tolerance: float) -> str:
-        """`changed`, `unchanged` or `inconclusive`."""
+    def verdict_on_shares(self, tolerance: float, high: float | None = None) -> str:
+        """`changed`, `unchanged` or `inconclusive`. `high` is the shift's bound, if at hand."""
         if self.shares_changed(tolerance):
             return "changed"
-        small = self.shift < tolerance and self.shift_interval[1] < tolerance
+        small = (
+            self.shift < tolerance
+            and (self.shift_interval[1] if high is None else high) < tolerance
+        )
         return "unchanged" if small else "inconclusive"
 
     @np.errstate(all="ignore")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from .moments import Bools, Floats
+from .moments import Bools, Floats, Ints
 from .profile import Profile
 from .ranks import TIE
 from .variance import MOST_WAVES, MarginErrors, Variance, holm
@@ -51,15 +51,22 @@ def _from_zero(regime: Profile, low: Floats, high: Floats) -> Interval:
 
 
 @np.errstate(all="ignore")
-def rank_set(regime: Profile, alpha: float, *, simultaneous: bool) -> Interval:
-    """The best and the worst rank that each feature may truly have."""
+def rank_set(
+    regime: Profile, alpha: float, *, simultaneous: bool, only: Ints | None = None
+) -> Interval:
+    """The best and the worst rank that each feature may truly have.
+
+    The work grows as the square of the features. Sets that hold each on its own may be asked for
+    `only` some, and the others' are then NaN.
+    """
     count = len(regime.importance)
     if regime.errors is None:
         return np.full(count, np.nan), np.full(count, np.nan)
     tests = max(count * (count - 1) // 2 if simultaneous else count - 1, 1)
     margins = regime.errors.margins
     step = max(2**20 // (count * MOST_WAVES), 1) if margins[0].waves is not None else 256
-    strips = [slice(start, start + step) for start in range(0, count, step)]
+    asked = np.arange(count) if only is None or simultaneous else only
+    strips = [asked[start : start + step] for start in range(0, len(asked), step)]
     # A gap beyond this many standard errors is significant at every step of Holm's procedure.
     most_df = sum(len(margin.blocks) for margin in margins)
     certain: Any = -special.stdtrit(np.arange(1.0, most_df + 1), alpha / tests / 2)
@@ -72,13 +79,15 @@ def rank_set(regime: Profile, alpha: float, *, simultaneous: bool) -> Interval:
         apart |= apart.T
     else:
         apart = np.concatenate([holm(strip) <= alpha for strip in p_values])
-    above = regime.importance > regime.importance[:, None]
-    known = np.where(np.isnan(regime.importance), np.nan, 1)
-    return known + (apart & above).sum(axis=1), known * np.nansum(known) - (apart & ~above).sum(1)
+    above = regime.importance > regime.importance[asked, None]
+    is_known, (best, worst) = ~np.isnan(regime.importance), np.full((2, count), np.nan)
+    best[asked] = 1 + (apart & above).sum(axis=1)
+    worst[asked] = is_known.sum() - (apart & ~above).sum(axis=1)
+    return np.where(is_known, best, np.nan), np.where(is_known, worst, np.nan)
 
 
 def _gap_p_values(
-    regime: Profile, errors: MarginErrors, strip: slice, alpha: float, certain: Floats
+    regime: Profile, errors: MarginErrors, strip: Ints, alpha: float, certain: Floats
 ) -> Floats:
     """Test a strip of features against all. Clear cases get 0 or 1: the t distribution is slow."""
     own, other = regime.importance[strip, None], regime.importance
@@ -95,6 +104,6 @@ def _gap_p_values(
     p_values = np.where(t > certain[variance.df.astype(int) - 1], 0.0, 1.0)
     close = (p_values == 1) & (t > -special.ndtri(alpha / 2))
     p_values[close] = Variance(variance.value[close], variance.df[close]).p_value(gap[close])
-    np.fill_diagonal(p_values[:, strip], np.nan)
+    p_values[np.arange(len(strip)), strip] = np.nan
     p_values[np.isnan(gap)] = np.nan
     return p_values

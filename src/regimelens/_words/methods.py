@@ -29,12 +29,12 @@ def basis(review: Review) -> dict[str, str]:
         # A baseline may be several regimes pooled.
         regimes = f"the baseline and {counted(len(names) - 1, f'other {noun}')}"
     rows, scale = counted(review.whole.rows, "row"), record.about.scale
-    return {
+    facts = {
         "Compared": _design(review),
         "Data": f"{rows}, {counted(len(record.features), 'feature')}, {regimes}",
         "Scale": _SCALES.get(scale, scale) if scale else "Not recorded",
-        "Unit": review.unit or "Not stated",
     }
+    return facts if review.unit == scale else facts | {"Unit": review.unit or "Not stated"}
 
 
 def _design(review: Review) -> str:

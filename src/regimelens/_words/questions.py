@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from .._analysis import Analysis, Found, Review, least_sensitive
+from .._analysis import Analysis, Found, LossHeld, Review, least_sensitive
 from .._base import option
 from .accuracy import NOT_EXAMINED
 from .events import Look
@@ -134,7 +134,9 @@ def _accuracy(review: Review, found: Sequence[Found]) -> Answer:
         return Answer(question, "found", YES[question], found, unjudged[:1])
     if not all(each.finding.tested for each in notes):
         return Answer(question, "untested", "Could not tell.", notes=notes)
-    return Answer(question, "nothing", "It was not shown to be worse.", notes=notes)
+    if any(isinstance(x.finding, LossHeld) and x.finding.is_large for x in notes):
+        return Answer(question, "untested", "It may be worse.", notes=notes)
+    return Answer(question, "nothing", "It was not found to be worse.", notes=notes)
 
 
 def _unmoved_predictions(review: Review) -> Answer:

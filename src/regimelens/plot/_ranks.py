@@ -48,7 +48,11 @@ def paths(shown: Shown, top: int, confidence: float) -> go.Figure:
     alpha, (chosen, omission) = 1 - confidence, shown.features(top)
     features, profiles = shown.analysis.features, shown.profiles
     rank, best, worst = np.stack(
-        [(p.ranks, *rank_set(p, alpha, simultaneous=False)) for p in profiles], axis=2
+        [
+            (p.ranks, *rank_set(p, alpha, simultaneous=False, only=np.array(chosen)))
+            for p in profiles
+        ],
+        axis=2,
     )[:, chosen]
     reliable = np.array([p.reliable[chosen] for p in profiles]).T
     labels = feature_labels(features, chosen)
