@@ -15,6 +15,7 @@ with app.setup:
     from pathlib import Path
     from tempfile import TemporaryDirectory
 
+    import lightgbm
     import marimo as mo
     import numpy as np
     import polars as pl
@@ -49,7 +50,7 @@ def _():
 @app.cell
 def _():
     _data = files("regimelens") / "_data"
-    model = rl.load_model(_data / "flights_model.txt")
+    model = lightgbm.Booster(model_file=str(_data / "flights_model.txt"))
     flights = pl.read_parquet(_data / "demo_inputs.parquet")
     flights = flights.filter(pl.col("season").is_in(["spring", "summer"]))
     mo.plain(flights.head())

@@ -193,9 +193,12 @@ def test_a_diagnosis_says_why_for_every_feature(tab, path_of):
 
 
 def test_outcomes_differ_by_more_than_colour(tab, path_of):
-    with tab.opened(path_of(right_to_left)) as page:
-        events = page.locator("#finding .event").all()
-        borders, signs = zip(*(x.evaluate(LOOK) for x in events), strict=True)
+    with tab.opened(path_of(cases.ordinary)) as page:
+        first, looks = page.locator("#finding .event").first, []
+        for outcome in ("found", "nothing", "untested"):
+            first.evaluate(f"event => event.className = 'event {outcome}'")
+            looks.append(first.evaluate(LOOK))
+        borders, signs = zip(*looks, strict=True)
     assert len(borders) == len(set(borders)) == len(set(signs)) == 3
 
 
@@ -203,7 +206,7 @@ def test_an_arrow_points_from_before_to_after_in_any_script(tab, path_of):
     with tab.opened(path_of(right_to_left)) as page:
         page.locator("#matches a").first.click()
         for part in ("#finding", "#feature"):
-            lefts = page.locator(f"{part} .found .about").evaluate(LEFTS, [NORTH, "→", SOUTH])
+            lefts = page.locator(f"{part} .found .about").first.evaluate(LEFTS, [NORTH, "→", SOUTH])
             assert lefts == sorted(lefts)
 
 

@@ -25,7 +25,10 @@ def test_the_chart_and_the_open_alarm_lead_and_a_closed_one_is_only_listed(write
     page, judged = write(rows, tables=tmp_path), summary(rows).monitor(60)
     text = words(first_screen(page))
     assert f"Alarm in {label(69)}." in text
-    assert f"Open alarm {label(67)} to {label(69)} {judged['text'][-1].replace('`', '')}" in text
+    assert (
+        f"driven differently? Yes. {label(67)} to {label(69)} {judged['text'][-1].replace('`', '')}"
+        in text
+    )
     assert "a matters" not in text
     assert figure_titles(page)[0] == "Each period against the reference"
     assert table(page, "Alarms, gaps and changes")[-1][:2] == [label(61), "Alarm"]
@@ -36,7 +39,7 @@ def test_the_chart_and_the_open_alarm_lead_and_a_closed_one_is_only_listed(write
 def test_a_period_without_a_test_does_not_close_an_alarm(write):
     rows = times(ROWS, "b", 3, 66).filter(pl.col("n") != 68)
     page = write(rows)
-    assert f"Open alarm {label(66)} to {label(69)}" in words(first_screen(page))
+    assert f"driven differently? Yes. {label(66)} to {label(69)}" in words(first_screen(page))
     assert looked_up(page)["b"]["gist"].endswith("named in an alarm")
     assert [x["where"] for x in looked_up(page)[None]] == [label(68)]
 

@@ -46,7 +46,7 @@ def test_a_fall_is_a_percentage_with_its_interval_from_least_to_most(write_page)
 
 
 def test_months_are_compared_in_order_of_time_and_the_newest_change_leads(write_page):
-    events = words(first_screen(write_page(months(backward=True))).partition('class="events"')[2])
+    events = words(first_screen(write_page(months(backward=True))).partition('class="replies"')[2])
     assert events.index("2024-11 → 2024-12 late matters 2.") < events.index(
         "2022-06 → 2022-07 early"
     )

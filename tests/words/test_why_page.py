@@ -64,8 +64,10 @@ def test_a_diagnosis_of_other_rows_is_refused(tmp_path, other, message):
 
 def test_a_reversal_and_a_broken_input_are_told_on_the_first_screen_beside_findings(tmp_path):
     opening = page(FRAME, tmp_path).partition("Any part of its name")[0]
-    assert re.search(r"To check a → b negated: [^:]* Its effect reversed", opening)
-    assert re.search(r"Broken input a → b lost is now missing in 30% of rows", opening)
+    assert re.search(
+        r"driven differently\? Yes\..* a → b negated: [^:]* Its effect reversed", opening
+    )
+    assert re.search(r"broken\? It looks so\. a → b lost is now missing in 30% of rows", opening)
 
 
 def test_the_look_up_does_not_pass_a_reversed_feature_off_as_quiet(tmp_path):

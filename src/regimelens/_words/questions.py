@@ -62,9 +62,8 @@ class Answer(NamedTuple):
 
     @property
     def told(self) -> list[Found]:
-        """The first few findings. Repeats of one change in other pairs are left out."""
-        firsts = {topic_of(each): each for each in reversed(self.found)}.values()
-        return [each for each in self.found if any(each is x for x in firsts)][:_MOST_TOLD]
+        """The first few findings."""
+        return list(self.found[:_MOST_TOLD])
 
 
 def answers(review: Review) -> list[Answer]:
@@ -89,10 +88,13 @@ def topic_of(found: Found) -> Hashable:
 
 
 def _of_kinds(review: Review, *kinds: str) -> list[Found]:
-    """What has lasted comes first, and what is minor last."""
+    """The review's first finding leads, then what has lasted. What is minor comes last."""
     own = [each for each in review.found if each.finding.kind in kinds]
     own = repeats_last(own, topic_of)
-    return sorted(own, key=lambda each: (each.finding.minor, each.finding.since is None))
+    first = review.found[:1]
+    return sorted(
+        own, key=lambda x: (x.finding.minor, all(x is not y for y in first), not x.finding.since)
+    )
 
 
 def _through_input(review: Review, *kinds: str) -> bool:
