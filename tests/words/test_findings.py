@@ -40,8 +40,9 @@ SENTENCES = [
             level=facts.Segment((("channel", "web"),)),
             effects=[facts.DirectionChange(feature="x", before=0.1, after=0.5)],
         ),
-        "rows where channel is `web` went from 25.0% to 40.0% of all. Little changed within the "
-        "segments, but over all rows: `x`",
+        "The mix of segments changed: rows where channel is `web` went from 25.0% to 40.0% of all. "
+        "Little changed within the segments, but over all rows: `x` moves predictions up compared "
+        "with before: its mean SHAP value went +0.100 → +0.500 min.",
     ),
     (
         facts.GotWorse(losses=DOUBLED, only_bias=False),

@@ -313,6 +313,11 @@ class MixChange(Finding):
     level: Segment
     effects: Sequence[Finding]
 
+    @property
+    def features(self) -> list[str]:
+        """Those of its effects."""
+        return list(dict.fromkeys(name for each in self.effects for name in each.features))
+
 
 @dataclass(frozen=True, kw_only=True)
 class CameOrWent(Finding):

@@ -55,9 +55,8 @@ class Period:
         named = self._without_echoes(confined)
         explained = [x for x in of_whole.alarms if self._explains(named, x)]
         alarms = [x for x in of_whole.alarms if x not in explained]
-        general = [x for x in raised if x not in confined]
-        if general and not alarms:
-            alarms = self._widespread([x for x in general if not self._is_echo(x, named)])
+        general = [x for x in raised if x not in confined and _is_news(x.alarm, alarms)]
+        alarms += self._widespread([x for x in general if not self._is_echo(x, named)])
         told = [*alarms, *map(self._naming, named)]
         told.sort(key=lambda x: (KINDS_IN_ORDER.index(x.kind), x.segment is not None))
         for alarm in (*explained, *(self._naming(x) for x in raised if x not in named)):
@@ -162,6 +161,13 @@ class Period:
             return []
         first = min(general, key=lambda x: (KINDS_IN_ORDER.index(x.alarm.kind), -self._score(*x)))
         return [first.alarm._replace(clearest_in=self.levels[first.level].segment)]
+
+
+def _is_news(alarm: Alarm, of_whole: Sequence[Alarm]) -> bool:
+    """Whether no alarm of all rows could stand for a level's."""
+    if alarm.kind in OF_THEIR_OWN:
+        return all(each.cause != alarm.cause for each in of_whole)
+    return not of_whole
 
 
 def _in_segment(alarm: Alarm, segment: Segment) -> Alarm:

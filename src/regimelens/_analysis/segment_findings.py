@@ -179,7 +179,7 @@ def _rank(finding: Finding) -> tuple[int, float]:
 def _may_tell(own: Finding, of_whole: Finding) -> bool:
     """Whether a segment's finding answers the question that one of all rows does."""
     if of_whole.kind in _DRIVERS:
-        return own.kind in (*_DRIVERS, "input") or of_whole.kind in own.covers
+        return own.kind in (*_DRIVERS, "input")
     if of_whole.kind == "input":
         return own.kind == "input" and own.feature == of_whole.feature
     return own.kind == of_whole.kind or (own.kind, of_whole.kind) == ("input", "prediction")

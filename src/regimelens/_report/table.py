@@ -12,10 +12,12 @@ import polars as pl
 from .._base import UNKNOWN, between, csv_text
 from .text import Text
 
-# Every further digit would add a megabyte or more to a large report.
+# The numbers by which lines are sorted and drawn. A download has every digit.
 DIGITS = 6
 # A table of up to so many lines is not cut.
 WHOLE = 20
+# A text of more letters is packed in a third of the time, and a tenth less tightly.
+_LONG = 2_000_000
 
 
 class Column(NamedTuple):
@@ -109,7 +111,7 @@ class Table:
     @property
     def csv(self) -> str:
         """The download, packed."""
-        return _packed(csv_text(pl.DataFrame([*map(_short, self.frame)])))
+        return _packed(csv_text(self.frame))
 
 
 def order_by(frame: pl.DataFrame, *largest_first: pl.Expr) -> list[int]:
@@ -125,4 +127,5 @@ def packed_json(value: object) -> str:
 
 
 def _packed(text: str) -> str:
-    return base64.b64encode(gzip.compress(text.encode(), compresslevel=5, mtime=0)).decode()
+    level = 5 if len(text) < _LONG else 1
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=level, mtime=0)).decode()

@@ -112,9 +112,9 @@ def _findings(review: Review) -> Iterator[Mention]:
             event = finding_event(review, each, finding)
             if not finding.is_change:
                 yield from (Mention(name, event) for name in finding.features)
-            elif finding.kind in ("shares", "prediction"):
+            elif finding.kind in ("shares", "prediction", "mix"):
                 yield from (Mention(name, event, "finding") for name in finding.features)
-            elif finding.kind not in ("loss", "mix"):
+            elif finding.kind != "loss":
                 yield Mention(finding.feature, event, "finding", () if is_drift else each.pair[1:])
 
 

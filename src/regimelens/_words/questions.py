@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from .._analysis import Found, Review, least_sensitive
+from .._analysis import Analysis, Found, LossHeld, Review, least_sensitive
 from .._base import option
 from .accuracy import NOT_EXAMINED
 from .events import Look
@@ -18,28 +18,61 @@ from .segments import condition
 _Item = TypeVar("_Item")
 
 
+class Question(NamedTuple):
+    """One of the owner's questions.
+
+    Attributes:
+        name: That of the report's section on it.
+        text: As the owner would ask it.
+        kinds: Those of the findings and alarms that answer it.
+    """
+
+    name: str
+    text: str
+    kinds: tuple[str, ...]
+
+
+INPUTS = Question("inputs", "Is an input broken?", ("input", "rows"))
+ACCURACY = Question("accuracy", "Is the model still right?", ("loss", "signal"))
+PREDICTIONS = Question("predictions", "Did its predictions move?", ("prediction",))
+DRIVERS = Question(
+    "drivers", "Is it driven differently?", ("size", "feature", "direction", "shares", "spread")
+)
+QUESTIONS = (INPUTS, ACCURACY, PREDICTIONS, DRIVERS)
+# This one is asked only of a summary with segments.
+WHERE = Question("segments", "In which rows?", ("mix",))
+# The replies where there is a finding or an alarm.
+YES = {INPUTS: "It looks so.", ACCURACY: "Less than it was.", PREDICTIONS: "Yes.", DRIVERS: "Yes."}
+_MOST_TOLD = 3
+
+
 class Answer(NamedTuple):
     """One question.
 
     Attributes:
-        question: As the owner would ask it.
+        question: Which one.
         look: "plain" if it was not examined.
         reply: In a few words.
         found: The findings that bear it out, the most telling first.
         notes: The lines without a change that speak for the other pairs.
     """
 
-    question: str
+    question: Question
     look: Look
     reply: Phrase
     found: Sequence[Found] = ()
     notes: Sequence[Found] = ()
 
+    @property
+    def told(self) -> list[Found]:
+        """The first few findings."""
+        return list(self.found[:_MOST_TOLD])
+
 
 def answers(review: Review) -> list[Answer]:
     """In the order in which they are asked, of a review that has comparisons."""
-    where = [_where(review)] if review.analysis.record.by else []
-    return [_inputs(review), _accuracy(review), _predictions(review), _drivers(review), *where]
+    where = [_where(review)] if review.analysis.has_segments else []
+    return [*(_answer(review, question) for question in QUESTIONS), *where]
 
 
 def repeats_last(items: Sequence[_Item], topic: Callable[[_Item], Hashable]) -> list[_Item]:
@@ -59,10 +92,13 @@ def topic_of(found: Found) -> Hashable:
 
 
 def _of_kinds(review: Review, *kinds: str) -> list[Found]:
-    """What has lasted comes first, and what is minor last."""
+    """The review's first finding leads, then what has lasted. What is minor comes last."""
     own = [each for each in review.found if each.finding.kind in kinds]
     own = repeats_last(own, topic_of)
-    return sorted(own, key=lambda each: (each.finding.minor, each.finding.since is None))
+    first = review.found[:1]
+    return sorted(
+        own, key=lambda x: (x.finding.minor, all(x is not y for y in first), not x.finding.since)
+    )
 
 
 def _through_input(review: Review, *kinds: str) -> bool:
@@ -76,7 +112,7 @@ def _through_mix(review: Review, *kinds: str) -> bool:
 
 
 def _where(review: Review) -> Answer:
-    question, mix = "In which rows?", _of_kinds(review, "mix")
+    question, mix = WHERE, _of_kinds(review, "mix")
     segments = [x for x in dict.fromkeys(each.finding.segment for each in review.found) if x]
     replies: list[Phrase] = ["The mix of segments changed."] if mix else []
     if segments:
@@ -89,40 +125,52 @@ def _where(review: Review) -> Answer:
     return Answer(question, "nothing", "No segment that is large enough to test stands out.")
 
 
-def _inputs(review: Review) -> Answer:
-    question = "Is an input broken?"
-    if found := _of_kinds(review, "input"):
-        return Answer(question, "found", "It looks so.", found)
-    if not review.analysis.has_inputs:
-        how = f"{option('model')}, or each input beside its SHAP values"
-        return Answer(question, "plain", f"Not examined: that takes {how}.")
+def not_examined(question: Question, analysis: Analysis) -> str:
+    """Why the sums cannot answer a question, and how to add what it takes; "" if they can."""
+    if question == INPUTS and not analysis.has_inputs:
+        return f"Not examined: that takes {option('model')}, or each input beside its SHAP values."
+    if question == ACCURACY and not analysis.record.has_outcomes:
+        return NOT_EXAMINED
+    if question == PREDICTIONS and "bridge" not in analysis.further_tables:
+        return "Not examined: these values do not add up to them."
+    return ""
+
+
+def _answer(review: Review, question: Question) -> Answer:
+    if reason := not_examined(question, review.analysis):
+        return Answer(question, "plain", reason)
+    found = _of_kinds(review, *question.kinds)
+    if question == DRIVERS:
+        return _drivers(review, found)
+    if question == ACCURACY:
+        return _accuracy(review, found)
+    if found:
+        return Answer(question, "found", YES[question], found)
+    if question == PREDICTIONS:
+        return _unmoved_predictions(review)
     return Answer(question, "nothing", "None looks broken.")
 
 
-def _accuracy(review: Review) -> Answer:
-    question, notes = "Is the model still right?", review.accuracy_notes
-    if not review.analysis.record.has_outcomes:
-        return Answer(question, "plain", NOT_EXAMINED)
-    if found := _of_kinds(review, "loss", "signal"):
+def _accuracy(review: Review, found: Sequence[Found]) -> Answer:
+    question, notes = ACCURACY, review.accuracy_notes
+    if found:
         unjudged = [each for each in notes if not each.finding.tested]
-        return Answer(question, "found", "Less than it was.", found, unjudged[:1])
+        return Answer(question, "found", YES[question], found, unjudged[:1])
     if _through_mix(review, "loss"):
         return Answer(question, "found", "Less than it was, through the mix of segments.")
     if not all(each.finding.tested for each in notes):
         return Answer(question, "untested", "Could not tell.", notes=notes)
+    if any(isinstance(x.finding, LossHeld) and x.finding.is_large for x in notes):
+        return Answer(question, "untested", "It may be worse.", notes=notes)
     return Answer(question, "nothing", "It was not found to be worse.", notes=notes)
 
 
-def _predictions(review: Review) -> Answer:
-    question = "Did its predictions move?"
-    if found := _of_kinds(review, "prediction"):
-        return Answer(question, "found", "Yes.", found)
+def _unmoved_predictions(review: Review) -> Answer:
+    question = PREDICTIONS
     if _through_input(review, "prediction"):
         return Answer(question, "found", "Yes, through the broken input.")
     if _through_mix(review, "prediction"):
         return Answer(question, "found", "Yes, through the mix of segments.")
-    if "bridge" not in review.analysis.further_tables:
-        return Answer(question, "plain", "Not examined: these values do not add up to them.")
     if review.unsure_move:
         comparison, mean, change = review.unsure_move
         move = moved(mean, change, review.unit)
@@ -133,20 +181,15 @@ def _predictions(review: Review) -> Answer:
     return Answer(question, "nothing", "Not by enough to matter.")
 
 
-def _drivers(review: Review) -> Answer:
-    question, kinds = "Is it driven differently?", ("size", "feature", "direction", "shares")
-    found, untested = _of_kinds(review, *kinds), _speaker(review, "untested")
+def _drivers(review: Review, found: Sequence[Found]) -> Answer:
+    question, untested = DRIVERS, _speaker(review, "untested")
     if found:
-        reply = "Only minor features changed." if found[0].finding.minor else "Yes."
+        reply = "Only minor features changed." if found[0].finding.minor else YES[question]
         return Answer(question, "found", reply, found, untested)
-    if _through_input(review, *kinds):
+    if _through_input(review, *question.kinds):
         return Answer(question, "found", "Only through the broken input.", notes=untested)
-    if _through_mix(review, *kinds):
+    if _through_mix(review, *question.kinds):
         return Answer(question, "found", "Only through the mix of segments.", notes=untested)
-    if any(
-        not each.finding.covers.isdisjoint(kinds) for each in review.found if each.finding.segment
-    ):
-        return Answer(question, "found", "Only as told above.", notes=untested)
     unjudged = [
         Found(each, line)
         for each in review.comparisons
