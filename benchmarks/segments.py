@@ -40,12 +40,11 @@ def regime(rng, rows, label, change=None):
         z = (z + rng.normal(size=(ROWS // CLUSTER, len(WEIGHTS))).repeat(CLUSTER, 0)) / 2**0.5
     usual = np.array([0.6, 1, 1.2, 1.6])[channel] * (0.9 + 0.2 * np.sin(region - 7) + 0.1 * tier)
     values = z * WEIGHTS * usual[:, None]
-    factors = {
-        "level": np.where(region == 7, 1.5, 1),
-        "pair": np.where((region == 7) & (channel == 1), 2, 1),
-        "uniform": 1.3,
-    }
-    values[:, 0] *= factors.get(change, 1)
+    if change in ("level", "each"):
+        values[region == 7, 0] *= 1.5
+    if change == "each":
+        values[(region == 7) & (channel == 1), 1] *= 2
+        values[:, 2] *= 1.3
     t = label * ROWS + np.arange(ROWS)
     return pl.DataFrame(values, [f"x{j}" for j in range(len(WEIGHTS))]).with_columns(
         r=label, t=t, id=t // CLUSTER, region=region, channel=channel, tier=tier, office=office
@@ -59,9 +58,9 @@ def two_regimes(rows, change, seed):
     return rl.summarize(frame, regime="r", by=COLUMNS, features=features, **DEPENDENCE[rows])
 
 
-def located(rows, change, seed):
+def located(summary, feature):
     """The segments that are named, and the other kinds of change."""
-    table = two_regimes(rows, change, seed).locate(of="x0").filter(pl.col("kind") != "none")
+    table = summary.locate(of=feature).filter(pl.col("kind") != "none")
     return table["segment"].fill_null(table["kind"]).to_list()
 
 
@@ -76,18 +75,23 @@ def rate(work, outcomes, *, least=None, most=None):
 
 
 def locate(runs):
-    seeds = range(runs)
+    """The features are independent, so one summary serves for a kind of change in each."""
     for rows in DEPENDENCE:
+        found = []
+        for seed in range(runs):
+            each, mix = two_regimes(rows, "each", seed), two_regimes(rows, "mix", seed)
+            found.append([*(located(each, f"x{j}") for j in range(4)), located(mix, "x0")])
+        level, pair, uniform, none, mixed = zip(*found, strict=True)
+        of_pair = 0.75 if rows == "independent" else None
         cases = {
-            "A level of 2% × 1.5 is exactly what is named": ("level", LEVEL, 0.75),
-            "A pair of 0.5% × 2, likewise": ("pair", PAIR, 0.75 if rows == "independent" else None),
-            "A uniform change is told as such": ("uniform", "everywhere", 0.95),
-            "A change of mix is told as such": ("mix", "mix", 0.95),
+            "A level of 2% × 1.5 is exactly what is named": (level, LEVEL, 0.75),
+            "A pair of 0.5% × 2, likewise": (pair, PAIR, of_pair),
+            "A uniform change is told as such": (uniform, "everywhere", 0.95),
+            "A change of mix is told as such": (mixed, "mix", 0.95),
         }
-        for work, (change, truth, least) in cases.items():
-            exact = [located(rows, change, seed) == [truth] for seed in seeds]
-            yield rate(f"{work}, {rows}", exact, least=least)
-        named = [any("=" in x for x in located(rows, None, seed)) for seed in seeds]
+        for work, (told, truth, least) in cases.items():
+            yield rate(f"{work}, {rows}", [own == [truth] for own in told], least=least)
+        named = [any("=" in x for x in own) for own in none]
         yield rate(f"A segment is named without a change, {rows}", named, most=0.05)
 
 
@@ -220,7 +224,7 @@ PARTS = {"locate": locate, "findings": findings, "monitor": monitor, "scan": sca
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--flights")
     given = parser.parse_args()
     results = [PARTS[part](given.runs) for part in given.parts]

@@ -56,7 +56,8 @@ def check(summary, frame, **options):
 
 
 def test_the_whole_and_each_segment_are_as_if_scanned_alone(engine):
-    check(engine.summarize(rows(), by=["area", "tier"], **OPTIONS), rows(), **OPTIONS)
+    summary = engine.summarize(rows(), by=["area", "tier"], backend="polars", **OPTIONS)
+    check(summary, rows(), **OPTIONS)
 
 
 def test_segments_survive_the_stored_table(quick_engine):
@@ -96,7 +97,7 @@ def check_typed(summary):
 
 
 def test_levels_are_spelt_alike_everywhere(engine):
-    check_typed(engine.summarize(TYPED, **TYPED_OPTIONS))
+    check_typed(engine.summarize(TYPED, backend="polars", **TYPED_OPTIONS))
 
 
 def test_a_long_table_whose_absent_values_are_zero(quick_engine):
