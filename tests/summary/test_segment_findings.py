@@ -42,6 +42,14 @@ def test_a_change_everywhere_is_told_once_and_beside_one_in_a_segment():
     }
 
 
+def test_a_model_that_got_worse_in_one_segment():
+    frame = changed(REGION == 3, pl.col("noise") * 2)
+    frame = frame.with_columns(y=X + pl.col("shap_z") + pl.col("noise"))
+    summary = summarize(frame, outcome="y", base=0)
+    assert found(summary) == [("loss", None, "region = 3")]
+    assert "The model got worse where region is `3`." in repr(summary)
+
+
 def test_no_change_is_no_finding():
     assert found(summarize(rows())) == []
     assert "No segment that is large enough to test stands out" in repr(summarize(rows()))
