@@ -149,13 +149,19 @@ class Figures:
             "accuracy": self._accuracy(),
             "predictions": self._predictions(),
             "drivers": self._importance(),
+            "segments": self._segments(),
         }
 
     def leading(self) -> list[Picture]:
         """The one picture of the first question that has a finding, or else of importance."""
         replies = answers(self.review) if self.review.comparisons else []
         first = next((each.found[0] for each in replies if each.found), None)
-        if first and first.finding.segment and (where := self._where(first)):
+        if (
+            first
+            and first.finding.segment
+            and first.finding.kind != "input"
+            and (where := self.by_question["segments"])
+        ):
             return where
         for answer in replies:
             is_worse = any(isinstance(each.finding, UncertainLoss) for each in answer.notes)
@@ -192,6 +198,12 @@ class Figures:
         return [
             Picture.of(bridge_of(self.review, x.comparison.pair, _MOST_STEPS)) for x in moves[:1]
         ]
+
+    def _segments(self) -> list[Picture]:
+        """Where the first finding that is confined to a segment lies."""
+        told = (each for question in QUESTIONS for each in self._first(question))
+        first = next((each for each in told if each.finding.segment), None)
+        return self._where(first) if first else []
 
     def _where(self, found: Found) -> list[Picture]:
         """The segments, if the search for the finding's mean names the same one."""

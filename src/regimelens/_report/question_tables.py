@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from .._base import fixed, number, percent, whole_number
-from .._words import LOSS_NAMES
+from .._words import LOSS_NAMES, locate_table
 from .page_tables import Tables
 from .table import Column, Table, numbers, order_by
-from .text import Text
+from .text import Text, plain
 
 _STEPS = {"spread": "The spread of the scores", "model": "The model", "total": "In all"}
 _NEWEST = "the last regime's"
@@ -28,7 +28,7 @@ class QuestionTables(Tables):
             "predictions": {"bridge": self._bridge} if self.review.pairs else {},
         }
         review, known = self.review, self.review.analysis.further_tables
-        return {
+        tables = {
             question: [
                 make(review.table(name).tail(_MOST_LINES))
                 for name, make in own.items()
@@ -36,6 +36,18 @@ class QuestionTables(Tables):
             ]
             for question, own in makers.items()
         }
+        can_locate = review.pairs and review.analysis.has_segments and "bridge" in known
+        return tables | {"segments": [self._segments()] if can_locate else []}
+
+    def _segments(self) -> Table:
+        frame = locate_table(self.review).tail(_MOST_LINES)
+        columns = [
+            *self._pair(frame),
+            Column("Where the predictions moved", "sentence", [*map(plain, frame["text"])]),
+        ]
+        note = "The few segments that account for a change, and then the other rows."
+        order = order_by(frame, pl.col("segment").is_not_null(), pl.col("contribution").abs())
+        return self._table("segments", "Segments", note, columns, frame, order, "the largest")
 
     def _table(
         self,

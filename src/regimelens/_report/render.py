@@ -28,7 +28,12 @@ from .text import Names, plain
 
 # In the order in which they rely on each other.
 _SCRIPTS = ("common.js", "figures.js", "tables.js", "lookup.js")
-_HEADINGS = {"inputs": "Inputs", "accuracy": "Accuracy", "predictions": "Predictions"}
+_HEADINGS = {
+    "inputs": "Inputs",
+    "accuracy": "Accuracy",
+    "predictions": "Predictions",
+    "segments": "Segments",
+}
 
 
 def render(

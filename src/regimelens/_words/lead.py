@@ -19,10 +19,12 @@ from .questions import (
     DRIVERS,
     INPUTS,
     QUESTIONS,
+    WHERE,
     YES,
     Answer,
     Question,
     answers,
+    in_segments,
     not_examined,
     repeats_last,
 )
@@ -183,6 +185,8 @@ def _alarm_reply(
     if own := [each for each in lasting if each.alarm.kind in question.kinds]:
         events = [episode_event(monitor, each, unit) for each in own[:_MOST_EVENTS]]
         return Reply(question, "found", YES[question], events, len(own) - len(events))
+    if question == WHERE and (named := in_segments(each.alarm.segment for each in lasting)):
+        return Reply(question, "found", named)
     if any(x.kind in question.kinds for each in lasting for x in each.alarm.followers):
         return Reply(question, "found", "Yes, as a result of another alarm.")
     if reason := not_examined(question, monitor.analysis):
@@ -192,4 +196,6 @@ def _alarm_reply(
         return Reply(question, "untested", pending_text(newest.pending))
     if newest.status not in ("ok", "alarm"):
         return Reply(question, "untested", "Could not tell.")
+    if question == WHERE:
+        return Reply(question, "nothing", "No segment has an alarm of its own.")
     return Reply(question, "nothing", "No alarm of its own." if lasting else "No alarm.")

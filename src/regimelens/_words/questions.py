@@ -1,17 +1,17 @@
 """The owner's questions, each with its answer. The printout and the report both give these."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from .._analysis import Analysis, Found, LossHeld, Review, least_sensitive
+from .._analysis import Analysis, Found, LossHeld, Review, Segment, least_sensitive
 from .._base import option
 from .accuracy import NOT_EXAMINED
 from .events import Look
 from .findings import title
-from .parts import Phrase, joined, list_of, say
+from .parts import Phrase, Sentence, joined, list_of, say
 from .predictions import moved
 from .segments import condition
 
@@ -38,9 +38,8 @@ PREDICTIONS = Question("predictions", "Did its predictions move?", ("prediction"
 DRIVERS = Question(
     "drivers", "Is it driven differently?", ("size", "feature", "direction", "shares", "spread")
 )
-QUESTIONS = (INPUTS, ACCURACY, PREDICTIONS, DRIVERS)
-# This one is asked only of a summary with segments.
 WHERE = Question("segments", "In which rows?", ("mix",))
+QUESTIONS = (INPUTS, ACCURACY, PREDICTIONS, DRIVERS, WHERE)
 # The replies where there is a finding or an alarm.
 YES = {INPUTS: "It looks so.", ACCURACY: "Less than it was.", PREDICTIONS: "Yes.", DRIVERS: "Yes."}
 _MOST_TOLD = 3
@@ -71,8 +70,7 @@ class Answer(NamedTuple):
 
 def answers(review: Review) -> list[Answer]:
     """In the order in which they are asked, of a review that has comparisons."""
-    where = [_where(review)] if review.analysis.has_segments else []
-    return [*(_answer(review, question) for question in QUESTIONS), *where]
+    return [_answer(review, question) for question in QUESTIONS]
 
 
 def repeats_last(items: Sequence[_Item], topic: Callable[[_Item], Hashable]) -> list[_Item]:
@@ -111,13 +109,17 @@ def _through_mix(review: Review, *kinds: str) -> bool:
     return any(not each.finding.covers.isdisjoint(kinds) for each in _of_kinds(review, "mix"))
 
 
+def in_segments(segments: Iterable[Segment | None]) -> Sentence | None:
+    """The reply to `WHERE`, from the segments of some findings or alarms. None is all rows."""
+    names = [say("where {}", condition(each)) for each in dict.fromkeys(segments) if each]
+    return say("{}.", list_of(names, 4)).capitalized() if names else None
+
+
 def _where(review: Review) -> Answer:
     question, mix = WHERE, _of_kinds(review, "mix")
-    segments = [x for x in dict.fromkeys(each.finding.segment for each in review.found) if x]
     replies: list[Phrase] = ["The mix of segments changed."] if mix else []
-    if segments:
-        names = (say("where {}", condition(each)) for each in segments)
-        replies.insert(0, say("{}.", list_of(names, 4)).capitalized())
+    if named := in_segments(each.finding.segment for each in review.found):
+        replies.insert(0, named)
     if replies:
         return Answer(question, "found", joined(replies), mix)
     if not any(each.in_segments for each in review.comparisons):
@@ -133,12 +135,16 @@ def not_examined(question: Question, analysis: Analysis) -> str:
         return NOT_EXAMINED
     if question == PREDICTIONS and "bridge" not in analysis.further_tables:
         return "Not examined: these values do not add up to them."
+    if question == WHERE and not analysis.has_segments:
+        return f"Not examined: that takes the columns of segments ({option('by')})."
     return ""
 
 
 def _answer(review: Review, question: Question) -> Answer:
     if reason := not_examined(question, review.analysis):
         return Answer(question, "plain", reason)
+    if question == WHERE:
+        return _where(review)
     found = _of_kinds(review, *question.kinds)
     if question == DRIVERS:
         return _drivers(review, found)
