@@ -144,6 +144,62 @@ def test_an_input_that_stays_stuck_has_one_line_and_one_that_often_rests_has_non
     assert found.select("kind", "feature", "since").rows() == [("input", "x0", MONTHS[24])]
 
 
+def test_outages_that_keep_coming_never_pass_as_usual():
+    outages = summary(months(x0=~np.isin(np.arange(36), [6, 14, 22, 35])))
+    assert not outages.check(MONTHS[0], latest=True).passed
+    assert not repr(outages).splitlines()[1].startswith("No change")
+
+
+def test_jumps_of_the_prediction_that_keep_coming_do_not_either():
+    jumps = np.repeat(np.isin(np.arange(36), [6, 14, 22, 35]), 300)
+    frame = months().with_columns(*(pl.col(f"x{j}") + 0.6 * jumps for j in range(4)))
+    assert not summary(frame).check(MONTHS[0], latest=True, on="prediction").passed
+
+
+@pytest.mark.parametrize("last", [1, 0], ids=["back", "dead"])
+def test_a_step_that_ended_in_the_last_month_has_not_lasted(last):
+    course = np.r_[np.where(AFTER, 3, 1)[:-1], last]
+    table = summary(months(shocks=0.03, x1=course)).findings(MONTHS[0])
+    assert table["since"].is_null().all()
+    assert changes(table).filter(regime_b=MONTHS[35])["after"].to_list() == [0] * (1 - last)
+
+
+def test_a_step_of_two_months_ago_is_not_dated_earlier():
+    young = summary(months(shocks=0.03, x0=np.where(np.arange(36) >= 34, 3, 1)))
+    assert changes(young.findings(consecutive=True))["since"].is_null().all()
+
+
+@pytest.mark.parametrize("course", [5 ** np.linspace(0, 1, 36) ** 2, np.linspace(1, 0.1, 36)])
+def test_a_curved_drift_is_named_among_neighbours(course):
+    found = changes(summary(months(shocks=0.03, x3=course)).findings(consecutive=True))
+    assert set(found["feature"]) == {"x3"}
+
+
+def test_a_bias_that_creeps_in_is_found_from_the_first_month_to_the_last():
+    frame, rng = months(shocks=0), np.random.default_rng(1)
+    creep = np.repeat(np.linspace(0, 0.7, 36), 300) + rng.normal(size=len(frame))
+    frame = frame.with_columns(y=frame.drop("month").sum_horizontal() - creep)
+    table = summary(frame, outcome="y", base=0, about={"scale": "kg"}).findings(consecutive=True)
+    assert changes(table)["kind"].to_list() == ["loss"]
+
+
+def test_a_month_of_two_rows_moves_no_prediction():
+    frame = months()[: 35 * 300 + 2].with_columns(
+        x0=pl.col("x0") + (pl.int_range(pl.len()) >= 10_500) * 2
+    )
+    assert "prediction" not in summary(frame).findings(consecutive=True)["kind"]
+
+
+def test_a_features_own_late_change_is_not_lost_in_that_of_all():
+    late = np.where(np.arange(36) >= 34, 2.5, 1)
+    both = summary(months(shocks=0.03, every=np.where(AFTER, 2, 1), x3=late))
+    assert "x3" in both.findings(MONTHS[0]).filter(regime_b=MONTHS[35])["feature"]
+
+
+def test_months_that_are_all_zero_print_without_a_warning():
+    assert "This began in 2024-01-01" in repr(summary(months(every=~AFTER)))
+
+
 def test_months_that_differ_wildly_are_not_called_calm():
     wild = summary(months(shocks=1))
     assert repr(wild).splitlines()[1].startswith("Could not tell")

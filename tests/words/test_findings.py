@@ -171,6 +171,16 @@ SENTENCES = [
         ),
         "They differ by what has lasted: all features since May.",
     ),
+    (
+        facts.UncertainSize(before=1, after=3),
+        "Could not be tested: total importance went 1.00 → 3.00 min, but other periods vary too "
+        "much to call that unusual.",
+    ),
+    (
+        facts.UncertainMove(mean=facts.MeanPrediction(1, 3, "score"), change=2),
+        "Could not be tested: the average prediction rose from 1.00 to 3.00 min, but other periods "
+        "vary too much to call that unusual.",
+    ),
 ]
 
 

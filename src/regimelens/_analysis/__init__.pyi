@@ -61,6 +61,8 @@ from .findings import Step as Step
 from .findings import ToldElsewhere as ToldElsewhere
 from .findings import TooFewOutcomes as TooFewOutcomes
 from .findings import UncertainLoss as UncertainLoss
+from .findings import UncertainMove as UncertainMove
+from .findings import UncertainSize as UncertainSize
 from .findings import UncertainStep as UncertainStep
 from .findings import Untested as Untested
 from .fit import Fit as Fit

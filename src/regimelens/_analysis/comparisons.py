@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -99,14 +99,17 @@ def compare_pairs(
 ) -> list[Comparison]:
     """What happened in each pair, with one error rate for them all, or a `part` of it.
 
-    A drift of a time series between whose neighbours the pairs run gets a further pair: its first
-    and last period. With `drift`, so does any shorter run of regimes, which is then tested.
+    Small steps add up, so where the pairs are all the neighbours of a time series, its first period
+    is also set against its last. That pair is kept if it shows a change. With `drift` it is always
+    kept, and shorter runs of regimes have one too.
     """
-    runs = time_series_of(analysis)
-    if drift:
-        searched = {int(run.regimes[0]) for run in runs}
-        ends = [(run[0], run[-1]) for run in analysis.series if len(run) > 2]
-        pairs = [*pairs, *(pair for pair in ends if pair[0] not in searched)]
+    runs, asked = time_series_of(analysis), len(pairs)
+    ends = [(run[0], run[-1]) for run in analysis.series if len(run) > 2]
+    if not drift:
+        given, periods = set(pairs), (run.compared_as.tolist() for run in runs)
+        ends = [(x[0], x[-1]) for x in periods if given >= set(pairwise(x))]
+        ends = [pair for pair in ends if pair not in given]
+    pairs = [*pairs, *ends]
     places = placed(runs, pairs)
     sides = [
         judged_by_series(analysis.sides(pair), place) if place else analysis.sides(pair)
@@ -120,8 +123,9 @@ def compare_pairs(
         for pair, change, found, place in zip(pairs, changes, detected, places, strict=True)
     ]
     for run in runs:
-        drafts += tell_lasting(analysis, run, drafts, thresholds, len(runs) / part)
-    return [_comparison(analysis, each) for each in drafts]
+        tell_lasting(run, drafts, thresholds, len(runs) / part)
+    further = [x for x in drafts[asked:] if drift or any(y.is_change for y in x.findings)]
+    return [_comparison(analysis, each) for each in (*drafts[:asked], *further)]
 
 
 def _findings(

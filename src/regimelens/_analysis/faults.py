@@ -8,6 +8,8 @@ from .._stats import ALPHA_PARTS, FaultKind, Floats, Inputs, RegimeInputs, broke
 from .analysis import Analysis, Pair
 from .series import InSeries
 
+_MOST_ROWS = 0.9
+
 
 class Range(NamedTuple):
     """The least and the greatest value; NaN if there are no numbers."""
@@ -107,8 +109,12 @@ def faults_between(
 
 
 def _is_usual(kind: FaultKind, feature: int, place: InSeries, chance: float) -> bool:
-    steps = place.series.of_inputs.get(kind)
-    return steps is not None and bool(steps.between(place.sides).p_value()[feature] > chance)
+    """An input that is lost altogether is a fault, however often that happens."""
+    if (steps := place.series.of_inputs.get(kind)) is None:
+        return False
+    change = steps.between(place.sides)
+    is_lost = kind in ("missing", "unseen") and change.value[feature] > _MOST_ROWS
+    return not is_lost and bool(change.p_value()[feature] > chance)
 
 
 def fault_of(kind: FaultKind, before: Inputs, after: Inputs) -> Fault:

@@ -401,3 +401,20 @@ class UncertainStep(Finding):
     def features(self) -> list[str]:
         """The one that moved."""
         return [self.step.feature]
+
+
+@dataclass(frozen=True, kw_only=True)
+class UncertainSize(Finding):
+    """The total importance doubled or halved, as it does between other periods of the series."""
+
+    kind = "none"
+    tested = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class UncertainMove(Finding):
+    """The mean prediction moved by its rows' standard deviation, as between other periods."""
+
+    kind = "none"
+    tested = False
+    mean: MeanPrediction

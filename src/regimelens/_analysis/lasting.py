@@ -40,6 +40,7 @@ from .series import TimeSeries
 # Each search's part of the error rate. They come to less than the half that pairs leave, since a
 # short series tells its persistence badly. That for inputs only dates what was already found.
 _PARTS = {"input": 1.0, "feature": 0.2, "size": 0.03, "prediction": 0.05, "loss": 0.05}
+_MOSTLY = 0.5
 
 
 class LastingFinding(NamedTuple):
@@ -92,10 +93,12 @@ class _Search:
     def _cycles(self) -> Floats:
         return self.series.cycles
 
-    def _search(self, kind: str, values: Floats, known: Bools | None = None) -> dict[int, Lasting]:
-        """With `known`, among those periods only."""
+    def _search(
+        self, kind: str, values: Floats, known: Bools | None = None, *, among: int = 0
+    ) -> dict[int, Lasting]:
+        """With `known`, in those periods only. The columns may be `among` more searched ones."""
         lines = slice(None) if known is None else known
-        weight = self.runs * values.shape[1] / _PARTS[kind]
+        weight = self.runs * max(values.shape[1], among) / _PARTS[kind]
         places, cycles = self.series.spacing.places[lines], self._cycles[lines]
         found = lasting_changes(values[lines], places, cycles, self._alpha / weight)
         return {at: fit._replace(p_value=fit.p_value * weight) for at, fit in found.items()}
@@ -154,9 +157,42 @@ class _Search:
         if size:
             finding, fit, values = size
             # The total is no news beside a feature that took it along.
-            if together or not any(each.fit.size * fit.size > 0 for each in features):
+            if together:
                 yield LastingFinding(finding, fit, values)
+            elif not any(each.fit.size * fit.size > 0 for each in features):
+                yield self._of_its_cause(LastingFinding(finding, fit, values))
         yield from features
+        yield from self._partly_present()
+
+    def _of_its_cause(self, total: LastingFinding) -> LastingFinding:
+        """A change of the total is told of the one feature that makes most of it, if one does."""
+        fit, importance = total.fit, self.series.importance
+        parts = np.nan_to_num(fit.sides.difference(importance)) * self._live
+        if not (parts / parts.sum()).max() > _MOSTLY:
+            return total
+        j = int((parts / parts.sum()).argmax())
+        fields = self._ratio_fields(importance[:, j], fit) | {"low": np.nan, "high": np.nan}
+        logs = self.series.of_features.values[:, j]
+        fit = fit._replace(size=float(fit.sides.difference(logs)))
+        return LastingFinding(self._of_feature(j, fields), fit, logs)
+
+    def _of_feature(self, j: int, fields: dict[str, Any], factor: float = 1) -> FeatureChange:
+        name = self.series.analysis.features[j]
+        return FeatureChange(**fields, feature=name, factor=factor, uneven=False, turn=None)
+
+    def _partly_present(self) -> Iterator[LastingFinding]:
+        """A feature that is new, or was away, is searched over the periods that have it."""
+        importance, logs = self.series.importance, self.series.of_features.values
+        present = np.isfinite(importance)
+        enough = ~present.all(axis=0) & (present.sum(axis=0) >= SHORTEST_SERIES) & present[-1]
+        for j in np.flatnonzero(enough).tolist():
+            if fit := self._search("feature", logs[:, [j]], present[:, j], among=len(enough)).get(
+                0
+            ):
+                fit = _among_all(fit, present[:, j])
+                fields = self._ratio_fields(importance[:, j], fit)
+                if self._is_large(self._surely(fields, fit, np.array([j]))):
+                    yield LastingFinding(self._of_feature(j, fields), fit, logs[:, j])
 
     def _factor(self, fit: Lasting) -> float:
         """What most features were multiplied by; NaN unless most moved."""
@@ -189,11 +225,8 @@ class _Search:
             factor = np.nan_to_num(self._factor(fit), nan=1) if relative else 1.0
             ratio = self._surely(fields, fit, live[[column]])
             if self._is_large(ratio) and self._is_large(ratio / factor):
-                name = self.series.analysis.features[live[column]]
                 fields["moved"] = abs(fields["after"] - factor * fields["before"])
-                found = FeatureChange(
-                    **fields, feature=name, factor=factor, uneven=False, turn=None
-                )
+                found = self._of_feature(int(live[column]), fields, factor)
                 yield LastingFinding(found, fit, searched[:, column])
 
     def prediction(self) -> Iterator[LastingFinding]:

@@ -101,11 +101,17 @@ def _of_loss(step: LossChange, losses: Losses, change: Change, striking: float) 
         return HarderCases(**fields)
     if step.loss_fell:
         return LossFell(**fields)
-    if ratio >= striking:
+    # Among the many steps of a series some are large by chance, and must not read as a decline.
+    is_odd = (
+        step.usual is None
+        or step.p_value <= change.alpha / change.pairs
+        or ratio >= 2 ** loss_power(losses.link)
+    )
+    if ratio >= striking and is_odd:
         return UncertainLoss(**fields)
     if high > MOST_HIDDEN ** loss_power(losses.link):
         return TooFewOutcomes()
-    return LossHeld(**fields, is_large=ratio >= step.least)
+    return LossHeld(**fields, is_large=ratio >= step.least and is_odd)
 
 
 def _signals(

@@ -26,6 +26,7 @@ from .findings import (
     ShareShift,
     SizeChange,
     Step,
+    UncertainSize,
     UncertainStep,
     Untested,
 )
@@ -38,7 +39,7 @@ _PART = 0.5
 
 def judged_by_series(sides: tuple[Profile, Profile], place: InSeries) -> tuple[Profile, Profile]:
     """Periods whose own rows show too little of their errors get those of the usual step."""
-    if all(each.reliable[each.leader] for each in sides):
+    if all(x.reliable[x.leader] for x in sides) or not any(x.total for x in sides):
         return sides
     series = place.series
     logs, signed = (x.usual(place.sides) for x in (series.of_features, series.of_directions))
@@ -53,22 +54,24 @@ def beyond_usual(
     """Keep the findings that ordinary periods would not give, or else say what could hide."""
     series, shares = place.series, np.maximum(change.a.share, change.b.share)
     live = shares >= negligible(len(shares))
-    tests = 2 * int(live.sum()) + 1
-    chance = _PART * change.alpha / change.pairs / tests
-    kept, doubtful = [], []
+    if not live.any():
+        return list(findings)
+    chance = _PART * change.alpha / change.pairs / (2 * int(live.sum()) + 1)
+    kept = []
     for finding in findings:
-        p_value = _p_value(finding, place)
-        if finding.is_change and not p_value > chance:
+        if finding.is_change and not (p_value := _p_value(finding, place)) > chance:
             adjusted = np.fmax(finding.p_value, p_value * change.alpha / chance)
             kept.append(replace(finding, p_value=float(adjusted)))
-        elif not p_value * tests > change.alpha:
-            doubtful.append(finding)
     if kept:
         return kept
-    for finding in doubtful:
+    for finding in findings:
         if isinstance(finding, UncertainStep | Untested):
             return [finding]
-        if isinstance(finding, FeatureChange) and _is_striking(finding, change, thresholds):
+        if isinstance(finding, SizeChange | FeatureChange) and _is_striking(
+            finding, change, thresholds
+        ):
+            if isinstance(finding, SizeChange):
+                return [UncertainSize(before=finding.before, after=finding.after)]
             step = Step(finding.features[0], finding.before, finding.after)
             return [UncertainStep(step=step, between_periods=True)]
     one, every = (
@@ -93,7 +96,7 @@ def _p_value(finding: Finding, place: InSeries) -> float:
     match finding:
         case SizeChange():
             steps, columns = series.of_total, [0]
-        case FeatureChange() | UncertainStep():
+        case FeatureChange():
             steps = series.of_features
         case DirectionChange():
             steps = series.of_directions
@@ -105,7 +108,7 @@ def _p_value(finding: Finding, place: InSeries) -> float:
 
 
 def _is_striking(finding: Finding, change: Change, thresholds: Thresholds) -> bool:
-    """Whether a feature that matters doubled or halved, which is never passed over in silence."""
+    """Whether an importance that matters doubled or halved: that is never passed in silence."""
     less, more = sorted((finding.before, finding.after))
     return more >= 2 * less and more - less >= thresholds.tolerance * change.a.total
 

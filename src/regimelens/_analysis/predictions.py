@@ -11,7 +11,14 @@ from .._stats import ALPHA_PARTS, Bridge, Change, Floats
 from .._sums import link_of
 from . import tables
 from .analysis import Analysis, Pair
-from .findings import DirectionChange, Finding, MeanPrediction, PredictionChange, Quantity
+from .findings import (
+    DirectionChange,
+    Finding,
+    MeanPrediction,
+    PredictionChange,
+    Quantity,
+    UncertainMove,
+)
 from .series import InSeries
 
 # A finding names so many steps, of those that are at least this part of the largest.
@@ -122,6 +129,11 @@ def with_prediction(
         total = total.no_surer_than(usual.take(np.array([int(through_link)])))
     p_value = total.p_value()[0] * change.pairs / ALPHA_PARTS["prediction"]
     if not p_value <= change.alpha:
+        if place and abs(bridge.score_change) > max(bridge.a.score_std, bridge.b.score_std) > 0:
+            return [
+                *findings,
+                UncertainMove(mean=mean_prediction(bridge), change=float(total.value[0])),
+            ]
         return findings
     sizes = None
     if bridge.by_feature:

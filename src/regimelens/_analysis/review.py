@@ -12,7 +12,7 @@ from .._base import RegimelensError
 from .._stats import Link
 from .analysis import Analysis, Pair
 from .comparisons import Comparison
-from .findings import Finding, LossHeld, MeanPrediction, NothingFound
+from .findings import Finding, LossHeld, MeanPrediction, NothingFound, UncertainMove, UncertainStep
 from .monitoring import Monitor
 from .options import Thresholds
 from .others import against_others, can_pool_others
@@ -221,11 +221,14 @@ class Review:
     def unsure_move(self) -> tuple[Comparison, MeanPrediction, float] | None:
         """The largest move of the mean prediction that matters, and could not be told from chance.
 
-        One that ordinary periods of a series show too is not in doubt.
+        One that ordinary periods of a series show too is in doubt only if it is very large.
         """
         moves = []
         for each in self.comparisons:
-            if each.in_series or any("prediction" in x.kinds for x in each.findings):
+            is_ordinary = each.in_series and not any(
+                isinstance(x, UncertainMove) for x in each.findings
+            )
+            if is_ordinary or any("prediction" in x.kinds for x in each.findings):
                 continue
             if (bridge := bridge_between(self.compared, each.pair)) and bridge.is_large:
                 moves.append((each, mean_prediction(bridge), float(bridge.total.value[0])))
@@ -285,6 +288,8 @@ def least_sensitive(comparisons: Sequence[Comparison]) -> Comparison:
 
     def hidden(comparison: Comparison) -> float:
         first = comparison.findings[0]
+        if isinstance(first, UncertainStep):
+            return abs(first.step.after - first.step.before)
         return first.hidden if isinstance(first, NothingFound) else 0.0
 
     return max(comparisons, key=hidden)

@@ -74,9 +74,13 @@ class TimeSeries:
         return np.asarray(np.nansum(self.importance, axis=1))
 
     @cached_property
+    def rows(self) -> Ints:
+        """Those of each period."""
+        return np.array([self.analysis.profiles[at].rows for at in self.regimes])
+
+    @cached_property
     def _is_ordinary(self) -> Bools:
-        rows = np.array([self.analysis.profiles[at].rows for at in self.regimes])
-        return np.asarray((rows >= _THIN * np.median(rows)) & (self.total > 0))
+        return np.asarray((self.rows >= _THIN * np.median(self.rows)) & (self.total > 0))
 
     def _steps(self, values: Floats) -> Steps:
         return Steps(values, np.where(self._is_ordinary[:, None], values, np.nan))
@@ -153,8 +157,13 @@ class InSeries(NamedTuple):
     sides: Sides
 
     def usual(self, steps: Steps) -> Variance:
-        """The variance of an ordinary change over so many periods, in some of its series."""
-        return steps.between(self.sides).variance
+        """The variance of an ordinary change over so many periods, in some of its series.
+
+        A thin period is taken to be as much noisier as its rows are fewer.
+        """
+        variance, rows = steps.between(self.sides).variance, self.series.rows
+        fewest = min(rows[side].sum() for side in self.sides) / np.median(rows)
+        return variance if fewest >= _THIN else variance.over(np.sqrt(2 * fewest))
 
 
 def time_series_of(analysis: Analysis) -> list[TimeSeries]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .._stats import Change, Kind, Sides
-from .analysis import Analysis, Pair
+from .analysis import Pair
 from .findings import (
     BrokenInput,
     DirectionChange,
@@ -17,11 +17,13 @@ from .findings import (
     ShareShift,
     ToldElsewhere,
     UncertainLoss,
+    UncertainMove,
+    UncertainSize,
     UncertainStep,
 )
 from .lasting import LastingFinding, lasting_findings
 from .options import Thresholds
-from .series import InSeries, TimeSeries, placed
+from .series import InSeries, TimeSeries
 
 # A pair spans a change if it holds this part of it.
 _SPANNED = 0.5
@@ -37,44 +39,28 @@ class Draft(NamedTuple):
 
 
 def tell_lasting(
-    analysis: Analysis,
-    run: TimeSeries,
-    drafts: Sequence[Draft],
-    thresholds: Thresholds,
-    runs: float,
-) -> list[Draft]:
-    """Put the lasting changes of one of several `runs` among the findings of its pairs.
-
-    Returns:
-        The further pair that a drift needs if only neighbours were compared.
-    """
+    run: TimeSeries, drafts: Sequence[Draft], thresholds: Thresholds, runs: float
+) -> None:
+    """Put the lasting changes of one of several `runs` among the findings of its pairs."""
     own = [(x.place.sides, x.findings) for x in drafts if x.place and x.place.series is run]
-    if not own:
-        return []
-    further, last = [], len(run.regimes) - 1
     broken = [x for _, findings in own for x in findings if isinstance(x, BrokenInput)]
-    found = lasting_findings(run, thresholds, runs, broken)
-    only_neighbours = len(own) == last and all(sides.lag == 1 for sides, _ in own)
-    if only_neighbours and (drifts := [each.finding for each in found if not each.fit.start]):
-        pair = int(run.compared_as[0]), int(run.compared_as[last])
-        (change,) = analysis.on_shared_features([pair], thresholds.confidence)
-        further.append(Draft(pair, change, placed([run], [pair])[0], drifts))
-    for each in found:
-        if each.fit.start or not further:
-            _tell_once(each, own)
-    return further
+    for each in lasting_findings(run, thresholds, runs, broken) if own else ():
+        _tell_once(each, own, thresholds.min_ratio)
 
 
-def _tell_once(lasting: LastingFinding, pairs: Sequence[tuple[Sides, list[Finding]]]) -> None:
+def _tell_once(
+    lasting: LastingFinding, pairs: Sequence[tuple[Sides, list[Finding]]], min_ratio: float
+) -> None:
     """Put a lasting change in the place of the lines that it explains.
 
-    A step goes to the nearest pair that spans it, and a drift to the farthest.
+    A step goes to the nearest pair that spans it, and a drift to the farthest. A pair that runs
+    backwards in time, from a later baseline, is the last resort.
     """
     parts = [float(sides.difference(lasting.fit.shape)) for sides, _ in pairs]
     if not (spanning := [at for at, part in enumerate(parts) if abs(part) >= _SPANNED]):
         return
     way = 1 if lasting.fit.start else -1
-    home = min(spanning, key=lambda at: way * pairs[at][0].lag)
+    home = min(spanning, key=lambda at: (parts[at] < 0, way * pairs[at][0].lag))
     told = lasting.finding
     broken = [
         x for x in pairs[home][1] if isinstance(x, BrokenInput) and x.features == told.features
@@ -88,9 +74,9 @@ def _tell_once(lasting: LastingFinding, pairs: Sequence[tuple[Sides, list[Findin
     for at, (sides, findings) in enumerate(pairs):
         fitted = lasting.fit.size * parts[at]
         # What moved more than twice as far as the fit, or the other way, is news of its own.
-        explains = at == home or abs(sides.difference(lasting.values) - fitted) <= abs(fitted)
-        open_lines = (x for x in findings if explains and (x.since is None or x in broken))
-        same = [x for x in open_lines if _follows(x, told, lasting.finding)]
+        explains = abs(sides.difference(lasting.values) - fitted) <= abs(fitted)
+        open_lines = (x for x in findings if x in broken or (explains and x.since is None))
+        same = [x for x in open_lines if _follows(x, told, lasting.finding, min_ratio)]
         covers = frozenset(kind for each in same if each.is_change for kind in each.kinds)
         if abs(parts[at]) < _SPANNED and not covers:
             continue
@@ -101,7 +87,7 @@ def _tell_once(lasting: LastingFinding, pairs: Sequence[tuple[Sides, list[Findin
             findings[:] = _referring(others, told, covers | told.kinds)
 
 
-def _follows(finding: Finding, told: Finding, lasting: Finding) -> bool:
+def _follows(finding: Finding, told: Finding, lasting: Finding, min_ratio: float) -> bool:
     """Whether a pair's own line is about the same thing as a lasting change."""
     if isinstance(finding, BrokenInput):
         return isinstance(told, BrokenInput) and finding.feature == told.feature
@@ -114,8 +100,10 @@ def _follows(finding: Finding, told: Finding, lasting: Finding) -> bool:
     if isinstance(finding, ShareShift):
         return isinstance(lasting, FeatureChange) and lasting.feature in finding.features
     if isinstance(finding, FeatureChange) and lasting.kind == "size":
-        ends = sorted((1, lasting.change**2))
-        return ends[0] <= finding.change <= ends[1]
+        low, high = sorted((1, lasting.change))
+        return finding.factor == 1 and low / min_ratio <= finding.change <= high * min_ratio
+    if isinstance(finding, UncertainMove | UncertainSize):
+        return lasting.kind == ("size" if isinstance(finding, UncertainSize) else "prediction")
     is_other_feature = lasting.kind == "feature" and finding.feature != lasting.feature
     return finding.kind == lasting.kind and not is_other_feature
 

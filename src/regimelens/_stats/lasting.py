@@ -86,11 +86,16 @@ def lasting_changes(
         p_values = 4 * searched * special.stdtr(df, -np.abs(fits.t))
         for at in np.flatnonzero(p_values <= chance).tolist():
             own, start = smooth[:, group[at]], int(fits.start[at])
+            if start and not SHORTEST <= start <= len(own) - SHORTEST:
+                continue
             sides, shape = _course(places, start)
             both = whitened(np.column_stack([shape, known, own]), phi)
             size, *weights = np.linalg.lstsq(both[:, :-1], both[:, -1])[0]
             cycle = known @ weights
-            if _still_holds(own - cycle, shape, size, len(sides.after) if start else len(own)):
+            last, periods = series[-1, columns[group[at]]], len(sides.after) if start else len(own)
+            # The last value may have been taken for a spike, when it is the change's end.
+            has_ended = last != own[-1] and (last - cycle[-1]) / size < shape[-1] / 2
+            if not has_ended and _still_holds(own - cycle, shape, size, periods):
                 error, cycle = abs(size / fits.t[at]), cycle - cycle.mean()
                 change = Lasting(start, shape, sides, size, error, df, p_values[at], cycle)
                 found[int(columns[group[at]])] = change
@@ -104,7 +109,6 @@ def _best_fits(series: Floats, places: Floats, known: Floats, phi: float) -> _Fi
     left = white - basis @ (basis.T @ white)
     line, left = left[:, 0], left[:, 1:]
     products, lengths = step_products(basis, left, phi)
-    lengths[:SHORTEST] = lengths[len(lengths) - SHORTEST + 1 :] = np.inf
     products[0], lengths[0] = line @ left, line @ line
     along = products / np.sqrt(lengths)[:, None]
     start = np.abs(along).argmax(axis=0)

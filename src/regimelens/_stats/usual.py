@@ -71,7 +71,10 @@ class Steps:
 
     @cached_property
     def _steps(self) -> Floats:
-        return np.diff(self.ordinary, axis=0)
+        """About their mean: a drift is no part of the usual noise."""
+        steps = np.diff(self.ordinary, axis=0)
+        known = np.where(np.isnan(steps).all(axis=0), 0, steps)
+        return np.asarray(steps - np.nanmean(_capped(known), axis=0))
 
     @cached_property
     @np.errstate(all="ignore")

@@ -25,6 +25,8 @@ from .._analysis import (
     SizeChange,
     Step,
     ToldElsewhere,
+    UncertainMove,
+    UncertainSize,
     UncertainStep,
     Untested,
 )
@@ -44,7 +46,7 @@ from .parts import (
     list_of,
     say,
 )
-from .predictions import prediction_text
+from .predictions import moved, prediction_text
 from .sampling import TOO_COARSE, not_tested
 from .segments import condition, of_the_rows
 
@@ -65,6 +67,7 @@ _VERDICTS = {
     "unchanged": "unchanged in shares",
     "inconclusive": "inconclusive on shares",
 }
+_AS_OTHERS = "but other periods vary too much to call that unusual"
 _UNEVEN = "It moved within one of the two regimes: the change is clear, but its size is not."
 _SINGLE_FITS = (
     "Each version is a single fit, and a new seed alone can do as much: to tell, give several "
@@ -160,14 +163,32 @@ def _facts(finding: Finding, unit: str) -> Sentence:
             return say(
                 "They differ by what has lasted: {}.", list_of(map(_topic, finding.changes), 4)
             )
+        case UncertainSize():
+            return say(
+                "total importance went {}, {}.",
+                from_to(finding.before, finding.after, unit),
+                _AS_OTHERS,
+            )
+        case UncertainMove():
+            return say(
+                "the average prediction {}, {}.",
+                moved(finding.mean, finding.change, unit),
+                _AS_OTHERS,
+            )
+        case UncertainStep(step=step, between_periods=True):
+            return say(
+                "{} went {}, {}.",
+                FeatureName(step.feature),
+                from_to(step.before, step.after, unit),
+                _AS_OTHERS,
+            )
         case Untested():
             return say("{}.", OBSTACLES[finding.obstacle])
         case UncertainStep(step=step):
             return say(
-                "{} went {}, but it varies too much {} to tell that from chance.",
+                "{} went {}, but it varies too much within the regimes to tell that from chance.",
                 FeatureName(step.feature),
                 from_to(step.before, step.after, unit),
-                "between periods" if finding.between_periods else "within the regimes",
             )
     raise TypeError(f"Every kind of finding needs a case here: add {type(finding).__name__}.")
 
@@ -250,12 +271,12 @@ def _size(finding: SizeChange, unit: str) -> Sentence:
         return say("Every SHAP value was zero, and now they are not: {}.", totals)
     if np.isnan(finding.factor):
         return say("All features together matter {}: {}.", _as_much(finding), totals)
-    moved, much = "grew" if finding.factor > 1 else "shrank", _as_much(finding)
+    way, much = "grew" if finding.factor > 1 else "shrank", _as_much(finding)
     if 1 / 1.1 < finding.factor / finding.change < 1.1:
-        return say("Most features {} together. In all they matter {}: {}.", moved, much, totals)
+        return say("Most features {} together. In all they matter {}: {}.", way, much, totals)
     return say(
         "Most features {} together, and matter {}. All of them together matter {}: {}.",
-        *(moved, how_much(finding.factor), much, totals),
+        *(way, how_much(finding.factor), much, totals),
     )
 
 

@@ -16,6 +16,8 @@ from .._analysis import (
     Review,
     TooFewOutcomes,
     UncertainLoss,
+    UncertainSize,
+    UncertainStep,
     least_sensitive,
 )
 from .._base import counted, times
@@ -52,10 +54,18 @@ def headline(review: Review) -> str:
         return f"{first}Could not tell whether single periods changed. No change was found to last."
     if tally["untested"] == total:
         return f"{first}Could not tell whether anything{' else' if first else ''} changed."
-    rest = f" {tally['untested']:,} could not be tested." if tally["untested"] else ""
+    rest = (
+        f" {counted(tally['untested'], 'comparison')} could not be tested."
+        if tally["untested"]
+        else ""
+    )
     if pending := sum(isinstance(each, OutcomesPending | TooFewOutcomes) for each in notes):
         part = f" in {pending:,} of {total:,} comparisons" if pending < total else ""
         rest += f" Accuracy could not be compared{part}."
+    if not clauses and any(
+        isinstance(x.findings[0], UncertainStep | UncertainSize) for x in review.comparisons
+    ):
+        first += "Could not tell whether a large change in importance is chance. "
     if not clauses:
         other = "other " if first else ""
         calm = f"No {other}change of note{where('nothing', 'any of')}{_ruled_out(review)}."

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from .._analysis import Analysis, Found, LossHeld, Review, Segment, least_sensitive
+from .._analysis import Analysis, Found, LossHeld, Review, Segment, UncertainMove, least_sensitive
 from .._base import option
 from .accuracy import NOT_EXAMINED
 from .events import Look
@@ -200,7 +200,7 @@ def _drivers(review: Review, found: Sequence[Found]) -> Answer:
         Found(each, line)
         for each in review.comparisons
         for line in each.findings
-        if not line.tested and line is not each.on_accuracy
+        if not (line.tested or line is each.on_accuracy or isinstance(line, UncertainMove))
     ]
     if unjudged:
         everywhere = len(unjudged) == len(review.comparisons)
