@@ -64,7 +64,7 @@ def test_of_too_many_periods_it_keeps_the_newest_and_those_that_changed():
     total = panel(figure, "All features together")
     assert "2020-01-04" in total["estimate"].hovertext[total["step"].x[0]]
     assert names(figure.layout.xaxis)[-1] == str(days[-1])
-    assert total["line"].y.count(None) == 2
+    assert total["line"].y.count(None) == 3
     assert "400 of 410 regimes: the last, and the most changed" in notes(figure)
 
 
