@@ -98,9 +98,10 @@ class Multiplier:
             return groups
         lower = np.tril_indices(self.features)
         triangles = pl.Series("products", np.array([x[lower] for x in self.sums.values()]))
-        team = team_of(grouping)
+        # Within `when`, Polars 1 would hash the other lines as nulls, which are of no team.
+        teams, team = groups.select(team=team_of(grouping)), pl.col("team")
         place = team.replace_strict(list(self.sums), range(len(self.sums)), return_dtype=pl.Int64)
-        places = groups.select(pl.when(team.is_first_distinct()).then(place)).to_series()
+        places = teams.select(pl.when(team.is_first_distinct()).then(place)).to_series()
         return groups.with_columns(triangles.arr.to_list().gather(places))
 
 
