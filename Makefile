@@ -38,6 +38,7 @@ calibrate: $(VENV)/has-test
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
 	$(BIN)/python -m benchmarks.why $(ARGS)
 	$(BIN)/python -m benchmarks.monitor
+	$(BIN)/python -m benchmarks.segments
 	$(BIN)/python -m benchmarks.incidents
 
 $(VENV)/has-base: pyproject.toml constraints.txt

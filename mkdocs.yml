@@ -47,6 +47,7 @@ nav:
       - accuracy.md
       - why.md
       - drivers.md
+      - segments.md
       - versions.md
       - monitoring.md
       - warehouses.md

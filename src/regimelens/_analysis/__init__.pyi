@@ -45,6 +45,7 @@ from .findings import Losses as Losses
 from .findings import LossFell as LossFell
 from .findings import LossHeld as LossHeld
 from .findings import MeanPrediction as MeanPrediction
+from .findings import MixChange as MixChange
 from .findings import NothingFound as NothingFound
 from .findings import Obstacle as Obstacle
 from .findings import OnAccuracy as OnAccuracy
@@ -68,6 +69,7 @@ from .gate import ExitCode as ExitCode
 from .gate import Gate as Gate
 from .gate import GateResult as GateResult
 from .gate import Judged as Judged
+from .gate import against_own_baselines as against_own_baselines
 from .gate import failing_kinds as failing_kinds
 from .gate import only_latest as only_latest
 from .judgements import Alarm as Alarm
@@ -93,7 +95,9 @@ from .judgements import Reason as Reason
 from .judgements import ShortReference as ShortReference
 from .judgements import SpreadMoved as SpreadMoved
 from .judgements import StepsInReference as StepsInReference
+from .judgements import Stopped as Stopped
 from .judgements import Turned as Turned
+from .judgements import UnprovenInSegment as UnprovenInSegment
 from .judgements import UnprovenLoss as UnprovenLoss
 from .judgements import UnprovenMove as UnprovenMove
 from .judgements import Weakening as Weakening
@@ -101,6 +105,11 @@ from .judgements import WithinLimits as WithinLimits
 from .judgements import Worse as Worse
 from .labels import match_label as match_label
 from .labels import spelt_once as spelt_once
+from .locating import Location as Location
+from .locating import Locator as Locator
+from .locating import Part as Part
+from .locating import Subject as Subject
+from .locating import locations as locations
 from .monitoring import Monitor as Monitor
 from .movement import LevelMoved as LevelMoved
 from .movement import MeanMoved as MeanMoved
@@ -124,8 +133,13 @@ from .review import Review as Review
 from .review import least_sensitive as least_sensitive
 from .rows_by_regime import RowsByRegime as RowsByRegime
 from .sample import Sample as Sample
+from .segments import Segment as Segment
+from .segments import by_period as by_period
+from .segments import period_names as period_names
+from .segments import segment_of as segment_of
 from .sources import Mixer as Mixer
 from .tables import FINDINGS as FINDINGS
+from .tables import LOCATE as LOCATE
 from .tables import sizes_table as sizes_table
 from .tables import stack as stack
 from .tonight import Tonight as Tonight

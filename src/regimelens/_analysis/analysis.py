@@ -27,6 +27,7 @@ from .._stats import (
     Change,
     Floats,
     Inputs,
+    Moments,
     Predicted,
     Profile,
     agreement,
@@ -106,6 +107,11 @@ class Analysis:
         return bool(self.record.present.all()) and not self.record.partial
 
     @property
+    def has_segments(self) -> bool:
+        """Whether the rows were summed with `by`."""
+        return self.record.by is not None
+
+    @property
     def is_cut(self) -> bool:
         """Whether the extract held only each row's top values."""
         return self.record.cut
@@ -142,6 +148,16 @@ class Analysis:
         """The analysis of some of the regimes."""
         return Analysis(self.record.only(regimes))
 
+    def of_cells(self, cells: Bools) -> "Analysis | None":
+        """The analysis of some cells' rows, in the regimes that have any."""
+        if (record := self.record.of_cells(cells)) is None or self.pooled_from is None:
+            return Analysis(record) if record else None
+        whole, positions = self.pooled_from
+        before, own = whole.of_cells(cells), Analysis(record)
+        assert before is not None
+        labels = (self.labels[positions[whole.position(label)]] for label in before.labels)
+        return Analysis(record, (before, [*map(own.position, labels)]))
+
     @cached_property
     def profiles(self) -> list[Profile]:
         """Each regime's estimates, with NaN for the features that it lacks."""
@@ -165,6 +181,12 @@ class Analysis:
             for margin in self.record.margins
         ]
         return list(zip(*margins, strict=True))
+
+    @cached_property
+    def cell_lines(self) -> list[list[Moments]]:
+        """The same blocks, split by cell if there are segments."""
+        margins = (margin.lines.by_regime() for margin in self.record.margins)
+        return [*map(list, zip(*margins, strict=True))]
 
     @cached_property
     def _zeroed(self) -> list[Profile]:

@@ -12,10 +12,12 @@ from .._analysis import (
     Revision,
     Tonight,
     as_periods,
+    by_period,
     check_span,
     combined,
     deciding,
     judged_again,
+    period_names,
     regrouped,
 )
 from .._base import NoRowsError, RegimelensError, listing, uses_polars, warn
@@ -213,20 +215,25 @@ class History:
         if not no_rows:
             self._existing(stored)
         new = None if added is None else as_periods(analysis_of(added).record)
-        monitor = None
+        monitor, period_of = None, dict[str, str]()
         if stored is not None:
+            period_of = period_names(stored.contents.record)
             totals = Summary(stored.contents.record, PolarsLibrary())
             analysis = analysis_of(totals if periods is None else totals.regroup(periods))
             monitor = Monitor.of(analysis, reference, horizon, min_ratio, confidence)
             for doubt in reference_doubts(monitor):
                 warn(doubt)
+
+        def as_monitored(names: Sequence[str]) -> list[str]:
+            return list(dict.fromkeys(period_of.get(name, name) for name in names))
+
         tonight = Tonight(
             monitor=monitor,
             reference=reference,
-            added=[] if added is None else analysis_of(added).names,
+            added=[] if added is None else as_monitored(analysis_of(added).names),
             no_rows=no_rows,
-            deciding=[] if stored is None else deciding(stored.contents, new),
-            judged_again=[] if stored is None else judged_again(stored.contents, new),
+            deciding=[] if stored is None else as_monitored(deciding(stored.contents, new)),
+            judged_again=[] if stored is None else as_monitored(judged_again(stored.contents, new)),
             strict=strict,
             allow_untested=allow_untested,
         )
@@ -254,9 +261,11 @@ def check_with_review(
         def with_blocks(regimes: Sequence[int]) -> Analysis:
             names = [monitor.analysis.names[regime] for regime in regimes]
             if (periods := options["periods"]) is None:
-                shown = Analysis(stored.blocks(names))
+                period_of, wanted = period_names(stored.contents.record), set(names)
+                own = [name for name, period in period_of.items() if period in wanted]
+                shown = Analysis(by_period(stored.blocks(own)))
             else:
-                shown = Analysis(regrouped(stored.all_blocks(), periods))
+                shown = Analysis(by_period(regrouped(stored.all_blocks(), periods)))
             return shown.only([shown.position(name) for name in names])
 
         return check, Review.of_monitor(monitor, monitor.confidence, with_blocks=with_blocks)

@@ -14,10 +14,12 @@ from .._analysis import (
     Monitor,
     Review,
     Thresholds,
+    against_own_baselines,
     failing_kinds,
     only_latest,
     partly_present,
     regrouped,
+    segment_of,
 )
 from .._base import RegimelensError, listing, printable, require_polars, uses_polars, warn
 from .._engines import Library, named_library, open_result
@@ -28,6 +30,7 @@ from .._words import (
     findings_table,
     joined,
     left_out,
+    locate_table,
     monitor_table,
     printout,
     reference_doubts,
@@ -172,6 +175,40 @@ class Summary:
         review = review_of(self, baseline, bool(consecutive), Thresholds(confidence=confidence))
         return self._give(review.table("bridge"), review)
 
+    def locate(
+        self,
+        baseline: Any = None,
+        consecutive: bool = False,
+        *,
+        of: Any = "prediction",
+        confidence: float = 0.95,
+    ) -> Any:
+        """The few segments that account for a change: levels of `by`, or pairs of levels.
+
+        Each pair of regimes has a line of the `kind` "segment" for each of up to five, and then one
+        for the other rows: "everywhere" if they changed, "none" or "untested". A line "mix" follows
+        if rows that moved between segments changed the mean. `change` is that of the mean within
+        the line's `fraction` of the rows, and `contribution` is what that adds to the whole.
+
+        Args:
+            baseline: As for `findings`.
+            consecutive: As for `findings`.
+            of: "prediction", "loss", or the name of a feature for its importance. Put "feature:"
+                before that of a feature which has one of those two names.
+            confidence: The level of the intervals, and of the tests of the whole table.
+
+        Examples:
+            >>> import numpy as np, polars as pl, regimelens as rl
+            >>> area, year = np.resize(["EU", "UK", "US"], 3000), np.repeat([2024, 2025], 1500)
+            >>> debt = np.random.default_rng(0).normal(size=3000) + (area == "UK") * (year - 2024)
+            >>> rows = pl.DataFrame({"year": year, "area": area, "debt": debt})
+            >>> found = rl.summarize(rows, regime="year", by="area").locate()
+            >>> found.select("kind", "segment", pl.col("change").round().abs()).rows()
+            [('segment', 'area = UK', 1.0), ('none', None, 0.0)]
+        """
+        review = review_of(self, baseline, bool(consecutive), Thresholds(confidence=confidence))
+        return self._give(locate_table(review, of), review)
+
     def global_importance(self) -> Any:
         """Importance, share and rank of each feature, pooled over all rows.
 
@@ -210,13 +247,15 @@ class Summary:
 
         Of twelve or more equal periods, a change between two must also be beyond the usual step. A
         step that lasts, or a drift, has one line, and `since` is the period in which it began.
-
         That line is in the nearest pair that spans a step, and in the farthest for a drift, which
         `consecutive` adds. A drift's `before` and `after` are of the first and the last eighth.
 
         `change` has `change_low` and `change_high`. `p_value` allows for the whole table, and is
         null for a regime that is all zero, which needs no test. The features that a "prediction"
         line names get no "direction" line.
+
+        With `by`, a change that is confined to a `segment` has that segment's figures. One that
+        comes only from rows that moved between segments has the kind "mix".
 
         Args:
             baseline: Compare this regime with each other one, instead of all pairs. A list of
@@ -315,7 +354,8 @@ class Summary:
         A regime fails on any finding. One that could not be tested does not pass either.
 
         Args:
-            baseline: The regime to set each other one against. A list of labels is pooled.
+            baseline: The regime to set each other one against. A list of labels is pooled. Of
+                regimes such as region × month, a month alone sets each region against its own.
             on: Fail only on these kinds of finding, as `findings` names them.
             latest: Judge only the newest period; with segments, the newest of each.
             strict: Also fail unless the verdict of `stability` is "unchanged".
@@ -343,7 +383,9 @@ class Summary:
             max_magnitude_ratio=max_magnitude_ratio,
             min_ndcg=min_ndcg,
         )
-        review = review_of(self, baseline, False, Thresholds(tolerance, min_ratio, confidence))
+        thresholds = Thresholds(tolerance, min_ratio, confidence)
+        review = against_own_baselines(self._analysis, baseline, thresholds)
+        review = review or review_of(self, baseline, False, thresholds)
         review.require_pairs()
         if latest:
             review = only_latest(review, self._analysis)
@@ -384,7 +426,8 @@ class Summary:
         the importance, loss, spread or rows over what the reference leads one to expect, `since`
         that period. Of several causes the columns give the first, and `alarms` gives them all. A
         period that awaits its outcomes keeps the last alarms on accuracy. A reference that is
-        short, or holds a change, gives a warning.
+        short, or holds a change, gives a warning. With `by`, each level is watched too, within the
+        same `confidence`, and `segment` names the one to which an alarm is confined.
 
         A period is "no data" with under a fifth of the reference's usual rows and under half those
         of its quiet periods. It is "untested" if a change of 20 times could hide, untested features
@@ -450,6 +493,24 @@ class Summary:
         gaps = None in monitor.timeline.regimes
         library = replace(self._library, label_type=None) if gaps else self._library
         return library.frame(table, monitor.timeline.labels)
+
+    def segment(self, /, **levels: Any) -> Self:
+        """The summary of some of the rows, by the columns that were given as `by`.
+
+        It has the regimes in which there are such rows, and all tables but `slopes`.
+
+        Args:
+            **levels: For some of those columns a level, or a list of levels. None stands for the
+                rows without a value.
+
+        Examples:
+            >>> import polars as pl, regimelens as rl
+            >>> rows = pl.DataFrame({"r": "a", "area": ["EU", "EU", None], "x": [1.0, -3.0, 8.0]})
+            >>> summary = rl.summarize(rows, regime="r", by="area")
+            >>> [summary.segment(area=x).importance()["importance"][0] for x in ("EU", None)]
+            [2.0, 8.0]
+        """
+        return type(self)(segment_of(self._analysis.record, levels), self._library)
 
     def regroup(self, regimes: Any) -> Self:
         """Pool regimes into larger ones, such as days into months, as if the rows had been.
@@ -537,10 +598,11 @@ def review_of(
     thresholds: Thresholds | None = None,
     *,
     drift: bool = True,
+    pools: bool = True,
 ) -> Review:
     """`Review.of` a summary, with a warning if pooling a baseline leaves features out."""
     whole = analysis_of(summary)
-    review = Review.of(whole, baseline, consecutive, thresholds, drift=drift)
+    review = Review.of(whole, baseline, consecutive, thresholds, drift=drift, pools=pools)
     if review.analysis is not whole and review.baseline is not None:
         _warn_of_partly_present(review.analysis.record, [review.baseline])
     return review

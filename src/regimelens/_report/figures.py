@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
-from .._analysis import Found, Review, UncertainLoss
+from .._analysis import Found, Locator, Review, Subject, UncertainLoss
 from .._base import printable
 from .._stats import band, rank_matrix
 from .._words import INPUTS, PREDICTIONS, QUESTIONS, Question, answers
@@ -32,6 +32,7 @@ from ..plot._internal import (
     parts,
     paths,
     pixels,
+    segments_of,
     shortened,
 )
 from ..plot._internal import _theme as theme
@@ -153,6 +154,9 @@ class Figures:
     def leading(self) -> list[Picture]:
         """The one picture of the first question that has a finding, or else of importance."""
         replies = answers(self.review) if self.review.comparisons else []
+        first = next((each.found[0] for each in replies if each.found), None)
+        if first and first.finding.segment and (where := self._where(first)):
+            return where
         for answer in replies:
             is_worse = any(isinstance(each.finding, UncertainLoss) for each in answer.notes)
             if (answer.found or is_worse) and (own := self.by_question.get(answer.question.name)):
@@ -183,10 +187,24 @@ class Figures:
 
     def _predictions(self) -> list[Picture]:
         """The bridge of a move between two regimes. One that lasted is of many, and has none."""
-        moves = [each for each in self._first(PREDICTIONS) if not each.finding.since]
+        of_all_rows = (each for each in self._first(PREDICTIONS) if not each.finding.segment)
+        moves = [each for each in of_all_rows if not each.finding.since]
         return [
             Picture.of(bridge_of(self.review, x.comparison.pair, _MOST_STEPS)) for x in moves[:1]
         ]
+
+    def _where(self, found: Found) -> list[Picture]:
+        """The segments, if the search for the finding's mean names the same one."""
+        review, finding, pair = self.review, found.finding, found.comparison.pair
+        subject = Subject(finding.kind)
+        if finding.kind not in ("prediction", "loss"):
+            subject = Subject("importance", finding.feature)
+        if subject == Subject("importance"):
+            return []
+        location = Locator(review.compared, pair).locate(subject, 1 - review.confidence)
+        if finding.segment not in (part.segment for part in location.segments):
+            return []
+        return [Picture.of(segments_of(review, pair, subject, _MOST_STEPS))]
 
     def _importance(self) -> list[Picture]:
         review = self.review

@@ -47,7 +47,7 @@ class QuestionTables(Tables):
         order: list[int],
         first: str,
     ) -> Table:
-        named = self.review.analysis.named(frame)
+        named = self.review.compared.named(frame)
         cut = f"The page holds the last {_MOST_LINES:,} lines." if len(frame) == _MOST_LINES else ""
         return Table(name, title, [note, cut, self._doubt], columns, named, order, first)
 

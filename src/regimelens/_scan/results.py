@@ -21,7 +21,7 @@ from .._base import (
 )
 from .._engines import Table, is_missing
 from .._plan import ALL_ROWS, Blocking, Plan, RegimeKey, Vector, WideValues
-from .._stats import Floats, Ints, Moments, Summed
+from .._stats import Bools, Floats, Ints, Moments, Summed
 from .._sums import (
     BIN_BRACKET,
     DAY,
@@ -30,11 +30,14 @@ from .._sums import (
     Period,
     Record,
     Regime,
+    Segmentation,
+    as_level,
     as_regime,
     check_comparable,
     check_distinct,
     check_one_model,
     check_weights,
+    each_once,
     earliest,
     in_order,
     label_of,
@@ -42,7 +45,7 @@ from .._sums import (
     refuse_sampled_rows,
     storable,
 )
-from .grouping import key_names, per_block
+from .grouping import key_names, level_names, per_block
 from .outcomes import check_labels
 from .products import by_regime
 from .query import as_matrix
@@ -101,6 +104,7 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
     regimes, regime, dropped = _regimes(plan, table, groups, np.where(margin == 0, rows, 0), first)
     labels = [label_of(each) for each in regimes]
     _check_times_of_day(plan, first[regime >= 0])
+    by, cell = _cells(plan, table, groups, regime >= 0) if plan.by else (None, None)
     moments = Moments(
         regime=regime,
         block=np.where((margin == 0) & bool(plan.slices), first, floats("block", zeros)),
@@ -110,12 +114,15 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
         weight_squared=floats("weight_squared", sums.weight),
         sums=_by_quantity(plan, sums),
         bins=plan.binning.counts if plan.binning else (),
+        cell=cell,
     )
     margins = []
     for index, blocking in enumerate(plan.margins or [Blocking("rows")]):
         own = moments.take((regime >= 0) & (margin == index))
         with np.errstate(all="ignore"):
-            margins.append(Margin(blocking.basis, blocking.name, own.pooled(own.block)))
+            margins.append(
+                Margin(blocking.basis, blocking.name, own.pooled(own.block, by_cell=True))
+            )
     totals = np.bincount(own.regime, own.weight).astype(float)
     check_weights(totals, labels, squared=bool(plan.margins))
     features = list(wide.features) if wide else sums.features or []
@@ -133,7 +140,26 @@ def to_record(plan: Plan, table: Table, sums: Sums) -> Record:
         origins=_origins(plan, table, groups, regime, labels),
         products=by_regime(groups, np.where(margin == 0, regime, -1), len(labels), len(features)),
         weight_factor=plan.weight_factor,
+        by=by,
     )
+
+
+def _cells(
+    plan: Plan, table: Table, groups: pl.DataFrame, kept: Bools
+) -> tuple[Segmentation, Ints]:
+    """The cells of the groups that are kept, and each such group's place among them."""
+    found = {}
+    for column, codes in zip(plan.by, groups.select(level_names(plan)).filter(kept), strict=True):
+        distinct, places = each_once(codes)
+        values = table.labels(column.position, distinct)
+        if odd := [value for value in values if isinstance(value, list | dict)]:
+            raise RegimelensError(
+                f"Levels must be single values, but {column.name!r} holds {odd[0]!r:.40}."
+            )
+        found[column.name] = [None if is_missing(x) else as_level(x) for x in values], places
+    cell = np.zeros(len(groups), dtype=np.int64)
+    by, cell[kept] = Segmentation.of(found)
+    return by, cell
 
 
 def _check_times_of_day(plan: Plan, firsts: Floats) -> None:

@@ -43,7 +43,7 @@ def _averaged(records: Sequence[Record]) -> Record:
     if not others:
         return first
     margins = [
-        margin._replace(moments=_mean([each.margins[place].moments for each in records]))
+        replace(margin, lines=_mean([each.margins[place].lines for each in records]))
         for place, margin in enumerate(first.margins)
     ]
     products = [each.products for each in records if each.products is not None]
@@ -85,7 +85,7 @@ def _by_fit(fits: Sequence[Fit]) -> Margin:
         return sums if kind.merge in ("least", "greatest") else sums / count
 
     for place, (record, number) in enumerate(fits):
-        whole = record.moments.pooled()
+        whole = record.margins[0].lines.pooled(by_cell=True)
         own = replace(
             whole,
             block=np.full(len(whole.rows), float(number)),
@@ -96,4 +96,4 @@ def _by_fit(fits: Sequence[Fit]) -> Margin:
         )
         lines.append(own)
     stacked = Moments.stacked(lines)
-    return Margin("fits", "", stacked.pooled(stacked.block))
+    return Margin("fits", "", stacked.pooled(stacked.block, by_cell=True))

@@ -49,7 +49,11 @@ from .questions import QUESTIONS as QUESTIONS
 from .questions import Answer as Answer
 from .questions import Question as Question
 from .questions import answers as answers
+from .segments import part_text as part_text
+from .segments import segment_name as segment_name
+from .segments import subject_name as subject_name
 from .tables import MONITOR as MONITOR
 from .tables import alarms_table as alarms_table
 from .tables import findings_table as findings_table
+from .tables import locate_table as locate_table
 from .tables import monitor_table as monitor_table

@@ -11,8 +11,9 @@ from .._base import option
 from .accuracy import NOT_EXAMINED
 from .events import Look
 from .findings import title
-from .parts import Phrase, say
+from .parts import Phrase, joined, list_of, say
 from .predictions import moved
+from .segments import condition
 
 _Item = TypeVar("_Item")
 
@@ -38,6 +39,8 @@ DRIVERS = Question(
     "drivers", "Is it driven differently?", ("size", "feature", "direction", "shares", "spread")
 )
 QUESTIONS = (INPUTS, ACCURACY, PREDICTIONS, DRIVERS)
+# This one is asked only of a summary with segments.
+WHERE = Question("segments", "In which rows?", ("mix",))
 # The replies where there is a finding or an alarm.
 YES = {INPUTS: "It looks so.", ACCURACY: "Less than it was.", PREDICTIONS: "Yes.", DRIVERS: "Yes."}
 _MOST_TOLD = 3
@@ -68,7 +71,8 @@ class Answer(NamedTuple):
 
 def answers(review: Review) -> list[Answer]:
     """In the order in which they are asked, of a review that has comparisons."""
-    return [_answer(review, question) for question in QUESTIONS]
+    where = [_where(review)] if review.analysis.has_segments else []
+    return [*(_answer(review, question) for question in QUESTIONS), *where]
 
 
 def repeats_last(items: Sequence[_Item], topic: Callable[[_Item], Hashable]) -> list[_Item]:
@@ -84,7 +88,7 @@ def topic_of(found: Found) -> Hashable:
     """What two findings share if they tell of the same change."""
     finding = found.finding
     rose = bool(np.nan_to_num(finding.after) > np.nan_to_num(finding.before))
-    return finding.kind, finding.feature, rose
+    return finding.kind, finding.feature, rose, finding.segment
 
 
 def _of_kinds(review: Review, *kinds: str) -> list[Found]:
@@ -101,6 +105,24 @@ def _through_input(review: Review, *kinds: str) -> bool:
     """Whether a broken input's line tells of one of these kinds in its place."""
     broken = _of_kinds(review, "input")
     return any(not each.finding.covers.isdisjoint(kinds) for each in broken)
+
+
+def _through_mix(review: Review, *kinds: str) -> bool:
+    return any(not each.finding.covers.isdisjoint(kinds) for each in _of_kinds(review, "mix"))
+
+
+def _where(review: Review) -> Answer:
+    question, mix = WHERE, _of_kinds(review, "mix")
+    segments = [x for x in dict.fromkeys(each.finding.segment for each in review.found) if x]
+    replies: list[Phrase] = ["The mix of segments changed."] if mix else []
+    if segments:
+        names = (say("where {}", condition(each)) for each in segments)
+        replies.insert(0, say("{}.", list_of(names, 4)).capitalized())
+    if replies:
+        return Answer(question, "found", joined(replies), mix)
+    if not any(each.in_segments for each in review.comparisons):
+        return Answer(question, "untested", "Could not tell: the segments are too small to test.")
+    return Answer(question, "nothing", "No segment that is large enough to test stands out.")
 
 
 def not_examined(question: Question, analysis: Analysis) -> str:
@@ -134,6 +156,8 @@ def _accuracy(review: Review, found: Sequence[Found]) -> Answer:
     if found:
         unjudged = [each for each in notes if not each.finding.tested]
         return Answer(question, "found", YES[question], found, unjudged[:1])
+    if _through_mix(review, "loss"):
+        return Answer(question, "found", "Less than it was, through the mix of segments.")
     if not all(each.finding.tested for each in notes):
         return Answer(question, "untested", "Could not tell.", notes=notes)
     if any(isinstance(x.finding, LossHeld) and x.finding.is_large for x in notes):
@@ -145,6 +169,8 @@ def _unmoved_predictions(review: Review) -> Answer:
     question = PREDICTIONS
     if _through_input(review, "prediction"):
         return Answer(question, "found", "Yes, through the broken input.")
+    if _through_mix(review, "prediction"):
+        return Answer(question, "found", "Yes, through the mix of segments.")
     if review.unsure_move:
         comparison, mean, change = review.unsure_move
         move = moved(mean, change, review.unit)
@@ -162,6 +188,8 @@ def _drivers(review: Review, found: Sequence[Found]) -> Answer:
         return Answer(question, "found", reply, found, untested)
     if _through_input(review, *question.kinds):
         return Answer(question, "found", "Only through the broken input.", notes=untested)
+    if _through_mix(review, *question.kinds):
+        return Answer(question, "found", "Only through the mix of segments.", notes=untested)
     unjudged = [
         Found(each, line)
         for each in review.comparisons

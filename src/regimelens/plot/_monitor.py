@@ -64,7 +64,7 @@ def chart(monitor: Monitor, top: int = 3) -> go.Figure:
     if shown < (features := len(monitor.analysis.features)):
         notes.append(f"Showing {shown} of {features:,} features.")
     notes += reference_doubts(monitor)
-    titles = ["Distance to the limit: above 1 is an alarm", *(each.title for each in panels)]
+    titles = ["Distance to the limit: above 1 is an alarm", *(x.panel.title for x in panels)]
     body = len(titles) * (_PANEL + theme.HEADING)
     labels = [clipped(str(label), 90) for label in monitor.timeline.labels]
     x_axis, below = theme.along(labels)
@@ -77,11 +77,11 @@ def chart(monitor: Monitor, top: int = 3) -> go.Figure:
             **{"yref": f"{axis} domain", "y0": 0, "y1": 1},
         )
     _draw_scores(figure, monitor, fit)
-    for place, each in enumerate(panels, 2):
+    for place, (each, own, own_fit) in enumerate(panels, 2):
         if isinstance(each, Course):
-            _draw_course(figure, monitor, fit, each, f"y{place}")
+            _draw_course(figure, own, own_fit, each, f"y{place}")
         else:
-            _draw_series(figure, monitor, fit, each, f"y{place}")
+            _draw_series(figure, own, own_fit, each, f"y{place}")
     return figure.update_layout(
         xaxis=x_axis | {"anchor": f"y{len(titles)}"}, margin_r=theme.overhang(labels)
     )
