@@ -72,7 +72,11 @@ class Summary:
 
     @property
     def about(self) -> Mapping[str, Any]:
-        """How the values were made: `method`, `scale`, `output` and `model`, where known."""
+        """How the values were made: `method`, `scale`, `output` and `model`, where known.
+
+        With `model=` it also says whether a `background` was given or drawn, and the model is named
+        with its base value, which tells a retrained one apart.
+        """
         return MappingProxyType(self._analysis.record.about.for_readers())
 
     def importance(self, confidence: float = 0.95, simultaneous: bool = False) -> Any:
