@@ -1,9 +1,10 @@
 # `make docs` builds the site. scripts/site_hooks.py adds the README and fills in the two references.
 site_name: regimelens
 strict: true
-# The pages then open from a folder, without a server.
+# The pages then open from a folder. Only the search needs a server, such as `mkdocs serve`.
 use_directory_urls: false
 hooks: [scripts/site_hooks.py]
+extra_css: [site.css]
 
 theme:
   name: readthedocs

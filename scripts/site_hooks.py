@@ -4,19 +4,21 @@ The README and the changelog become pages, other files that a page links to are 
 two references are filled in from the docstrings and from `--help`.
 """
 
-import ast
 import re
+from importlib import import_module
 from pathlib import Path
 
 import click
 from mkdocs.structure.files import File
 
+import regimelens
 from regimelens._cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
 DOCS = ROOT / "docs"
 OUTSIDE_PAGES = {ROOT / "README.md": "index.md", ROOT / "CHANGELOG.md": "changelog.md"}
 LINK = re.compile(r"(?<=\]\()(?!https?:)[^)#]+")
+MODULES = ["layouts", "plot", "shapley", "sql"]
 LEADING_NAMES = ["summarize", "Summary", "periods", "report", "diagnose", "Diagnosis", "History"]
 
 
@@ -29,10 +31,17 @@ def place_in_site(path):
 
 def api_reference():
     """A directive of mkdocstrings for each public name."""
-    stub = ast.parse((ROOT / "src/regimelens/__init__.pyi").read_text("utf-8"))
-    imports = sorted(stub.body, key=lambda line: line.module is None)
-    names = [alias.name for line in imports for alias in line.names]
-    return "\n\n".join(f"::: regimelens.{name}" for name in dict.fromkeys(LEADING_NAMES + names))
+    others = sorted(set(regimelens.__all__) - {*LEADING_NAMES, *MODULES}, key=str.lower)
+    parts = [f"::: regimelens.{name}" for name in LEADING_NAMES + others]
+    for module in MODULES:
+        # The names that a module loads on first use cannot be read off its source.
+        members = import_module(f"regimelens.{module}").__all__
+        parts.append(f"::: regimelens.{module}\n    options:\n      members: []")
+        parts += [
+            f"::: regimelens.{module}.{name}\n    options:\n      heading_level: 4"
+            for name in members
+        ]
+    return "\n\n".join(parts)
 
 
 def command_reference():
