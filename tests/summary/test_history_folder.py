@@ -217,7 +217,7 @@ def test_sums_that_only_later_periods_have_are_kept_whatever_their_values(store,
     blocks = len(tonight.moments.rows)
     sums = {each.summed: np.tile(values, (blocks, 1)) for each, values in further.items()}
     moments = replace(tonight.moments, sums={**tonight.moments.sums, **sums})
-    tonight = replace(tonight, margins=[tonight.margins[0]._replace(moments=moments)])
+    tonight = replace(tonight, margins=[replace(tonight.margins[0], lines=moments)])
     history = rl.History(store)
     history.add(rl.Summary(tonight, PolarsLibrary()))
     history.add(without_them)
