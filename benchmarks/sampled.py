@@ -144,7 +144,8 @@ def by_shapiq(name, function, rows, background, exact, budget):
     import shapiq
 
     rng, players, errors = np.random.default_rng(0), rows.shape[1], {}
-    kinds = ("KernelSHAP", "LeverageSHAP", "PermutationSamplingSV", "SVARM")
+    # SVARM is left out: in a trial it was the least accurate, and over ten times slower.
+    kinds = ("KernelSHAP", "LeverageSHAP", "PermutationSamplingSV")
     for kind in (each for each in kinds if getattr(shapiq, each, None)):
         for others in (1, 2, 4, 8):
             values = []
