@@ -7,7 +7,7 @@ EXTRAS := ".[excel,ibis,pandas,ruptures,shap,spark,sqlalchemy]"
 NEWEST := $(VENV)/newest
 INSTALL_NEWEST := $(NEWEST)/bin/python -m pip install --quiet --constraint constraints-newest.txt
 
-.PHONY: demo test test-newest lint bench calibrate
+.PHONY: demo test test-newest lint docs bench calibrate
 
 demo: $(VENV)/has-base
 	$(BIN)/regimelens demo
@@ -26,6 +26,9 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/lint-imports
 	$(BIN)/python .ci/shape.py
 
+docs: $(VENV)/has-docs
+	$(BIN)/mkdocs build --strict
+
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
@@ -35,6 +38,7 @@ calibrate: $(VENV)/has-test
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
 	$(BIN)/python -m benchmarks.why $(ARGS)
 	$(BIN)/python -m benchmarks.monitor
+	$(BIN)/python -m benchmarks.segments
 	$(BIN)/python -m benchmarks.incidents
 
 $(VENV)/has-base: pyproject.toml constraints.txt
@@ -52,6 +56,11 @@ $(NEWEST)/has-models: pyproject.toml constraints-newest.txt
 	.ci/newest-venv $(abspath $(NEWEST))
 	$(INSTALL_NEWEST) --upgrade pip
 	$(INSTALL_NEWEST) --editable ".[pandas,shap]" --group models
+	touch $@
+
+# The site needs none of the extras.
+$(VENV)/has-docs: $(VENV)/has-base
+	$(INSTALL) --group docs
 	touch $@
 
 $(VENV)/has-%: $(VENV)/has-base

@@ -34,6 +34,17 @@ FEWER_DEFAULTS = facts.Losses("logistic", 0.3, 0.2, 0.1, 0.05, True, np.nan, 0.6
 RISKIER = facts.MeanPrediction(0.199, 0.293, "probability")
 SENTENCES = [
     (
+        facts.MixChange(
+            before=0.25,
+            after=0.4,
+            level=facts.Segment((("channel", "web"),)),
+            effects=[facts.DirectionChange(feature="x", before=0.1, after=0.5)],
+        ),
+        "The mix of segments changed: rows where channel is `web` went from 25.0% to 40.0% of all. "
+        "Little changed within the segments, but over all rows: `x` moves predictions up compared "
+        "with before: its mean SHAP value went +0.100 → +0.500 min.",
+    ),
+    (
         facts.GotWorse(losses=DOUBLED, only_bias=False),
         "The model got worse: its typical error (RMSE) rose from 5.00 to 10.0 min. It runs too "
         "high: it predicts 72.0 on average, where outcomes average 60.0 min. A recalibration would "
@@ -154,6 +165,22 @@ SENTENCES = [
         "Could not be tested: `x` went 1.00 → 5.00 min, but it varies too much within the regimes "
         "to tell that from chance.",
     ),
+    (
+        facts.ToldElsewhere(
+            changes=[SizeChange(factor=2, uneven=False, since=facts.Since(3, "May", "July", False))]
+        ),
+        "They differ by what has lasted: all features since May.",
+    ),
+    (
+        facts.UncertainSize(before=1, after=3),
+        "Could not be tested: total importance went 1.00 → 3.00 min, but other periods vary too "
+        "much to call that unusual.",
+    ),
+    (
+        facts.UncertainMove(mean=facts.MeanPrediction(1, 3, "score"), change=2),
+        "Could not be tested: the average prediction rose from 1.00 to 3.00 min, but other periods "
+        "vary too much to call that unusual.",
+    ),
 ]
 
 
@@ -173,14 +200,14 @@ def test_no_kind_of_finding_and_no_obstacle_lacks_a_sentence():
 @pytest.mark.parametrize(
     ("summary", "words"),
     [
-        (regimes(1), "No change was found.\n  0 → 1: Nothing found"),
+        (regimes(1), "No change of note: a typical feature changing 1.27 times would have shown."),
         (
             regimes(0.1, mean=0),
-            "What drives the model changed.\n  0 → 1: Most features shrank together",
+            "Is it driven differently? Yes.\n  0 → 1: Most features shrank together",
         ),
         (regimes(0), "Every SHAP value is zero"),
         (regimes(one(7, 0)), "`x7` no longer matters at all"),
-        (regimes(1, rows=2), "Whether anything changed could not be tested."),
+        (regimes(1, rows=2), "Could not tell whether anything changed."),
         (regimes(1), "Rows are taken as independent"),
         (regimes(1, time=np.arange(4000), cluster=np.arange(4000) % 99), "or of one cluster"),
         (rl.summarize(series(), regime="r"), "Rows close in time (t) may depend"),

@@ -46,7 +46,7 @@ def test_a_fall_is_a_percentage_with_its_interval_from_least_to_most(write_page)
 
 
 def test_months_are_compared_in_order_of_time_and_the_newest_change_leads(write_page):
-    events = words(first_screen(write_page(months(backward=True))).partition('class="events"')[2])
+    events = words(first_screen(write_page(months(backward=True))).partition('class="replies"')[2])
     assert events.index("2024-11 → 2024-12 late matters 2.") < events.index(
         "2022-06 → 2022-07 early"
     )
@@ -60,10 +60,10 @@ def test_untested_pairs_are_not_passed_over_for_those_that_changed(write_page):
 @pytest.mark.parametrize(
     ("summary", "sentence"),
     [
-        (lambda: noise(20_000, 2), "No change was found."),
-        (lambda: noise(100, 3), "No change was found in any of 3 comparisons."),
+        (lambda: noise(20_000, 2), "No change of note: a typical feature changing"),
+        (lambda: noise(100, 3), "No change of note in any of 3 comparisons:"),
         (lambda: noise(300, 2), "a typical feature would have had to change"),
-        (lambda: noise(2, 2), "Whether anything changed could not be tested."),
+        (lambda: noise(2, 2), "Could not tell whether anything changed."),
         (lambda: noise(300, 2), "Rows are taken as independent."),
         (alone, "only one regime"),
         (cut, "importances are lower bounds"),

@@ -19,14 +19,14 @@ def page(frame, folder, diagnosis=None, **options):
 
 def test_the_why_stands_beside_its_finding_whatever_the_baseline(tmp_path):
     text = page(FRAME, tmp_path, baseline="b", tables=tmp_path)
-    assert re.search(r"level matters \d+% less ((?!Changed).)* Its own values moved", text)
-    assert "grown matters less: 1.62 → 0.810. The same values" in text
+    assert re.search(r"level matters \d+% less ((?!Changed).)* its own values moved", text)
+    assert "grown matters less: 1.62 → 0.810. That is because the same values" in text
     assert_same(pl.read_csv(tmp_path / "split.csv"), diagnosed(FRAME, baseline="b").split())
 
 
 def test_a_reversal_is_not_hidden_by_a_calm_headline(tmp_path):
     text = page(FRAME.select("r", "negated", "shap_negated"), tmp_path)
-    assert "No change was found" not in text
+    assert "No change of note" not in text
     assert re.search(
         r"An effect reversed, or an input looks broken. Compared.* Its effect rev", text
     )
@@ -64,8 +64,10 @@ def test_a_diagnosis_of_other_rows_is_refused(tmp_path, other, message):
 
 def test_a_reversal_and_a_broken_input_are_told_on_the_first_screen_beside_findings(tmp_path):
     opening = page(FRAME, tmp_path).partition("Any part of its name")[0]
-    assert re.search(r"To check a → b negated: [^:]* Its effect reversed", opening)
-    assert re.search(r"Broken input a → b lost is now missing in 30% of rows", opening)
+    assert re.search(
+        r"driven differently\? Yes\..* a → b negated: [^:]* Its effect reversed", opening
+    )
+    assert re.search(r"broken\? It looks so\. a → b lost is now missing in 30% of rows", opening)
 
 
 def test_the_look_up_does_not_pass_a_reversed_feature_off_as_quiet(tmp_path):

@@ -101,6 +101,11 @@ class Accuracy:
         """The table of `Summary.slopes`."""
         alpha, features = self._alpha(confidence), list(self.record.features)
         if self.record.products is None and self.lacks_products:
+            if self.record.is_segment:
+                raise RegimelensError(
+                    "Slopes need the products of the SHAP values, which are not kept by segment. "
+                    "Summarise this segment's rows alone."
+                )
             raise RegimelensError(
                 "Slopes need the products of exact SHAP values, which this summary lacks. They are "
                 f"summed for at most {MAX_MULTIPLIED:,} features in memory and "
@@ -113,9 +118,13 @@ class Accuracy:
             parts.append((regime, features, *(own.with_intervals(alpha) if own else unknown)))
         return tables.stack(tables.SLOPES, parts, len(features))
 
-    def _alpha(self, confidence: float) -> float:
+    def check_outcomes(self) -> None:
+        """Refuse a record without outcomes."""
         if not self.record.has_outcomes:
             raise RegimelensError(
                 f"This summary has no outcomes. Summarise the rows with {option('outcome')}."
             )
+
+    def _alpha(self, confidence: float) -> float:
+        self.check_outcomes()
         return 1 - fraction(confidence, "confidence")

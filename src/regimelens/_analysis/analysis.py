@@ -27,6 +27,7 @@ from .._stats import (
     Change,
     Floats,
     Inputs,
+    Moments,
     Predicted,
     Profile,
     agreement,
@@ -67,9 +68,16 @@ def listed(baseline: Any) -> list[Any] | None:
 
 @dataclass(frozen=True)
 class Analysis:
-    """The statistics of one record. See `Summary` for the meaning of the options."""
+    """The statistics of one record. See `Summary` for the meaning of the options.
+
+    Attributes:
+        record: The sums.
+        pooled_from: If a baseline was pooled, the analysis before that, and the position that each
+            of its regimes has in this one.
+    """
 
     record: Record
+    pooled_from: tuple["Analysis", Sequence[int]] | None = None
 
     @property
     def features(self) -> Sequence[str]:
@@ -97,6 +105,11 @@ class Analysis:
     def is_complete(self) -> bool:
         """Whether every row has every feature."""
         return bool(self.record.present.all()) and not self.record.partial
+
+    @property
+    def has_segments(self) -> bool:
+        """Whether the rows were summed with `by`."""
+        return self.record.by is not None
 
     @property
     def is_cut(self) -> bool:
@@ -135,6 +148,16 @@ class Analysis:
         """The analysis of some of the regimes."""
         return Analysis(self.record.only(regimes))
 
+    def of_cells(self, cells: Bools) -> "Analysis | None":
+        """The analysis of some cells' rows, in the regimes that have any."""
+        if (record := self.record.of_cells(cells)) is None or self.pooled_from is None:
+            return Analysis(record) if record else None
+        whole, positions = self.pooled_from
+        before, own = whole.of_cells(cells), Analysis(record)
+        assert before is not None
+        labels = (self.labels[positions[whole.position(label)]] for label in before.labels)
+        return Analysis(record, (before, [*map(own.position, labels)]))
+
     @cached_property
     def profiles(self) -> list[Profile]:
         """Each regime's estimates, with NaN for the features that it lacks."""
@@ -151,12 +174,19 @@ class Analysis:
                     ids=margin.basis not in ("rows", "fits"),
                     same_rows=self.record.has_versions,
                     of_fits=margin.basis == "fits",
+                    dated=margin.basis == "timestamps",
                 )
                 for own in margin.moments.by_regime()
             ]
             for margin in self.record.margins
         ]
         return list(zip(*margins, strict=True))
+
+    @cached_property
+    def cell_lines(self) -> list[list[Moments]]:
+        """The same blocks, split by cell if there are segments."""
+        margins = (margin.lines.by_regime() for margin in self.record.margins)
+        return [*map(list, zip(*margins, strict=True))]
 
     @cached_property
     def _zeroed(self) -> list[Profile]:
@@ -259,7 +289,9 @@ class Analysis:
         while label in self.names:
             label += " (pooled)"
         regimes = [(label if name in members else name,) for name in self.names]
-        return Analysis(replace(self.record, by_appearance=True).relabelled(regimes)), label
+        record = replace(self.record, by_appearance=True).relabelled(regimes)
+        position = {str(name): at for at, name in enumerate(record.labels)}
+        return Analysis(record, (self, [position[name] for (name,) in regimes])), label
 
     def pairs(self, baseline: Any = None, consecutive: bool = False) -> list[Pair]:
         """The pairs of regimes to compare."""
@@ -297,20 +329,24 @@ class Analysis:
         absent = self.record.absent
         return np.zeros(0, dtype=bool) if absent is None else absent[pair[0]] | absent[pair[1]]
 
+    def sides(self, pair: Pair, *, drop: bool = False) -> tuple[Profile, Profile]:
+        """Two regimes with the features that both have. The others are 0 in both, or dropped."""
+        a, b = (self._zeroed[x].ignoring(self.lacking(pair), drop=drop) for x in pair)
+        return a, b
+
     def on_shared_features(
         self, pairs: Sequence[Pair], confidence: float, *, drop: bool = False
     ) -> list[Change]:
-        """Compare on the features that both have. The others are 0 in both, or dropped."""
-        sides = []
-        for pair in pairs:
-            a, b = (self._zeroed[x].ignoring(self.lacking(pair), drop=drop) for x in pair)
-            sides.append((a, b))
+        """Compare the `sides` of each pair."""
+        sides = [self.sides(pair, drop=drop) for pair in pairs]
         return compare(sides, 1 - fraction(confidence, "confidence"))
 
-    def importance(self, confidence: float = 0.95, simultaneous: bool = False) -> pl.DataFrame:
-        """The table of `Summary.importance`."""
+    def importance(
+        self, confidence: float = 0.95, simultaneous: bool = False, *, ranked: int | None = None
+    ) -> pl.DataFrame:
+        """The table of `Summary.importance`, with rank sets for so many leaders or for all."""
         alpha, record = 1 - fraction(confidence, "confidence"), self.record
-        self._check_rank_tests(len(record.features))
+        self._check_rank_tests(min(ranked or len(record.features), len(record.features)))
         sign = 1 if record.signed else np.nan
         parts = [
             (
@@ -321,7 +357,12 @@ class Analysis:
                 p.share,
                 *intervals.share_interval(p, alpha),
                 p.ranks,
-                *intervals.rank_set(p, alpha, simultaneous=simultaneous),
+                *intervals.rank_set(
+                    p,
+                    alpha,
+                    simultaneous=simultaneous,
+                    only=np.argsort(p.ranks)[:ranked] if ranked else None,
+                ),
                 p.signed_mean * sign,
                 p.std * sign,
                 p.n_effective,

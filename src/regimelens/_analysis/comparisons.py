@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any, Literal
 
 import numpy as np
 
-from .._stats import Change, Detection, Profile, find
+from .._stats import Change, Detection, Profile, compare, find
 from .._sums import Partial, Record
 from .analysis import Analysis, Pair
 from .faults import Breakage, faults_between
 from .findings import (
-    HOPELESS,
+    MINOR,
+    MOST_HIDDEN,
     BrokenInput,
     CameOrWent,
     DirectionChange,
@@ -26,12 +27,16 @@ from .findings import (
     ShareShift,
     SizeChange,
     Step,
+    ToldElsewhere,
     UncertainStep,
     Untested,
 )
 from .losses import accuracy_findings
 from .options import Thresholds
+from .ordinary import beyond_usual, judged_by_series
 from .predictions import with_prediction
+from .series import InSeries, placed, time_series_of
+from .told_once import Draft, tell_lasting
 
 Outcome = Literal["found", "nothing", "untested"]
 
@@ -46,6 +51,8 @@ class Comparison:
         adjacent: Whether the second directly follows the first, within its segment.
         change: The statistics, on the features that both have.
         findings: One at least, from the largest down.
+        in_series: Whether they were set against the usual step between periods.
+        in_segments: Whether findings were looked for in segments too.
     """
 
     pair: Pair
@@ -53,11 +60,13 @@ class Comparison:
     adjacent: bool
     change: Change
     findings: Sequence[Finding]
+    in_series: bool = False
+    in_segments: bool = False
 
     @property
     def outcome(self) -> Outcome:
         """Whether anything was found, or could have been."""
-        if self.findings[0].is_change:
+        if self.findings[0].is_change or isinstance(self.findings[0], ToldElsewhere):
             return "found"
         return "nothing" if self.findings[0].tested else "untested"
 
@@ -67,36 +76,97 @@ class Comparison:
         return all(finding.tested for finding in self.findings)
 
     @property
+    def with_lasting(self) -> list[Finding]:
+        """Its findings, and the lasting changes that it spans and another pair tells."""
+        spanned = (
+            x for each in self.findings if isinstance(each, ToldElsewhere) for x in each.changes
+        )
+        return [*self.findings, *spanned]
+
+    @property
     def on_accuracy(self) -> OnAccuracy | None:
         """What the outcomes say beside the findings, if anything."""
         return next((x for x in self.findings if isinstance(x, OnAccuracy)), None)
 
 
 def compare_pairs(
-    analysis: Analysis, pairs: Sequence[Pair], thresholds: Thresholds
+    analysis: Analysis,
+    pairs: Sequence[Pair],
+    thresholds: Thresholds,
+    *,
+    drift: bool = False,
+    part: float = 1,
 ) -> list[Comparison]:
-    """What happened in each pair, with one error rate for them all."""
-    record, comparisons = analysis.record, []
-    changes = analysis.on_shared_features(pairs, thresholds.confidence)
-    detected = find(changes, thresholds.tolerance, thresholds.min_ratio, signed=record.signed)
-    for (a, b), change, detections in zip(pairs, changes, detected, strict=True):
-        findings = [_finding(each, change, record.features) for each in detections]
-        if analysis.lacking((a, b)).any() or record.partial:
-            findings = _with_absences(findings, record, analysis.profiles, (a, b))
-        findings = with_prediction(findings, analysis, (a, b), change)
-        findings += accuracy_findings(analysis, (a, b), change, thresholds)
-        findings = _in_order(_with_broken_inputs(findings, analysis, (a, b), change))
-        findings = _with_doubt_of_seed(findings, record, (a, b), change)
-        labels = analysis.names[a], analysis.names[b]
-        comparisons.append(Comparison((a, b), labels, analysis.follows(a, b), change, findings))
-    return comparisons
+    """What happened in each pair, with one error rate for them all, or a `part` of it.
+
+    Small steps add up, so where the pairs are all the neighbours of a time series, its first period
+    is also set against its last. That pair is kept if it shows a change. With `drift` it is always
+    kept, and shorter runs of regimes have one too.
+    """
+    runs, asked = time_series_of(analysis), len(pairs)
+    ends = [(run[0], run[-1]) for run in analysis.series if len(run) > 2]
+    if not drift:
+        given, periods = set(pairs), (run.compared_as.tolist() for run in runs)
+        ends = [(x[0], x[-1]) for x in periods if given >= set(pairwise(x))]
+        ends = [pair for pair in ends if pair not in given]
+    pairs = [*pairs, *ends]
+    places = placed(runs, pairs)
+    sides = [
+        judged_by_series(analysis.sides(pair), place) if place else analysis.sides(pair)
+        for pair, place in zip(pairs, places, strict=True)
+    ]
+    changes = compare(sides, 1 - thresholds.confidence, part)
+    signed = analysis.record.signed
+    detected = find(changes, thresholds.tolerance, thresholds.min_ratio, signed=signed)
+    drafts = [
+        Draft(pair, change, place, _findings(analysis, pair, change, found, thresholds, place))
+        for pair, change, found, place in zip(pairs, changes, detected, places, strict=True)
+    ]
+    for run in runs:
+        tell_lasting(run, drafts, thresholds, len(runs) / part)
+    further = [x for x in drafts[asked:] if drift or any(y.is_change for y in x.findings)]
+    return [_comparison(analysis, each) for each in (*drafts[:asked], *further)]
 
 
-def _in_order(findings: list[Finding]) -> list[Finding]:
+def _findings(
+    analysis: Analysis,
+    pair: Pair,
+    change: Change,
+    detections: Sequence[Detection],
+    thresholds: Thresholds,
+    place: InSeries | None,
+) -> list[Finding]:
+    record = analysis.record
+    findings = [_finding(each, change, record.features) for each in detections]
+    if place:
+        findings = beyond_usual(findings, place, change, thresholds)
+    if analysis.lacking(pair).any() or record.partial:
+        findings = _with_absences(findings, record, analysis.profiles, pair)
+    findings = with_prediction(findings, analysis, pair, change, place)
+    findings += accuracy_findings(analysis, pair, change, thresholds, place)
+    return _with_broken_inputs(findings, analysis, pair, change, place)
+
+
+def _comparison(analysis: Analysis, draft: Draft) -> Comparison:
+    (a, b), total = draft.pair, min(draft.change.a.total, draft.change.b.total)
+    findings = [replace(x, minor=True) if _is_minor(x, total) else x for x in draft.findings]
+    labels = analysis.names[a], analysis.names[b]
+    adjacent, in_series = analysis.follows(a, b), draft.place is not None
+    findings = _with_doubt_of_seed(in_order(findings), analysis.record, draft.pair, draft.change)
+    return Comparison((a, b), labels, adjacent, draft.change, findings, in_series)
+
+
+def _is_minor(finding: Finding, total: float) -> bool:
+    is_of_one = finding.kind in ("feature", "direction")
+    moved = np.fmax(abs(finding.after - finding.before), finding.moved)
+    return is_of_one and bool(moved < MINOR * total)
+
+
+def in_order(findings: list[Finding]) -> list[Finding]:
     """Beside any finding, "nothing found" no longer holds."""
-    if any(each.is_change for each in findings):
+    if any(each.is_change or isinstance(each, ToldElsewhere) for each in findings):
         findings = [each for each in findings if not isinstance(each, NothingFound)]
-    return sorted(findings, key=lambda finding: finding.rank)
+    return sorted(findings, key=lambda x: (x.rank, not isinstance(x, ToldElsewhere)))
 
 
 def _with_doubt_of_seed(
@@ -112,12 +182,13 @@ def _with_doubt_of_seed(
 
 
 def _with_broken_inputs(
-    findings: list[Finding], analysis: Analysis, pair: Pair, change: Change
+    findings: list[Finding], analysis: Analysis, pair: Pair, change: Change, place: InSeries | None
 ) -> list[Finding]:
     """Put each broken input in the place of its feature's other findings."""
     a, b, broken = change.a, change.b, list[Finding]()
     alpha = change.alpha / change.pairs
-    for j, fault in faults_between(analysis, pair, [a.importance, b.importance], alpha).items():
+    faults = faults_between(analysis, pair, [a.importance, b.importance], alpha, place)
+    for j, fault in faults.items():
         name, before, after = analysis.features[j], a.importance[j], b.importance[j]
         push = b.signed_mean[j] - a.signed_mean[j] if analysis.record.signed else np.nan
         own = [x for x in findings if x.features == [name] and not isinstance(x, ShareShift)]
@@ -163,7 +234,7 @@ def _no_change(found: Detection, change: Change, features: Sequence[str]) -> Fin
     if np.isnan(found.hidden):
         is_coarse = found.blurred is not None
         return Untested(obstacle=Obstacle.SAMPLED_TOO_COARSELY if is_coarse else _obstacle(change))
-    if found.hidden > HOPELESS:
+    if found.hidden > MOST_HIDDEN:
         return Untested(obstacle=Obstacle.TOO_LITTLE_INFORMATION)
     blurred = [] if found.blurred is None else list(compress(features, found.blurred))
     return NothingFound(hidden=found.hidden, hidden_in_all=found.hidden_in_all, blurred=blurred)

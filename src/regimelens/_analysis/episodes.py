@@ -61,6 +61,8 @@ def episodes_of(judgements: Sequence[Judgement]) -> list[Episode]:
 
 
 def _is_unchecked(alarm: Alarm, judgement: Judgement) -> bool:
+    if alarm.segment in judgement.untested_segments:
+        return True
     return alarm.kind == "input" and alarm.feature in judgement.unchecked_inputs
 
 
@@ -82,7 +84,8 @@ def _with_crowds_joined(episodes: Sequence[Episode]) -> list[Episode]:
 
 
 def _goes_with(episode: Episode, largest: Episode) -> bool:
-    if abs(episode.since.place - largest.since.place) > TOGETHER:
+    is_apart = abs(episode.since.place - largest.since.place) > TOGETHER
+    if is_apart or episode.alarm.segment != largest.alarm.segment:
         return False
     if episode.is_open:
         return largest.is_open

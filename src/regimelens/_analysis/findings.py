@@ -9,9 +9,14 @@ from typing import ClassVar, Literal, NamedTuple
 from .._stats import Kind, Link
 from .._sums import Partial
 from .faults import Breakage
+from .segments import Segment
 
-# A test that could miss a typical feature changing by this factor is as good as none.
+# A monitor that could miss a typical feature changing by this factor is as good as none.
 HOPELESS = 20
+# A comparison asks for more: that of a monitor is repeated every period, and this one is not.
+MOST_HIDDEN = 5
+# A change of one feature is minor if it moves less than this part of all the importance.
+MINOR = 0.01
 # The owner's questions come in this order, and all others after them.
 _LEADING: tuple[Kind, ...] = ("input", "loss", "signal", "prediction")
 
@@ -33,6 +38,22 @@ class MeanPrediction(NamedTuple):
     before: float
     after: float
     quantity: Quantity
+
+
+class Since(NamedTuple):
+    """When a lasting step or a drift began.
+
+    Attributes:
+        position: That of the first period after the step, or of the drift's first.
+        label: That period as text.
+        until: The last period, in which it still held.
+        is_drift: Whether it came gradually.
+    """
+
+    position: int
+    label: str
+    until: str
+    is_drift: bool
 
 
 class Losses(NamedTuple):
@@ -76,6 +97,10 @@ class Finding:
         p_value: Adjusted for the whole table.
         moved: How much it moves, by which findings of one question are ranked.
         covers: The kinds of other findings that this one tells instead.
+        since: For a lasting step or drift. `before` and `after` are then means of several periods.
+        minor: Whether it is about one feature, and moves under 1% of all the importance.
+        segment: The rows that it is confined to, and that its figures are of; None for all.
+        fraction: Their part of the rows.
     """
 
     kind: ClassVar[Kind]
@@ -92,6 +117,10 @@ class Finding:
     moved: float = 0.0
     of_single_fits: bool = False
     covers: frozenset[Kind] = frozenset()
+    since: Since | None = None
+    minor: bool = False
+    segment: Segment | None = None
+    fraction: float = 1.0
 
     @property
     def kinds(self) -> set[Kind]:
@@ -101,7 +130,9 @@ class Finding:
     @property
     def rank(self) -> tuple[int, float]:
         """What findings are sorted by: the order of the questions, and then what moved most."""
-        return _LEADING.index(self.kind) if self.kind in _LEADING else len(_LEADING), -self.moved
+        if self.kind in _LEADING:
+            return _LEADING.index(self.kind), -self.moved
+        return len(_LEADING) + (not self.is_change), -self.moved
 
     @property
     def is_change(self) -> bool:
@@ -224,7 +255,7 @@ class SizeChange(Finding):
     """Most features moved together.
 
     Attributes:
-        factor: What most features were multiplied by.
+        factor: What most features were multiplied by; NaN if only their total surely moved.
         uneven: Whether it moved within one regime, so that only the other's noise could judge it.
     """
 
@@ -270,6 +301,25 @@ class ShareShift(Finding):
 
 
 @dataclass(frozen=True, kw_only=True)
+class MixChange(Finding):
+    """Rows moved between segments, and little changed within them.
+
+    Attributes:
+        level: The one that did most. `before` and `after` are its part of the rows.
+        effects: What that did to all rows together.
+    """
+
+    kind = "mix"
+    level: Segment
+    effects: Sequence[Finding]
+
+    @property
+    def features(self) -> list[str]:
+        """Those of its effects."""
+        return list(dict.fromkeys(name for each in self.effects for name in each.features))
+
+
+@dataclass(frozen=True, kw_only=True)
 class CameOrWent(Finding):
     """Only one of the two regimes has this feature. Its importance in the other is NaN."""
 
@@ -298,6 +348,7 @@ class NothingFound(Finding):
     Attributes:
         hidden: The smallest ratio that would have shown in a typical feature.
         hidden_in_all: The same for all features together.
+        differ: Whether two periods differ, though by no more than periods usually do.
         blurred: The features whose values are sampled too coarsely to be tested.
     """
 
@@ -305,6 +356,15 @@ class NothingFound(Finding):
     hidden: float
     hidden_in_all: float
     blurred: Sequence[str] = ()
+    differ: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToldElsewhere(Finding):
+    """The pair spans lasting `changes`, each of which has its line in another pair."""
+
+    kind = "none"
+    changes: Sequence[Finding]
 
 
 class Obstacle(Enum):
@@ -316,6 +376,7 @@ class Obstacle(Enum):
     TOO_FEW_ROWS = auto()
     NO_VARIATION = auto()
     TOO_LITTLE_INFORMATION = auto()
+    LARGE_USUAL_STEPS = auto()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -329,13 +390,31 @@ class Untested(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class UncertainStep(Finding):
-    """A feature moved far, but varies too much within the regimes to tell that from chance."""
+    """A feature moved far, but varies too much to tell: within regimes, or `between_periods`."""
 
     kind = "none"
     tested = False
     step: Step
+    between_periods: bool = False
 
     @property
     def features(self) -> list[str]:
         """The one that moved."""
         return [self.step.feature]
+
+
+@dataclass(frozen=True, kw_only=True)
+class UncertainSize(Finding):
+    """The total importance doubled or halved, as it does between other periods of the series."""
+
+    kind = "none"
+    tested = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class UncertainMove(Finding):
+    """The mean prediction moved by its rows' standard deviation, as between other periods."""
+
+    kind = "none"
+    tested = False
+    mean: MeanPrediction

@@ -13,13 +13,14 @@ from .._stats import (
     Link,
     LossChange,
     Slopes,
+    Variance,
     arrived_alike,
     collapsed,
     weakened,
 )
 from .analysis import Analysis, Pair
 from .findings import (
-    HOPELESS,
+    MOST_HIDDEN,
     Finding,
     GotWorse,
     HarderCases,
@@ -32,10 +33,11 @@ from .findings import (
     UncertainLoss,
 )
 from .options import Thresholds
+from .series import InSeries
 
 
 def accuracy_findings(
-    analysis: Analysis, pair: Pair, change: Change, thresholds: Thresholds
+    analysis: Analysis, pair: Pair, change: Change, thresholds: Thresholds, place: InSeries | None
 ) -> list[Finding]:
     """The findings of the kinds `loss` and `signal`, or else what the outcomes do say."""
     if not analysis.record.has_outcomes:
@@ -45,11 +47,10 @@ def accuracy_findings(
     if not arrived_alike(a.errors, b.errors):
         before, after = np.nan_to_num([a.errors.arrived, b.errors.arrived]).tolist()
         return [OutcomesPending(arrived=(before, after))]
-    # A squared error is told by its root, to which the thresholds apply.
-    power = 2 if link == "identity" else 1
+    power, usual = loss_power(link), place and place.usual(place.series.of_losses)
     chance = change.alpha / change.pairs * ALPHA_PARTS["loss"]
     least = (1 + thresholds.tolerance) ** power
-    step = LossChange(a, b, chance, least, same_cases=analysis.record.share_rows(*pair))
+    step = LossChange(a, b, chance, least, usual, same_cases=analysis.record.share_rows(*pair))
     if not step.is_testable:
         return [TooFewOutcomes()]
     found = _of_loss(step, losses_of(a.errors, b.errors, link), change, thresholds.min_ratio**power)
@@ -58,10 +59,18 @@ def accuracy_findings(
         return [found]
     # Once a test of the loss has failed, naming a feature adds no chance of a false finding.
     part = 1 if step.p_value <= chance else ALPHA_PARTS["signal"]
-    signals = list(_signals(analysis, first, second, change, part, is_worse=found.is_change))
+    usual = place and place.usual(place.series.of_slopes)
+    signals = list(
+        _signals(analysis, (first, second), change, part, usual, is_worse=found.is_change)
+    )
     return (
         signals if signals and isinstance(found, LossHeld | TooFewOutcomes) else [found, *signals]
     )
+
+
+def loss_power(link: Link) -> int:
+    """A squared error is told by its root, so a threshold on that is raised to this power."""
+    return 2 if link == "identity" else 1
 
 
 def losses_of(before: Errors, after: Errors, link: Link) -> Losses:
@@ -92,18 +101,31 @@ def _of_loss(step: LossChange, losses: Losses, change: Change, striking: float) 
         return HarderCases(**fields)
     if step.loss_fell:
         return LossFell(**fields)
-    if ratio >= striking:
+    # Among the many steps of a series some are large by chance, and must not read as a decline.
+    is_odd = (
+        step.usual is None
+        or step.p_value <= change.alpha / change.pairs
+        or ratio >= 2 ** loss_power(losses.link)
+    )
+    if ratio >= striking and is_odd:
         return UncertainLoss(**fields)
-    if high > HOPELESS:
+    if high > MOST_HIDDEN ** loss_power(losses.link):
         return TooFewOutcomes()
-    return LossHeld(**fields, is_large=ratio >= step.least)
+    return LossHeld(**fields, is_large=ratio >= step.least and is_odd)
 
 
 def _signals(
-    analysis: Analysis, a: Slopes, b: Slopes, change: Change, part: float, *, is_worse: bool
+    analysis: Analysis,
+    slopes: tuple[Slopes, Slopes],
+    change: Change,
+    part: float,
+    usual: Variance | None,
+    *,
+    is_worse: bool,
 ) -> Iterator[Finding]:
     """An input that merely narrowed does no harm, so a collapse counts only beside a loss."""
-    found, steps, p_values = weakened(a, b, change.alpha * part / change.pairs)
+    a, b = slopes
+    found, steps, p_values = weakened(a, b, change.alpha * part / change.pairs, usual)
     is_flat = collapsed(a.fit, b.fit) & is_worse
     lows, highs = steps.interval(change.alpha)
     for j in np.flatnonzero(found | is_flat).tolist():

@@ -11,12 +11,13 @@ import polars as pl
 
 from .._base import MAX_HORIZON, RegimelensError, check_limit
 from .._engines import LABEL_COLUMNS
-from .._stats import Floats, Observed, steps_in_reference, unproven
+from .._stats import Floats, Inputs, Observed, steps_in_reference, unproven
 from .._sums import About
 from .accuracy_alarms import ACCURACY_PART, AccuracyWatch
 from .alarms import Alarms
 from .analysis import Analysis
 from .comparisons import partly_present
+from .departures import Departures
 from .episodes import Episode, episodes_of
 from .findings import HOPELESS
 from .fit import SHORT_REFERENCE, Fit
@@ -39,24 +40,36 @@ from .judgements import (
     WithinLimits,
 )
 from .options import check_min_ratio, fraction
+from .segment_alarms import Period
+from .segments import by_period
 from .timeline import Timeline
+from .watched_levels import SEGMENTS_PART, Census, WatchedLevel, watched_levels
 
 
 @dataclass(frozen=True)
 class Monitor:
-    """A summary's periods set against a reference. `Summary.monitor` gives the options' meaning."""
+    """A summary's periods set against a reference. `Summary.monitor` gives the options' meaning.
+
+    Attributes:
+        of_level: If the rows are those of one level of `by`, its part of the error rate.
+        all_inputs: And then the usual inputs of all rows.
+    """
 
     analysis: Analysis
     timeline: Timeline
     horizon: int
     min_ratio: float
     confidence: float
+    of_level: float | None = None
+    all_inputs: Inputs | None = None
 
     @classmethod
     def of(
         cls, analysis: Analysis, reference: Any, horizon: Any, min_ratio: float, confidence: float
     ) -> Self:
         """Check the options."""
+        if (record := by_period(analysis.record)) is not analysis.record:
+            analysis = Analysis(record)
         timeline = Timeline.of(analysis, reference)
         if horizon is None:
             horizon = timeline.periods_a_year
@@ -72,6 +85,21 @@ class Monitor:
         return cls(analysis, timeline, int(horizon), min_ratio, fraction(confidence, "confidence"))
 
     @cached_property
+    def _census(self) -> Census | None:
+        return None if self.of_level else Census.of(self.analysis, self.timeline)
+
+    @property
+    def _alpha(self) -> float:
+        """The chance of a false alarm in these rows as a whole."""
+        is_shared = self._census and self._census.regular
+        return (1 - self.confidence) * (self.of_level or (1 - SEGMENTS_PART if is_shared else 1))
+
+    @cached_property
+    def levels(self) -> list[WatchedLevel]:
+        """Each level of `by`, once a period follows the reference."""
+        return watched_levels(self, self._census) if self._census and self.fit else []
+
+    @cached_property
     def _observed(self) -> Observed:
         return Observed.of(self.analysis.record.moments.pooled(), self.analysis.record.present)
 
@@ -82,11 +110,16 @@ class Monitor:
     def _is_zero(self, regime: int) -> bool:
         return not self._totals[regime]
 
+    @property
+    def places_of_zeros(self) -> list[int]:
+        """Those of the periods in which every SHAP value is zero."""
+        return [place for regime, place in self.timeline.places.items() if self._is_zero(regime)]
+
     @cached_property
     def _accuracy(self) -> AccuracyWatch | None:
         if not self.analysis.record.has_outcomes:
             return None
-        accuracy, alpha = self.analysis.accuracy, 1 - self.confidence
+        accuracy, alpha = self.analysis.accuracy, self._alpha
         return AccuracyWatch.of(accuracy, self.timeline, self.horizon, alpha, self.min_ratio)
 
     def _pending(self, regime: int) -> Pending | None:
@@ -107,8 +140,9 @@ class Monitor:
             self._observed,
             timeline,
             horizon=self.horizon,
-            alpha=(1 - self.confidence) * (1 - ACCURACY_PART if self._accuracy else 1),
+            alpha=self._alpha * (1 - ACCURACY_PART if self._accuracy else 1),
             min_ratio=self.min_ratio,
+            all_inputs=self.all_inputs,
         )
 
     @cached_property
@@ -131,6 +165,18 @@ class Monitor:
     @cached_property
     def judgements(self) -> list[Judgement]:
         """One for each place on the timeline."""
+        if not (self._census and self.levels):
+            return self.own_judgements
+        departures, judgements = Departures(self), list(self.own_judgements)
+        for place in self.timeline.places.values():
+            if place >= self.timeline.reference:
+                period = Period(place, departures, self.levels, self._census)
+                judgements[place] = period.judged(judgements[place])
+        return judgements
+
+    @cached_property
+    def own_judgements(self) -> list[Judgement]:
+        """The same for these rows as a whole, without their levels."""
         result, previous, zero_since, model_since = [], None, None, None
         for place, regime in enumerate(self.timeline.regimes):
             if regime is None:

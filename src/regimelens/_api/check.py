@@ -69,7 +69,12 @@ class Check:
         return int(self._outcome["exit_code"])
 
     def to_dict(self) -> dict[str, Any]:
-        """All of it, as the command writes it in JSON."""
+        """All of it, as the command writes it in JSON.
+
+        For a history that is the deciding period's line, with `passed`, `exit_code`, the labels
+        `added`, the `alarms_in_added`, the `open_alarms`, the five `recent` lines and the
+        `warnings` about the reference.
+        """
         return deepcopy(self._outcome)
 
     def to_frame(self) -> Any:
@@ -88,8 +93,8 @@ def check_of_gate(result: GateResult, library: Library) -> Check:
     regimes = [_regime(regime, result) for regime in result.regimes]
     outcome = {"baseline": result.baseline, **_verdict(result.exit_code), "regimes": regimes}
     lines = [
-        {**regime, "baseline": result.baseline, "failures": ",".join(regime["failures"])}
-        for regime in regimes
+        {**regime, "baseline": own.comparison.labels[0], "failures": ",".join(own.failures)}
+        for regime, own in zip(regimes, result.regimes, strict=True)
     ]
     return Check(outcome, pl.DataFrame(lines, _GATE_TABLE), gate_text(result), library)
 

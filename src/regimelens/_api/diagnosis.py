@@ -27,8 +27,11 @@ class Diagnosis:
         >>> frame = frame.with_columns(shap_x=pl.col("year") * (pl.col("x") - 5))
         >>> rl.diagnose(frame, regime="year", baseline=1)
         Diagnosis of 4,000 rows: 1 feature against 1
+        Is an input broken? None looks broken.
+        Which features matter differently, and why?
         1 → 2
-          `x` matters more: 2.52 → 4.94. The same values now count for more, which accounts ...
+          `x` matters more: 2.52 → 4.94. That is because the same values now count for more.
+        The same values count differently ...
     """
 
     __module__ = "regimelens"
@@ -52,6 +55,13 @@ class Diagnosis:
         `mix` is due to the feature's own values having moved, and `effect` to the same values
         counting differently. `cause` is "inputs", "effect", "both", "reversed" or "unclear". Where
         two regimes share too little of an input's range, it warns and gives no intervals.
+
+        Each of the three has `_low` and `_high`. A part counts if its interval leaves out zero and
+        it is a tenth of both parts together. "inputs" or "effect" says that the larger part counts,
+        and "both" that both do; they may cancel. "reversed" says that the two curves of signed
+        means have a correlation below −0.5, or lie on opposite sides of zero, beyond chance.
+        "unclear" does not say that nothing changed. The sentences tell of a part that is 15% of the
+        feature's importance, or 5% and beyond chance among all the features.
 
         Examples:
             >>> import numpy as np, polars as pl, regimelens as rl
@@ -77,6 +87,8 @@ class Diagnosis:
 
         These are exact Shapley values over the six inputs that moved most and all the others as
         one, on 500 pairs of rows. A feature's contributions add up to its change.
+
+        They are null if that change lies in rows so rare that no pair holds one.
 
         Raises:
             RegimelensError: `diagnose` was given no model.

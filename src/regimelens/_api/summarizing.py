@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from .._plan import Arguments, Groups, Missing, Output, Sample
 from .._scan import for_outputs, run
+from .by_class import ByClass
 from .summary import Summary
 
 
@@ -28,6 +29,7 @@ def summarize(
     inputs: bool = True,
     outcome: Any = None,
     base: Any = None,
+    by: Any = None,
 ) -> Summary:
     """Reduce SHAP values, or a model and its rows, to a `Summary`, in the engine that holds them.
 
@@ -68,6 +70,9 @@ def summarize(
             not yet known. The scale gives the loss.
         base: The base value, as a column or a number. The default is the one that comes with the
             SHAP values: in a column such as `shap_base_value`, as a bias, or in an Explanation.
+        by: One or several columns whose levels are segments, such as a region. Every table still
+            describes all rows. `Summary.segment` gives the summary of some, and findings and
+            alarms say where a change lies. A null is a level of its own.
 
     Examples:
         >>> import numpy as np, polars as pl, regimelens as rl
@@ -94,6 +99,7 @@ def summarize(
         inputs=inputs,
         outcome=outcome,
         base=base,
+        by=by,
     )
 
     def summary(arguments: Arguments) -> Summary:
@@ -101,4 +107,5 @@ def summarize(
         return Summary(record.settled(), library)
 
     # The annotation is that of the usual call, which editors then complete.
-    return cast(Summary, for_outputs(arguments, summary))
+    result = for_outputs(arguments, summary)
+    return cast(Summary, ByClass(result) if isinstance(result, dict) else result)

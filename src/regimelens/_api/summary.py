@@ -14,10 +14,12 @@ from .._analysis import (
     Monitor,
     Review,
     Thresholds,
+    against_own_baselines,
     failing_kinds,
     only_latest,
     partly_present,
     regrouped,
+    segment_of,
 )
 from .._base import RegimelensError, listing, printable, require_polars, uses_polars, warn
 from .._engines import Library, named_library, open_result
@@ -28,6 +30,7 @@ from .._words import (
     findings_table,
     joined,
     left_out,
+    locate_table,
     monitor_table,
     printout,
     reference_doubts,
@@ -69,11 +72,26 @@ class Summary:
 
     @property
     def about(self) -> Mapping[str, Any]:
-        """How the values were made: `method`, `scale`, `output` and `model`, where known."""
+        """How the values were made: `method`, `scale`, `output` and `model`, where known.
+
+        With `model=` it also says whether a `background` was given or drawn, and the model is named
+        with its base value, which tells a retrained one apart.
+        """
         return MappingProxyType(self._analysis.record.about.for_readers())
 
     def importance(self, confidence: float = 0.95, simultaneous: bool = False) -> Any:
         """Importance, share and rank of each feature in each regime, with intervals.
+
+        - `importance`: the mean absolute SHAP value. It and `share`, its part of the regime's
+          total, have `_low` and `_high`.
+        - `rank`, `rank_best`, `rank_worst`: the rank seen, and those that cannot be ruled out.
+        - `signed_mean`, `std`: of the signed values. If the mean is nearly as large as
+          `importance`, the regime merely lies far from the background.
+        - `n_effective`: how many independent rows would be as precise; at most the number of rows.
+        - `reliable`: false if the interval rests on too few independent stretches or non-zero
+          values. Many rows do not rule that out.
+        - `coverage`, `importance_min`, `importance_max`: only for a top-k extract. A value that was
+          cut is at most the row's smallest reported one, which gives the bounds.
 
         Args:
             confidence: The level of the intervals and rank sets.
@@ -89,6 +107,10 @@ class Summary:
         count, also if only a `sample` was explained.
         What is not known, or does not apply, is null.
 
+        `unseen` needs a model that lists its labels, as LightGBM, XGBoost and scikit-learn's
+        encoders do; LightGBM does not list very rare codes. With weights, all but `min` and `max`
+        are weighted. A regime that pools rows with and without these sums has nulls.
+
         Examples:
             >>> import polars as pl, regimelens as rl
             >>> rows = pl.DataFrame({"r": "a", "age": [20, 40, None], "shap_age": [-1.0, 1.0, 0.5]})
@@ -103,6 +125,9 @@ class Summary:
         `loss` follows the scale: log loss for log-odds, Poisson deviance for "log", and else the
         squared error. `bias` is `mean_prediction` less `mean_outcome`.
 
+        Both have `_low` and `_high`. `mean_absolute_error` is that of the prediction. `n_outcomes`
+        counts the rows, scaled up if only a `sample` was explained.
+
         Examples:
             >>> import polars as pl, regimelens as rl
             >>> rows = pl.DataFrame({"r": "a", "shap_x": [-1.0, 1.0, 3.0], "y": [8, 11, None]})
@@ -116,6 +141,9 @@ class Summary:
         """How far the outcomes follow each feature's SHAP values, with the others held fixed.
 
         At 1 the model weighs the feature rightly, at 0 it is useless, and below that reversed.
+
+        `slope` has `_low` and `_high`. It is null for a feature that is constant, or that the
+        prediction hardly follows.
 
         Examples:
             >>> import numpy as np, regimelens as rl
@@ -137,6 +165,10 @@ class Summary:
         scores that vary more or less), "model" or "total". Between two models or base values there
         is only the "model" step. The arguments are those of `findings`.
 
+        An input that only widened lands in "spread". The total is null between two models whose
+        base values are not known. A long table's steps are in the unit of its values, and those of
+        one class among several in its raw score.
+
         Examples:
             >>> import regimelens as rl
             >>> values = [[1.0, 0.0], [3.0, 2.0], [5.0, 0.0], [7.0, 0.0]]
@@ -147,8 +179,46 @@ class Summary:
         review = review_of(self, baseline, bool(consecutive), Thresholds(confidence=confidence))
         return self._give(review.table("bridge"), review)
 
+    def locate(
+        self,
+        baseline: Any = None,
+        consecutive: bool = False,
+        *,
+        of: Any = "prediction",
+        confidence: float = 0.95,
+    ) -> Any:
+        """The few segments that account for a change: levels of `by`, or pairs of levels.
+
+        Each pair of regimes has a line of the `kind` "segment" for each of up to five, and then one
+        for the other rows: "everywhere" if they changed, "none" or "untested". A line "mix" follows
+        if rows that moved between segments changed the mean. `change` is that of the mean within
+        the line's `fraction` of the rows, and `contribution` is what that adds to the whole.
+
+        Args:
+            baseline: As for `findings`.
+            consecutive: As for `findings`.
+            of: "prediction", "loss", or the name of a feature for its importance. Put "feature:"
+                before that of a feature which has one of those two names.
+            confidence: The level of the intervals, and of the tests of the whole table.
+
+        Examples:
+            >>> import numpy as np, polars as pl, regimelens as rl
+            >>> area, year = np.resize(["EU", "UK", "US"], 3000), np.repeat([2024, 2025], 1500)
+            >>> debt = np.random.default_rng(0).normal(size=3000) + (area == "UK") * (year - 2024)
+            >>> rows = pl.DataFrame({"year": year, "area": area, "debt": debt})
+            >>> found = rl.summarize(rows, regime="year", by="area").locate()
+            >>> found.select("kind", "segment", pl.col("change").round().abs()).rows()
+            [('segment', 'area = UK', 1.0), ('none', None, 0.0)]
+        """
+        review = review_of(self, baseline, bool(consecutive), Thresholds(confidence=confidence))
+        return self._give(locate_table(review, of), review)
+
     def global_importance(self) -> Any:
-        """Importance, share and rank of each feature, pooled over all rows."""
+        """Importance, share and rank of each feature, pooled over all rows.
+
+        Large regimes count for more. A feature that some regimes lack is averaged over those that
+        have it, while its `share` is of all rows.
+        """
         return self._give(self._analysis.global_importance())
 
     def sample_sizes(self, small_sample_threshold: int = 10) -> Any:
@@ -176,7 +246,20 @@ class Summary:
         features moved together), "feature" (one moved beyond that), "direction" (one pushes
         predictions another way), "shares" (importance moved between features otherwise) or "none",
         whose text says what could have been missed. `tested` is false where that is as much as a
-        twentyfold change, or where outcomes have only partly arrived.
+        fivefold change, or where outcomes have only partly arrived. `minor` marks a change of one
+        feature that moves under 1% of the importance.
+
+        Of twelve or more equal periods, a change between two must also be beyond the usual step. A
+        step that lasts, or a drift, has one line, and `since` is the period in which it began.
+        That line is in the nearest pair that spans a step, and in the farthest for a drift, which
+        `consecutive` adds. A drift's `before` and `after` are of the first and the last eighth.
+
+        `change` has `change_low` and `change_high`. `p_value` allows for the whole table, and is
+        null for a regime that is all zero, which needs no test. The features that a "prediction"
+        line names get no "direction" line.
+
+        With `by`, a change that is confined to a `segment` has that segment's figures. One that
+        comes only from rows that moved between segments has the kind "mix".
 
         Args:
             baseline: Compare this regime with each other one, instead of all pairs. A list of
@@ -215,6 +298,17 @@ class Summary:
         The verdict is "changed" if the shares or the total importance did, "unchanged" if both
         surely held, and otherwise "inconclusive".
 
+        - `share_shift`: the fraction of importance that moved, which is half the sum of the shares'
+          absolute changes. Sentences round its `_low` and `_high` outwards.
+        - `p_value`: the smallest of the pair's adjusted p-values in `changes`.
+        - `magnitude_ratio`, `magnitude_low`, `magnitude_high`: the total importance in B over A's.
+        - `spearman_rho`, `rho_low`, `rho_high`, `band`: the agreement of the two rankings. It
+          weighs trivial features like leading ones.
+        - `rho_noise`: the rho that two identical regimes of these sizes would typically show. It
+          describes, and is no test.
+        - `ndcg`: A's importances, discounted by 1 / log₂(1 + place) in B's order, over the same sum
+          in A's order. 1 is full agreement, and leading features count most.
+
         Args:
             baseline: Compare this regime with each other one, instead of all pairs. A list of
                 labels is pooled into one reference.
@@ -237,6 +331,10 @@ class Summary:
 
         `p_value` tests the change in share, and is adjusted for every line of the table. The
         arguments are those of `stability`.
+
+        `ratio` is the importance in B over that in A, and `share_change` is B's share less A's.
+        Their intervals are for their own line, so one can exclude zero where `changed` is false.
+        For the same reason, a `baseline` gives smaller p-values than all pairs do.
         """
         review = review_of(self, baseline, bool(consecutive), Thresholds(confidence=confidence))
         return self._give(review.changes, review)
@@ -260,7 +358,8 @@ class Summary:
         A regime fails on any finding. One that could not be tested does not pass either.
 
         Args:
-            baseline: The regime to set each other one against. A list of labels is pooled.
+            baseline: The regime to set each other one against. A list of labels is pooled. Of
+                regimes such as region × month, a month alone sets each region against its own.
             on: Fail only on these kinds of finding, as `findings` names them.
             latest: Judge only the newest period; with segments, the newest of each.
             strict: Also fail unless the verdict of `stability` is "unchanged".
@@ -288,7 +387,9 @@ class Summary:
             max_magnitude_ratio=max_magnitude_ratio,
             min_ndcg=min_ndcg,
         )
-        review = review_of(self, baseline, False, Thresholds(tolerance, min_ratio, confidence))
+        thresholds = Thresholds(tolerance, min_ratio, confidence)
+        review = against_own_baselines(self._analysis, baseline, thresholds)
+        review = review or review_of(self, baseline, False, thresholds)
         review.require_pairs()
         if latest:
             review = only_latest(review, self._analysis)
@@ -298,6 +399,10 @@ class Summary:
         self, precision: float | None = None, top_k: int | None = None, *, confidence: float = 0.95
     ) -> Any:
         """The rows that each regime needs in all. With `time`, more rows means a longer period.
+
+        It takes the estimates as true, further rows as like those seen, and the variance as falling
+        with 1 / rows. The noisiest feature decides a `precision`. The number is null for an exact
+        tie across `top_k`, which no number of rows settles.
 
         Args:
             precision: For every importance to be known within this fraction of itself. It is 0.1
@@ -325,7 +430,17 @@ class Summary:
         the importance, loss, spread or rows over what the reference leads one to expect, `since`
         that period. Of several causes the columns give the first, and `alarms` gives them all. A
         period that awaits its outcomes keeps the last alarms on accuracy. A reference that is
-        short, or holds a change, gives a warning.
+        short, or holds a change, gives a warning. With `by`, each level is watched too, within the
+        same `confidence`, and `segment` names the one to which an alarm is confined.
+
+        A period is "no data" with under a fifth of the reference's usual rows and under half those
+        of its quiet periods. It is "untested" if a change of 20 times could hide, untested features
+        hold over half the importance, a feature moved far but its limits are too wide to tell, or
+        its loss is twice the reference's greatest. An alarm comes before both.
+
+        The reference may be one longer period, as "2025-01", and its ends may be longer periods or
+        times. A count that looks like a year is refused: write `(2025, 2025)`. If the labels name
+        no time, the default horizon is 365.
 
         Args:
             reference: The ordinary periods: (first label, last label), or a count from the first.
@@ -358,6 +473,11 @@ class Summary:
         An episode runs `since` its first period `until` its last, which is null while it lasts. A
         period that could not be tested ends none. The arguments and kinds are those of `monitor`.
 
+        What began within seven periods of a broken input, a collapse or a change in size is told
+        beneath it. A feature's importance, direction and spread are one cause, and so are three or
+        more features that come and go together. A cause that is back within three periods is the
+        same episode, so a later period can join two lines.
+
         Examples:
             >>> import numpy as np, regimelens as rl
             >>> values = np.random.default_rng(0).normal(size=(130 * 200, 5))
@@ -378,8 +498,30 @@ class Summary:
         library = replace(self._library, label_type=None) if gaps else self._library
         return library.frame(table, monitor.timeline.labels)
 
+    def segment(self, /, **levels: Any) -> Self:
+        """The summary of some of the rows, by the columns that were given as `by`.
+
+        It has the regimes in which there are such rows, and all tables but `slopes`.
+
+        Args:
+            **levels: For some of those columns a level, or a list of levels. None stands for the
+                rows without a value.
+
+        Examples:
+            >>> import polars as pl, regimelens as rl
+            >>> rows = pl.DataFrame({"r": "a", "area": ["EU", "EU", None], "x": [1.0, -3.0, 8.0]})
+            >>> summary = rl.summarize(rows, regime="r", by="area")
+            >>> [summary.segment(area=x).importance()["importance"][0] for x in ("EU", None)]
+            [2.0, 8.0]
+        """
+        return type(self)(segment_of(self._analysis.record, levels), self._library)
+
     def regroup(self, regimes: Any) -> Self:
         """Pool regimes into larger ones, such as days into months, as if the rows had been.
+
+        Days or weeks that are pooled are a time series, even if each was summarised as independent
+        rows. Hours can be pooled into the days of another zone if none lies across midnight there.
+        A pooled regime has the features that all of its parts have, and a warning names the others.
 
         Args:
             regimes: A dict from each old label to its new one, or `periods(...)`, which places
@@ -460,10 +602,11 @@ def review_of(
     thresholds: Thresholds | None = None,
     *,
     drift: bool = True,
+    pools: bool = True,
 ) -> Review:
     """`Review.of` a summary, with a warning if pooling a baseline leaves features out."""
     whole = analysis_of(summary)
-    review = Review.of(whole, baseline, consecutive, thresholds, drift=drift)
+    review = Review.of(whole, baseline, consecutive, thresholds, drift=drift, pools=pools)
     if review.analysis is not whole and review.baseline is not None:
         _warn_of_partly_present(review.analysis.record, [review.baseline])
     return review

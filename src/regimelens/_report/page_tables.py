@@ -26,11 +26,11 @@ from .._words import (
     DOUBT,
     OUTCOMES,
     Event,
+    alarms_table,
     change_and_reasons,
     episode_event,
     finding_event,
     findings_table,
-    monitor_table,
     periods_event,
 )
 from ..plot._internal import doubtful
@@ -38,6 +38,8 @@ from .table import WHOLE, Column, Table, estimates, numbers, order_by
 from .text import Names, in_unit
 
 _MOST_EVENTS, _FEWEST_EVENTS = 40, 6
+# The ranges of all ranks take time as the square of the features, and say little of trailing ones.
+_WIDE, _RANKED = 200, 50
 _IN_BOTH = "Where one of two regimes lacks a feature, these numbers leave that feature out."
 
 
@@ -58,7 +60,7 @@ class Tables:
 
     @cached_property
     def _regimes(self) -> list[str]:
-        analysis = self.review.analysis
+        analysis = self.review.compared
         return [
             printable(name) + (f"\N{NO-BREAK SPACE}{DAGGER}" if doubtful(profile) else "")
             for name, profile in zip(analysis.names, analysis.profiles, strict=True)
@@ -84,7 +86,7 @@ class Tables:
 
     def _regime(self, heading: str, positions: pl.Series) -> Column:
         """Periods sort by time, numbers by value and other names by their text."""
-        at, labels = positions.to_list(), self.review.analysis.labels
+        at, labels = positions.to_list(), self.review.compared.labels
         keys = at if self.review.periods else None
         if keys is None and all(isinstance(label, int | float) for label in labels):
             keys = np.argsort(np.argsort(np.array(labels)))[at].tolist()
@@ -139,7 +141,7 @@ class Tables:
         found, untested = (sum(x.look == look for x in events) for look in ("found", "untested"))
         most = min(max(found + min(untested, _FEWEST_EVENTS), _FEWEST_EVENTS), _MOST_EVENTS)
         first = "the largest findings" if found else "those not tested" if untested else ""
-        named = review.analysis.named(frame)
+        named = review.compared.named(frame)
         return Table("findings", "Findings", notes, columns, named, order, first, most)
 
     def further(self) -> Table:
@@ -159,11 +161,11 @@ class Tables:
             "These are not findings, whose tests are stricter. They are the steps behind a change "
             "of all features together, reversed effects, and inputs that look broken."
         ]
-        named, order = review.analysis.named(frame), list(range(len(told)))
+        named, order = review.compared.named(frame), list(range(len(told)))
         return Table("other_changes", "Other changes", notes, columns, named, order, "", 6)
 
     def alarms(self, monitor: Monitor) -> Table:
-        """A monitor's episodes, gaps and news. The download has a line for every period."""
+        """A monitor's episodes, gaps and news."""
         unit = self.review.unit
         found = [(x.places, episode_event(monitor, x, unit)) for x in monitor.episodes]
         found += [(places, periods_event(monitor, places, unit)) for places in monitor.stretches()]
@@ -172,9 +174,9 @@ class Tables:
         wheres = [printable(event.where) for event in events]
         said = self._said(events, "In the last of them")
         columns, order = [Column("Periods", "name", wheres, starts), *said], [*range(len(found))]
-        title, notes = "Alarms, gaps and changes", ["The download has a line for every period."]
-        periods = monitor.named(monitor_table(monitor, unit))
-        return Table("monitor", title, notes, columns, periods, order, "the newest")
+        title, notes = "Alarms, gaps and changes", ["The download has a line for every alarm."]
+        alarms = monitor.named(alarms_table(monitor, unit))
+        return Table("alarms", title, notes, columns, alarms, order, "the newest")
 
     def features(self) -> Table:
         """Importance over all rows."""
@@ -204,7 +206,12 @@ class Tables:
 
     def importance(self) -> Table:
         """A line per regime and feature, in that order, on which the look-up relies."""
-        review, frame = self.review, self.review.importance
+        review, is_wide = self.review, len(self.review.analysis.features) > _WIDE
+        frame = (
+            review.analysis.importance(review.confidence, ranked=_RANKED)
+            if is_wide
+            else review.importance
+        )
         spans = [frame["rank_best"], frame["rank_worst"]]
         reliable = frame["reliable"].cast(pl.Int8).to_list()
         columns = [
@@ -227,9 +234,10 @@ class Tables:
             "Average push is the mean SHAP value with its sign: above zero, the feature raises "
             "predictions. Spread is the standard deviation. An interval is not reliable if it "
             "rests on too few independent values.",
+            f"Ranks have a range only for each regime's leading {_RANKED}." if is_wide else "",
             *(self._cut, self._doubt),
         ]
-        named, order = review.analysis.named(frame), order_by(frame, *by)
+        named, order = review.compared.named(frame), order_by(frame, *by)
         return Table("importance", "Importance", notes, columns, named, order, first)
 
     def comparisons(self) -> Table:
@@ -242,8 +250,10 @@ class Tables:
         )
         words = {"changed": "yes", "unchanged": f"under {limit}"}
         shares = {
-            x.pair: x.change.verdict_on_shares(review.thresholds.tolerance)
-            for x in review.comparisons
+            x.pair: x.change.verdict_on_shares(review.thresholds.tolerance, high)
+            for x, high in zip(
+                review.comparisons, frame["share_shift_high"].to_numpy(), strict=False
+            )
         }
         verdicts = [
             "not tested" if p_value is None else words.get(shares[pair], "cannot tell")
@@ -262,7 +272,7 @@ class Tables:
             f"that is beyond chance with an estimate of {limit} or more.",
             *self._of_pairs,
         ]
-        named = review.analysis.named(frame)
+        named = review.compared.named(frame)
         return Table("stability", "Comparisons", notes, columns, named, self._pairs, self._first)
 
     @property
@@ -296,7 +306,7 @@ class Tables:
             "move because the others did: the last column shows whether the feature itself moved.",
             *self._of_pairs,
         ]
-        title, named = "Features whose share changed", self.review.analysis.named(frame)
+        title, named = "Features whose share changed", self.review.compared.named(frame)
         order = order_by(frame, pl.col("share_change").abs())
         return Table("changed_shares", title, notes, columns, named, order, "the largest")
 
@@ -316,7 +326,7 @@ class Tables:
         order, first = list(range(len(frame))), ""
         if len(frame) > WHOLE:
             order, first = order_by(frame, -pl.col("n_observations")), "the smallest"
-        named = self.review.analysis.named(frame)
+        named = self.review.compared.named(frame)
         return Table("sample_sizes", "Regimes", notes, columns, named, order, first)
 
     def agreement(self) -> Table:
@@ -329,5 +339,5 @@ class Tables:
             numbers("NDCG", frame["ndcg"], lambda value: fixed(value, 3)),
             numbers("p-value of shares", frame["p_value"], probability),
         ]
-        title, named = "Agreement in the order of features", self.review.analysis.named(frame)
+        title, named = "Agreement in the order of features", self.review.compared.named(frame)
         return Table("agreement", title, self._of_pairs, columns, named, self._pairs, self._first)

@@ -43,6 +43,7 @@ def report(
         baseline: Compare this regime with each other one. A list of labels is pooled.
         consecutive: True compares each regime with the next, and False all pairs. Without a
             baseline, the default is all pairs of up to five regimes, and consecutive ones beyond.
+            If they have no order and there is no `diagnosis`, it is each with the others pooled.
             Findings then also set the last regime against the first.
         tolerance: The share of importance that may move without counting as a change.
         min_ratio: The least factor by which an importance must have moved to be a finding.
@@ -80,7 +81,9 @@ def report(
     whole = analysis_of(summary)
     unit = (unit or "").strip() or whole.unit
     watched = None if monitor is None else monitor_of(whole, monitor, confidence)
-    review = review_of(summary, baseline, consecutive, Thresholds(tolerance, min_ratio, confidence))
+    thresholds = Thresholds(tolerance, min_ratio, confidence)
+    # A diagnosis has no pools of regimes.
+    review = review_of(summary, baseline, consecutive, thresholds, pools=diagnosis is None)
     why = None
     if diagnosis is not None:
         why = Why.of(binned_of(diagnosis, pooled=False), review.analysis, baseline, confidence)

@@ -22,6 +22,7 @@ from .._stats import HASH_PRIME, ID_BASE
 from .._sums import DAY, Length, length_of
 from .blocks import hashed
 from .outcomes import scoring_columns, with_outcomes
+from .sums import LEVEL
 
 OUTSIDE = -1
 # Its name lets the column that says how the values were made come as codes.
@@ -48,6 +49,7 @@ def load_rows(
             for i, key in enumerate(plan.keys)
             if key is not ALL_ROWS
         },
+        **{f"{LEVEL}{i}": column for i, column in enumerate(plan.by)},
         **{f"id{i}": column for i, column in enumerate(ids)},
         **{"time": plan.time, ORIGIN: plan.origin},
         **plan.roles,

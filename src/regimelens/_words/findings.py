@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._analysis import (
-    HOPELESS,
+    MOST_HIDDEN,
     BrokenInput,
     CameOrWent,
     Comparison,
@@ -13,6 +13,7 @@ from .._analysis import (
     FeatureChange,
     Finding,
     GotWorse,
+    MixChange,
     NothingFound,
     Obstacle,
     OnAccuracy,
@@ -20,19 +21,34 @@ from .._analysis import (
     PredictionChange,
     ShareShift,
     SignalLost,
+    Since,
     SizeChange,
     Step,
+    ToldElsewhere,
+    UncertainMove,
+    UncertainSize,
     UncertainStep,
     Untested,
 )
-from .._base import figure, level, times
+from .._base import figure, level, percent, times
 from .._stats import Change
 from .._sums import Partial
 from .accuracy import note_text, signal_text, worse_text
 from .faults import breakage_text
-from .parts import FeatureName, Number, RegimeLabel, Sentence, feature_list, joined, list_of, say
-from .predictions import prediction_text
+from .parts import (
+    FeatureName,
+    Number,
+    Phrase,
+    RegimeLabel,
+    Sentence,
+    feature_list,
+    joined,
+    list_of,
+    say,
+)
+from .predictions import moved, prediction_text
 from .sampling import TOO_COARSE, not_tested
+from .segments import condition, of_the_rows
 
 OBSTACLES = {
     Obstacle.VALUES_CUT_OFF: "the extract holds only each row's top values, and a test needs them "
@@ -42,19 +58,22 @@ OBSTACLES = {
     Obstacle.TOO_FEW_ROWS: "a regime has fewer than three independent rows, times or clusters",
     Obstacle.NO_VARIATION: "the values do not vary in either regime",
     Obstacle.TOO_LITTLE_INFORMATION: "the rows hold so little independent information that a "
-    f"change of {HOPELESS} times could hide",
+    f"change of {MOST_HIDDEN} times could hide",
+    Obstacle.LARGE_USUAL_STEPS: "ordinary periods differ so much that a change of "
+    f"{MOST_HIDDEN} times in one of them could hide",
 }
 _VERDICTS = {
     "changed": "changed in shares",
     "unchanged": "unchanged in shares",
     "inconclusive": "inconclusive on shares",
 }
+_AS_OTHERS = "but other periods vary too much to call that unusual"
 _UNEVEN = "It moved within one of the two regimes: the change is clear, but its size is not."
 _SINGLE_FITS = (
     "Each version is a single fit, and a new seed alone can do as much: to tell, give several "
     "fits of each."
 )
-_MOST_LEFT_OUT = 4
+_MOST_LEFT_OUT, _MOST_EFFECTS = 4, 3
 
 
 def title(comparison: Comparison) -> str:
@@ -64,7 +83,7 @@ def title(comparison: Comparison) -> str:
 
 def describe(finding: Finding, unit: str = "") -> Sentence:
     """One finding as a sentence or two, with importances in `unit`."""
-    if isinstance(finding, OnAccuracy):
+    if isinstance(finding, OnAccuracy | ToldElsewhere):
         return detail(finding, unit)
     if not finding.tested:
         return say("Could not be tested: {}", detail(finding, unit))
@@ -75,8 +94,28 @@ def describe(finding: Finding, unit: str = "") -> Sentence:
 
 def detail(finding: Finding, unit: str = "") -> Sentence:
     """The same without the outcome, for a reader who sees that beside it."""
-    facts = _facts(finding, unit)
-    return joined([facts, _SINGLE_FITS]) if finding.of_single_fits else facts
+    lasting = _lasting(finding.since) if finding.since else ""
+    where: Phrase = ""
+    if finding.segment:
+        where = say("Where {} ({}):", condition(finding.segment), of_the_rows(finding.fraction))
+    return joined(
+        [where, _facts(finding, unit), lasting, _SINGLE_FITS if finding.of_single_fits else ""]
+    )
+
+
+def _lasting(since: Since) -> Sentence:
+    first, last = RegimeLabel(since.label), RegimeLabel(since.until)
+    if since.is_drift:
+        return say("This is a gradual drift, from {} to {}.", first, last)
+    return say("This began in {} and has lasted.", first)
+
+
+def _topic(finding: Finding) -> Sentence:
+    """A lasting change in a few words."""
+    assert finding.since is not None
+    subjects = {"size": "all features", "prediction": "the predictions", "loss": "the error"}
+    subject = subjects.get(finding.kind) or _name(finding)
+    return say("{} since {}", subject, RegimeLabel(finding.since.label))
 
 
 def _facts(finding: Finding, unit: str) -> Sentence:
@@ -99,18 +138,50 @@ def _facts(finding: Finding, unit: str) -> Sentence:
             return say("{} {}.", _name(finding), _turn(finding.before, finding.after, unit))
         case ShareShift():
             return _shares(finding, unit)
+        case MixChange():
+            return say(
+                "The mix of segments changed: rows where {} went from {} to {} of all. Little "
+                "changed within the segments, but over all rows: {}",
+                condition(finding.level),
+                *map(percent, (finding.before, finding.after)),
+                joined(_facts(each, unit) for each in finding.effects[:_MOST_EFFECTS]),
+            )
         case CameOrWent():
             return _came_or_went(finding, unit)
         case PartlyPresent():
             return _partly_present(finding)
         case NothingFound():
             reach = say(
-                "To be noticed, a typical feature would have had to change {} times, or all of "
+                "{}To be noticed, a typical feature would have had to change {} times, or all of "
                 "them together {} times.",
+                "They differ by no more than periods usually do. " if finding.differ else "",
                 times(finding.hidden),
                 times(finding.hidden_in_all),
             )
             return joined([reach, not_tested(finding.blurred)])
+        case ToldElsewhere():
+            return say(
+                "They differ by what has lasted: {}.", list_of(map(_topic, finding.changes), 4)
+            )
+        case UncertainSize():
+            return say(
+                "total importance went {}, {}.",
+                from_to(finding.before, finding.after, unit),
+                _AS_OTHERS,
+            )
+        case UncertainMove():
+            return say(
+                "the average prediction {}, {}.",
+                moved(finding.mean, finding.change, unit),
+                _AS_OTHERS,
+            )
+        case UncertainStep(step=step, between_periods=True):
+            return say(
+                "{} went {}, {}.",
+                FeatureName(step.feature),
+                from_to(step.before, step.after, unit),
+                _AS_OTHERS,
+            )
         case Untested():
             return say("{}.", OBSTACLES[finding.obstacle])
         case UncertainStep(step=step):
@@ -198,12 +269,14 @@ def _size(finding: SizeChange, unit: str) -> Sentence:
         return say("Every SHAP value is zero, so no feature moves the model: {}.", totals)
     if not finding.before:
         return say("Every SHAP value was zero, and now they are not: {}.", totals)
-    moved, much = "grew" if finding.factor > 1 else "shrank", _as_much(finding)
+    if np.isnan(finding.factor):
+        return say("All features together matter {}: {}.", _as_much(finding), totals)
+    way, much = "grew" if finding.factor > 1 else "shrank", _as_much(finding)
     if 1 / 1.1 < finding.factor / finding.change < 1.1:
-        return say("Most features {} together. In all they matter {}: {}.", moved, much, totals)
+        return say("Most features {} together. In all they matter {}: {}.", way, much, totals)
     return say(
         "Most features {} together, and matter {}. All of them together matter {}: {}.",
-        *(moved, how_much(finding.factor), much, totals),
+        *(way, how_much(finding.factor), much, totals),
     )
 
 

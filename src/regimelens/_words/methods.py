@@ -29,12 +29,12 @@ def basis(review: Review) -> dict[str, str]:
         # A baseline may be several regimes pooled.
         regimes = f"the baseline and {counted(len(names) - 1, f'other {noun}')}"
     rows, scale = counted(review.whole.rows, "row"), record.about.scale
-    return {
+    facts = {
         "Compared": _design(review),
         "Data": f"{rows}, {counted(len(record.features), 'feature')}, {regimes}",
         "Scale": _SCALES.get(scale, scale) if scale else "Not recorded",
-        "Unit": review.unit or "Not stated",
     }
+    return facts if review.unit == scale else facts | {"Unit": review.unit or "Not stated"}
 
 
 def _design(review: Review) -> str:
@@ -48,6 +48,8 @@ def _design(review: Review) -> str:
         designs.append(f"Each {noun} with {names[review.baseline]}")
     elif len(names) == 2:
         designs.append(f"{names[0]} with {names[1]}")
+    elif review.with_pools:
+        designs.append("Each regime with the others pooled")
     elif review.consecutive:
         designs.append(f"Each {noun} with the next, and the first with the last")
     elif review.analysis.record.on_same_rows:

@@ -31,7 +31,9 @@ from .._analysis import (
     ShortReference,
     SpreadMoved,
     StepsInReference,
+    Stopped,
     Turned,
+    UnprovenInSegment,
     UnprovenLoss,
     UnprovenMove,
     Weakening,
@@ -55,6 +57,7 @@ from .parts import (
 )
 from .predictions import moved
 from .sampling import not_tested
+from .segments import condition
 
 _MOST_ALARMS = 3
 _OF_WHOLE = {
@@ -71,11 +74,17 @@ def judgement_text(judgement: Judgement, unit: str = "") -> Sentence:
     alarms = judgement.alarms
     phrases: list[Phrase] = [alarm_text(alarm, unit) for alarm in alarms[:_MOST_ALARMS]]
     if rest := alarms[_MOST_ALARMS:]:
-        named = (FeatureName(x.feature) if x.feature else _OF_WHOLE[x.kind] for x in rest)
-        phrases.append(say("There are alarms too for {}.", list_of(named, 6)))
+        phrases.append(say("There are alarms too for {}.", list_of(map(_topic, rest), 6)))
     if not alarms:
         phrases.append(_reason(judgement.reason, "", unit))
+    for segment, move in judgement.unproven[:_MOST_ALARMS]:
+        phrases.append(say("Where {}: {}", condition(segment), _reason(move, "", unit)))
     return joined([*phrases, *remarks_on(judgement)])
+
+
+def _topic(alarm: Alarm) -> Phrase:
+    what = FeatureName(alarm.feature) if alarm.feature else _OF_WHOLE[alarm.kind]
+    return say("{} where {}", what, condition(alarm.segment)) if alarm.segment else what
 
 
 def remarks_on(judgement: Judgement) -> list[Phrase]:
@@ -91,6 +100,11 @@ def remarks_on(judgement: Judgement) -> list[Phrase]:
     if judgement.unchecked_inputs:
         names = _names(judgement.unchecked_inputs)
         phrases.append(say("Inputs not checked (not summed here or in the reference): {}.", names))
+    if quiet := [x for x in judgement.untested_segments if x not in dict(judgement.unproven)]:
+        names = list_of(map(condition, quiet), 4)
+        phrases.append(
+            say("Not tested on its own (too small, too new or too unsteady): {}.", names)
+        )
     if judgement.pending:
         phrases.append(pending_text(judgement.pending))
     phrases += _news(judgement.news)
@@ -120,7 +134,24 @@ def episode_text(episode: Episode, unit: str = "") -> Sentence:
 
 
 def alarm_text(alarm: Alarm, unit: str = "") -> Sentence:
-    """One cause: what it is, how its input moved, and what followed from it."""
+    """One cause: where and what it is, how its input moved, and what followed from it."""
+    own = [each for each in alarm.followers if each.segment == alarm.segment]
+    text = _cause(alarm._replace(followers=own), unit)
+    if alarm.clearest_in:
+        return say(
+            "In several segments, most clearly where {}: {}", condition(alarm.clearest_in), text
+        )
+    if alarm.segment is None:
+        return text
+    text = say("Where {}: {}", condition(alarm.segment), text)
+    for each in alarm.followers:
+        if each.segment is None and isinstance(found := each.reason, PredictionMoved):
+            in_all = moved(found.mean, found.change, unit)
+            return say("{} Over all rows, the average prediction {}.", text, in_all)
+    return text
+
+
+def _cause(alarm: Alarm, unit: str) -> Sentence:
     whole = next((x.reason for x in alarm.followers if isinstance(x.reason, PredictionMoved)), None)
     phrases = [_reason(alarm.reason, alarm.since.label, unit)]
     if isinstance(alarm.reason, Breakage) and whole and list(whole.steps) == [alarm.feature]:
@@ -196,6 +227,8 @@ def _reason(reason: Reason, began: str, unit: str) -> Phrase:
             )
         case UnprovenLoss(losses):
             return unproven_text(losses, unit)
+        case UnprovenInSegment():
+            return "All rows together are within the limits."
         case Departed():
             return _departed(reason, since)
         case Breakage():
@@ -219,6 +252,11 @@ def _reason(reason: Reason, began: str, unit: str) -> Phrase:
             return say(
                 "The rows have collapsed since {}: {} a period, where {} were expected.",
                 *(since, f"{rows:,}", f"{expected:,}"),
+            )
+        case Stopped(usual):
+            return say(
+                "No rows have arrived since {}, against {} in a typical period of the reference.",
+                *(since, f"{usual:,}"),
             )
         case AllZero():
             return "Every SHAP value is zero, so no feature moves the model."

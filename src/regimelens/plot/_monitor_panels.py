@@ -1,17 +1,19 @@
 """What the monitor's chart shows beneath its scores: for each alarm, the series that raised it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .._analysis import Alarm, Breakage, Fit, Monitor, NewlyMissing, UnseenLabels
+from .._analysis import Alarm, Breakage, Fit, Monitor, NewlyMissing, Segment, UnseenLabels
 from .._stats import Chart, Floats
-from .._words import LOSS_NAMES, as_told
+from .._words import LOSS_NAMES, as_told, segment_name
 from ._labels import clipped
 from ._selection import leading
 
 _LONGEST_NAME = 160
+_OF_THE_MODEL = ("size", "rows", "loss", "prediction")
 
 
 class Departures(NamedTuple):
@@ -34,41 +36,78 @@ class Course(NamedTuple):
 Panel = Departures | Course
 
 
-def monitor_panels(monitor: Monitor, fit: Fit, top: int) -> tuple[list[Panel], int]:
-    """Those of the whole model and of up to `top` features, and how many features that is."""
-    kinds = {episode.alarm.kind for episode in monitor.episodes}
-    size = "All features together, over expected"
-    panels: list[Panel] = [_departures(size, fit.levels.series, fit.chart, 0)]
-    if "rows" in kinds:
-        panels.append(Course("Rows", fit.volume.rows.astype(float)))
-    if kinds & {"loss", "signal"}:
+class Placed(NamedTuple):
+    """A panel, and the monitor and fit of the rows that it shows."""
+
+    panel: Panel
+    monitor: Monitor
+    fit: Fit
+
+
+def monitor_panels(monitor: Monitor, fit: Fit, top: int) -> tuple[list[Placed], int]:
+    """Those of the whole model and of up to `top` features, and how many features that is.
+
+    An alarm in a segment is shown by that segment's series, since it may be lost in the whole.
+    """
+    sources = {x.segment: (x.monitor, x.monitor.fit) for x in monitor.levels if x.monitor}
+
+    def placed(segment: Segment | None, panel: Callable[[Monitor, Fit], Panel]) -> Placed:
+        if segment not in sources:
+            return Placed(panel(monitor, fit), monitor, fit)
+        own, own_fit = sources[segment]
+        assert own_fit is not None
+        made, name = panel(own, own_fit), clipped(str(segment_name(segment)), _LONGEST_NAME)
+        return Placed(made._replace(title=f"{made.title} ({name})"), own, own_fit)
+
+    alarms = [episode.alarm for episode in monitor.episodes]
+    wanted: dict[tuple[Segment | None, str], None] = {(None, "size"): None}
+    for kind in _OF_THE_MODEL:
+        for alarm in alarms:
+            if ("loss" if alarm.kind == "signal" else alarm.kind) == kind:
+                wanted[_shown_in(alarm), kind] = None
+    of_segments = [key for key in wanted if key[0] in sources][:top]
+    kept = [key for key in wanted if key[0] is None] + of_segments
+    panels = [placed(segment, partial(_of_model, kind=kind)) for segment, kind in kept]
+    chosen = _chosen(monitor, fit, top)
+    for (segment, name), first in chosen.items():
+        panels.append(placed(segment, partial(_of_feature, feature_name=name, alarm=first)))
+    return panels, len({name for _, name in chosen})
+
+
+def _shown_in(alarm: Alarm) -> Segment | None:
+    return alarm.segment or alarm.clearest_in
+
+
+def _of_model(monitor: Monitor, fit: Fit, kind: str) -> Panel:
+    if kind == "size":
+        return _departures("All features together, over expected", fit.levels.series, fit.chart, 0)
+    if kind == "rows":
+        return Course("Rows", fit.volume.rows.astype(float))
+    if kind == "loss":
         accuracy = monitor.analysis.accuracy
         name, losses = LOSS_NAMES[accuracy.link], accuracy.errors.loss[fit.regimes]
-        panels.append(Course(f"The {name}", as_told(losses, accuracy.link)))
-    if "prediction" in kinds and np.isfinite(fit.mean_prediction).all():
-        panels.append(Course("The average prediction", fit.mean_prediction))
-    elif "prediction" in kinds:
-        sums = np.nansum(fit.observed.mean, axis=1)
-        panels.append(Course("The average prediction, less the base value", sums))
-    chosen = _chosen(monitor, fit, top)
-    panels += (_of_feature(monitor, fit, feature, alarm) for feature, alarm in chosen.items())
-    return panels, len(chosen)
+        return Course(f"The {name}", as_told(losses, accuracy.link))
+    if np.isfinite(fit.mean_prediction).all():
+        return Course("The average prediction", fit.mean_prediction)
+    sums = np.nansum(fit.observed.mean, axis=1)
+    return Course("The average prediction, less the base value", sums)
 
 
-def _chosen(monitor: Monitor, fit: Fit, top: int) -> dict[int, Alarm | None]:
+def _chosen(monitor: Monitor, fit: Fit, top: int) -> dict[tuple[Segment | None, str], Alarm | None]:
     """The features of the alarms, the open ones first, and then those nearest to one."""
-    places = {name: place for place, name in enumerate(monitor.analysis.features)}
-    chosen: dict[int, Alarm | None] = {}
-    for episode in monitor.episodes:
-        if episode.alarm.feature in places:
-            chosen.setdefault(places[episode.alarm.feature], episode.alarm)
+    features = monitor.analysis.features
+    chosen: dict[tuple[Segment | None, str], Alarm | None] = {}
+    for alarm in (episode.alarm for episode in monitor.episodes):
+        if alarm.feature is not None and alarm.feature in features:
+            chosen.setdefault((_shown_in(alarm), alarm.feature), alarm)
     for nearest in leading(fit.chart.scores[:, 1:].max(axis=0, initial=0), top):
-        chosen.setdefault(int(fit.levels.watched[nearest]), None)
+        chosen.setdefault((None, features[fit.levels.watched[nearest]]), None)
     return dict(list(chosen.items())[:top])
 
 
-def _of_feature(monitor: Monitor, fit: Fit, feature: int, alarm: Alarm | None) -> Panel:
-    name = clipped(monitor.analysis.features[feature], _LONGEST_NAME)
+def _of_feature(monitor: Monitor, fit: Fit, feature_name: str, alarm: Alarm | None) -> Panel:
+    feature = monitor.analysis.features.index(feature_name)
+    name = clipped(feature_name, _LONGEST_NAME)
     if alarm and isinstance(alarm.reason, Breakage):
         inputs = fit.inputs.take((slice(None), feature))
         if isinstance(alarm.reason.fault, UnseenLabels):

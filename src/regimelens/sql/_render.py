@@ -44,7 +44,7 @@ OPTIONS = {
     "sample_sizes": ("regime", "features", "missing", "small_sample_threshold"),
     "stability": _SHARED,
     "changes": (*_SHARED, "baseline"),
-    "summary": (*_SHARED, "time", "cluster", "about", "inputs", "outcome", "base"),
+    "summary": (*_SHARED, "time", "cluster", "about", "inputs", "outcome", "base", "by"),
     "linear_shap": ("coef", "background", "keep"),
 }
 
@@ -75,8 +75,18 @@ def render(
     inputs: bool = True,
     outcome: str | None = None,
     base: str | float | None = None,
+    by: str | Sequence[str] | None = None,
 ) -> str:
     """Write one SELECT, fit for a view or a dbt model. No database is needed.
+
+    A template has the columns of the macro of its name (see `install`), and "summary" those of a
+    stored summary. Labels of ranges are text, unless all are integers. If a name holds `{{`, `{%`
+    or `{#`, the query is fenced in a Jinja raw block, so that dbt leaves the name alone.
+
+    In `types`, an "instant" is `TIMESTAMPTZ` on DuckDB and PostgreSQL, `TIMESTAMP` on Spark and
+    BigQuery, and `TIMESTAMP_TZ` or `TIMESTAMP_LTZ` on Snowflake. Their other timestamps, and
+    BigQuery's `DATETIME`, are a "datetime". A boolean or date among several keys needs its kind
+    too. If `types` lists every column, the features can be left to be chosen by name and type.
 
     Args:
         template: "importance", "rankings", "sample_sizes", "stability", "changes", "summary" or
@@ -106,6 +116,7 @@ def render(
         inputs: For "summary", whether to sum the inputs that `types` lists beside the SHAP columns.
         outcome: For "summary", the column of true values. If it holds booleans, say so in `types`.
         base: For "summary", the base value: a column or a number.
+        by: For "summary", the columns whose levels are segments.
 
     Examples:
         >>> import duckdb, regimelens as rl
@@ -123,6 +134,7 @@ def render(
         "features": features,
         "groups": groups,
         "weight": weight,
+        "by": by,
     }
     shared |= {"time": time, "cluster": cluster, "about": about, "outcome": outcome, "base": base}
     given = shared | {
