@@ -40,6 +40,8 @@ calibrate: $(VENV)/has-test
 	$(BIN)/python -m benchmarks.monitor
 	$(BIN)/python -m benchmarks.segments
 	$(BIN)/python -m benchmarks.incidents
+	$(BIN)/python -m benchmarks.sampled
+	$(BIN)/python -m benchmarks.versions
 
 $(VENV)/has-base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
