@@ -212,7 +212,8 @@ def test_sampled_rows_are_never_summarised_as_exact(quick_engine):
             call()
 
 
-def test_a_diagnosis_of_sampled_values_holds_the_exact_one(engine):
+def test_a_diagnosis_of_sampled_values_holds_the_exact_one(quick_engine):
+    engine = quick_engine
     rows = inputs(500).with_columns(pl.col("a", "e") * (1 + (pl.col("r") == "y")))
     stored = rows.hstack(exact(rows).select(pl.all().name.prefix("shap_")))
     true = rl.diagnose(stored, regime="r", baseline="x").split().sort("feature")

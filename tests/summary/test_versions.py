@@ -32,9 +32,9 @@ def line(table, **where):
     return read(table).filter(**where).row(0, named=True)
 
 
-def test_versions_are_regimes_in_the_order_given_and_are_paired(engine):
+def test_versions_are_regimes_in_the_order_given_and_are_paired(quick_engine):
     models = {"old": linear(2, 1, 1), "new": linear(2.04, 1, 1)}
-    summary = rl.summarize(engine.frame(X), model=models)
+    summary = rl.summarize(quick_engine.frame(X), model=models)
     assert read(summary.sample_sizes())["regime"].to_list() == ["old", "new"]
     change = line(summary.changes(), feature="a")
     assert change["importance_a"] == pytest.approx(2 * MAGNITUDES[0])
