@@ -128,7 +128,12 @@ files = _all_of(click.argument("files", nargs=-1), columns)
 into = _text("--into", "[SCHEMA.]NAME", "Write the result to this table of --db instead.")
 allow_untested = _flag("--allow-untested", "Exit with 0, not 3, for what could not be judged.")
 monitor = _all_of(
-    _text("--reference", "FIRST..LAST|N", "The ordinary periods, or how many.", required=True),
+    _text(
+        "--reference",
+        "FIRST..LAST|N",
+        "The ordinary periods, how many, or one such as 2024-03.",
+        required=True,
+    ),
     click.option(
         "--late/--replace",
         default=None,
