@@ -26,16 +26,15 @@ def main() -> None:
     """Take the first screen of a report on the model of flight delays."""
     program = shutil.which("chromium") or sys.exit("Install Chromium, and put it on PATH.")
     flights = pl.read_parquet(ROOT / "src/regimelens/_data/demo_inputs.parquet")
+    flights = flights.filter(pl.col("season").is_in(["spring", "summer"]))
     model = lightgbm.Booster(model_file=ROOT / "src/regimelens/_data/flights_model.txt")
     given = {"model": model, "regime": "season", "time": "departure"}
     with TemporaryDirectory() as folder, sync_playwright() as playwright:
         file = rl.report(
-            rl.summarize(flights, **given),
+            rl.summarize(flights, outcome="delay", about={"scale": "minutes"}, **given),
             Path(folder, "report.html"),
-            title="What drives flight delays in each season",
-            baseline="spring",
+            title="A model of flight delays, from spring to summer",
             diagnosis=rl.diagnose(flights, baseline="spring", **given),
-            unit="minutes",
         )
         browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
         screen = {"width": 1100, "height": 900}
