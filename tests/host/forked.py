@@ -123,7 +123,16 @@ def everything():
 
     tables = "changes findings global_importance importance rows_needed sample_sizes stability"
     charts = "changes global_importance heatmap importance ranks stability timeline"
+    further = {"by": ROWS["t"] % 2, "outcome": ROWS["a"], "base": 0}
+    full = rl.summarize(VALUES, regime=ROWS["r"] // 15, **further)
+    of_full = ("bridge", "locate", "performance", "slopes")
     calls = {
+        **{f"Summary.{x}": getattr(full, x) for x in of_full},
+        **{
+            f"plot.{x}": lambda x=x: getattr(rl.plot, x)(full)
+            for x in ("bridge", "performance", "segments")
+        },
+        "Summary.segment": lambda: full.segment(segment=0),
         **{f"Summary.{x}": getattr(summary, x) for x in tables.split()},
         **{f"Summary.{x}": getattr(summary, x) for x in ("stability_matrix", "to_frame")},
         **{f"Diagnosis.{x}": getattr(diagnosis, x) for x in ("dependence", "sources", "split")},

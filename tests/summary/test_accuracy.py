@@ -189,3 +189,8 @@ def test_outcomes_for_a_part_of_a_period_are_refused(tmp_path):
         history.add(summary(rows[:100]), late=True)
     history.add(summary(rows))
     assert history.summary().performance()["n_outcomes"][0] == 300
+
+
+def test_the_advice_on_a_scale_can_be_typed_as_it_stands():
+    with pytest.raises(rl.RegimelensError, match=r"Pass about=\{'scale': 'log-odds'\} or"):
+        rl.summarize([[1.0], [-1.0]], regime=["a", "a"], outcome=[1, 0], base=0)

@@ -79,6 +79,9 @@ def number(value: float | None, digits: int = 3, *, sign: str = "") -> str:
         return UNKNOWN
     if value == 0:
         return "0"
+    # A large report has a million numbers, most of which this one format gets right.
+    if 1e-4 <= abs(value) < 9 and digits > 1:
+        return f"{value:{sign}#.{digits}g}".replace("-", "−")
     mantissa, exponent = f"{value:{sign}.{digits - 1}e}".split("e")
     power = int(exponent)
     if -5 < power < max(9, digits):

@@ -50,7 +50,7 @@ class Column(NamedTuple):
 
 def numbers(heading: str, values: pl.Series, write: Callable[[Any], str]) -> Column:
     """A column of numbers."""
-    return Column(heading, "number", [*map(write, values)], _short(values).to_list())
+    return Column(heading, "number", _written(values, write), _short(values).to_list())
 
 
 def estimates(
@@ -64,10 +64,17 @@ def estimates(
 ) -> Column:
     """A column of numbers, each above its interval."""
     column = numbers(heading, values, write)
-    lines = zip(column.texts, *ends, strict=True)
-    details = ["" if x == UNKNOWN else between(write(low), write(high)) for x, low, high in lines]
+    lines = zip(column.texts, *(_written(end, write) for end in ends), strict=True)
+    details = ["" if x == UNKNOWN else between(low, high) for x, low, high in lines]
     kept = [_short(end).to_list() for end in ends] if drawn else None
     return column._replace(details=details, hint=hint, ends=kept)
+
+
+def _written(values: pl.Series, write: Callable[[Any], str]) -> list[str]:
+    """Ranks and the like repeat, and each is written once."""
+    given = values.to_list()
+    texts = {value: write(value) for value in set(given)}
+    return [texts[value] for value in given]
 
 
 def _short(values: pl.Series) -> pl.Series:

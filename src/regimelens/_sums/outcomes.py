@@ -12,7 +12,7 @@ from .scores import link_of_outcomes
 
 def scale_option(scale: str) -> str:
     """How the reader states a scale."""
-    return option("about", flag=f"--scale {scale}", code=f"about={{'scale': {scale!r}}}")
+    return option("about", flag=f"--scale {scale}", code=f"{{'scale': {scale!r}}}")
 
 
 def with_checked_outcomes(record: Record) -> Record:

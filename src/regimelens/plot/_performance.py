@@ -30,7 +30,8 @@ def performance(
     Examples:
         >>> import regimelens as rl
         >>> values, outcome = [[1], [-1], [1], [-1]], [2, 0, 4, 2]
-        >>> summary = rl.summarize(values, regime=list("aabb"), outcome=outcome, base=0)
+        >>> roles = {"regime": list("aabb"), "outcome": outcome, "base": 0}
+        >>> summary = rl.summarize(values, **roles, about={"scale": "prediction"})
         >>> next(rl.plot.performance(summary).select_traces({"hoverinfo": "text"})).y
         (1.0, 3.0)
     """
