@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from playwright.sync_api import expect
+from sklearn.linear_model import Ridge
 
 import regimelens as rl
 from tests.diagnosis.cases import diagnosed, mixed
@@ -87,6 +88,20 @@ def long_names():
         y=values[:, 1] + rng.normal(size=1200),
     )
     return rl.summarize(frame, regime="book", outcome="y", base=0), {"baseline": books[0]}
+
+
+def broken_in_a_segment():
+    x, place = np.random.default_rng(0).normal(size=(2, 3600)), np.arange(3600)
+    area, year = np.resize(["north", "south", "west"], 3600), 2024 + place // 1800
+    x[0, (area == "west") & (year == 2025)] = 2
+    frame = pl.DataFrame({"a": x[0], "shap_a": x[0], "shap_b": x[1], "area": area, "year": year})
+    return rl.summarize(frame, regime="year", by="area")
+
+
+def versions():
+    rows = pl.DataFrame(np.random.default_rng(0).normal(size=(500, 2)), ["a", "b"])
+    champion, challenger = (Ridge().fit(rows, rows["a"] + k * rows["b"]) for k in (1, 3))
+    return rl.summarize(rows, model={"champion": champion, "challenger": challenger})
 
 
 def awkward():
@@ -176,6 +191,16 @@ def test_long_names_fit_and_each_can_be_told_on_paper(tab, path_of):
         key = page.locator("#drivers figcaption").last.inner_text()
         assert "” is Retail mortgages / West Midlands / new customers" in key
         assert "a mean of 7, from 7 to 7" in page.inner_text("#feature-story")
+
+
+@pytest.mark.parametrize(
+    ("case", "story"),
+    [(broken_in_a_segment, "In which rows? Where area is west"), (versions, "b matters 3.0 times")],
+)
+def test_segments_and_versions_fit_and_lead_with_their_story(tab, path_of, case, story):
+    with tab.opened(path_of(case)) as page:
+        assert story in page.inner_text(".replies")
+        assert_fits_a_desktop_a_phone_and_paper(page)
 
 
 def test_a_diagnosis_fits(tab, path_of):
