@@ -183,7 +183,8 @@ def test_degenerate_input_gives_nulls_and_no_verdict(quick_engine, case):
         assert not floats.select(pl.any_horizontal(False, ~pl.all().is_finite()).any()).item()
     if case not in ("one feature", "one regime is zero"):
         assert read(summary.importance())["importance_low"].is_null().all()
-    assert "What drives it most" in repr(summary)
+    testable = {"one feature": "No change of note", "one regime is zero": "What drives the model"}
+    assert testable.get(case, "Could not tell") in repr(summary).splitlines()[1]
 
 
 def test_one_regime_has_no_pairs(engine):
