@@ -1,10 +1,10 @@
 """What `summarize` gives for `output="all"`."""
 
-import html
 from typing import Any
 
 from .._base import printable
 from .._words import classes_printout
+from .notebook import preformatted
 from .summary import Summary, review_of
 
 
@@ -16,4 +16,4 @@ class ByClass(dict[Any, Summary]):
         return "\n".join(map(printable, classes_printout(reviews))) if reviews else "{}"
 
     def _repr_html_(self) -> str:
-        return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
+        return preformatted(self)

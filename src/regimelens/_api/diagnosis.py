@@ -1,6 +1,5 @@
 """The `Diagnosis`, whose methods give the tables."""
 
-import html
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +10,7 @@ from .._analysis import BinnedAnalysis, Review
 from .._base import RegimelensError, printable, require_polars, some, uses_polars, warn
 from .._engines import Library
 from .._words import story
+from .notebook import preformatted
 
 
 @uses_polars
@@ -124,7 +124,7 @@ class Diagnosis:
         return "\n".join(map(printable, story(self._binned, self._pairs)))
 
     def _repr_html_(self) -> str:
-        return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
+        return preformatted(self)
 
 
 def binned_of(diagnosis: Diagnosis, *, pooled: bool = True) -> BinnedAnalysis:

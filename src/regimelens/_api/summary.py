@@ -1,6 +1,5 @@
 """The `Summary`, whose methods give the tables."""
 
-import html
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
@@ -36,6 +35,7 @@ from .._words import (
     reference_doubts,
 )
 from .check import Check, check_of_gate
+from .notebook import preformatted
 
 
 @uses_polars
@@ -584,7 +584,7 @@ class Summary:
         return "\n".join(map(printable, printout(Review.of(self._analysis))))
 
     def _repr_html_(self) -> str:
-        return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
+        return preformatted(self)
 
 
 def analysis_of(summary: Summary) -> Analysis:

@@ -14,7 +14,7 @@ import plotly.graph_objects as go
 from .._analysis import Found, Locator, Review, Subject, UncertainLoss
 from .._base import printable
 from .._stats import band, rank_matrix
-from .._words import INPUTS, PREDICTIONS, QUESTIONS, Question, answers
+from .._words import INPUTS, PREDICTIONS, QUESTIONS, Answer, Question, answers
 from ..plot._internal import (
     MOST_PERIODS,
     MOST_REGIMES,
@@ -154,7 +154,7 @@ class Figures:
 
     def leading(self) -> list[Picture]:
         """The one picture of the first question that has a finding, or else of importance."""
-        replies = answers(self.review) if self.review.comparisons else []
+        replies = self._answers
         first = next((each.found[0] for each in replies if each.found), None)
         if (
             first
@@ -169,9 +169,12 @@ class Figures:
                 return own[:1]
         return self.by_question["drivers"][:1]
 
+    @cached_property
+    def _answers(self) -> list[Answer]:
+        return answers(self.review) if self.review.comparisons else []
+
     def _first(self, question: Question) -> Sequence[Found]:
-        given = answers(self.review) if self.review.comparisons else []
-        return next((each.told for each in given if each.question == question), [])
+        return next((each.told for each in self._answers if each.question == question), [])
 
     def _inputs(self) -> list[Picture]:
         """The course of each input that looks broken."""

@@ -78,7 +78,7 @@ class QuestionTables(Tables):
         )
 
     def _performance(self, frame: pl.DataFrame) -> Table:
-        link = self.review.analysis.accuracy.link
+        link = self.review.link
         loss = "Mean squared error" if link == "identity" else LOSS_NAMES[link]
         columns = [
             self._regime("Regime", frame["regime"]),

@@ -101,7 +101,7 @@ class Split:
         identified: Whether the regimes share enough of the input's range. Pooled rare levels do
             not count, since they may be different ones.
         shared: The fraction of rows in bins that can be compared, in the regime that has fewer.
-        beyond: The part of `change` that lies in the other bins. It is counted in `mix`.
+            The part of `change` that lies in the other bins is counted in `mix`.
         distance: The fraction of rows that would have to change bins to make the inputs alike.
     """
 
@@ -116,7 +116,6 @@ class Split:
     flipped: Bools
     identified: Bools
     shared: Floats
-    beyond: Floats
     distance: Floats
 
     @classmethod
@@ -165,7 +164,6 @@ class Split:
             flipped=(early * late < 0) & (np.abs(early) > before / 2) & (np.abs(late) > after / 2),
             identified=identified,
             shared=shared,
-            beyond=total((b.absolute - a.absolute) * ~comparable),
             distance=total(np.abs(b.weight - a.weight)) / 2,
         )
 

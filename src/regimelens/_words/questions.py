@@ -99,14 +99,10 @@ def _of_kinds(review: Review, *kinds: str) -> list[Found]:
     )
 
 
-def _through_input(review: Review, *kinds: str) -> bool:
-    """Whether a broken input's line tells of one of these kinds in its place."""
-    broken = _of_kinds(review, "input")
-    return any(not each.finding.covers.isdisjoint(kinds) for each in broken)
-
-
-def _through_mix(review: Review, *kinds: str) -> bool:
-    return any(not each.finding.covers.isdisjoint(kinds) for each in _of_kinds(review, "mix"))
+def _through(review: Review, cause: str, *kinds: str) -> bool:
+    """Whether a finding of the kind `cause` tells of one of these kinds in its place."""
+    causes = (finding for _, finding in review.found if finding.kind == cause)
+    return any(not each.covers.isdisjoint(kinds) for each in causes)
 
 
 def in_segments(segments: Iterable[Segment | None]) -> Sentence | None:
@@ -162,7 +158,7 @@ def _accuracy(review: Review, found: Sequence[Found]) -> Answer:
     if found:
         unjudged = [each for each in notes if not each.finding.tested]
         return Answer(question, "found", YES[question], found, unjudged[:1])
-    if _through_mix(review, "loss"):
+    if _through(review, "mix", "loss"):
         return Answer(question, "found", "Less than it was, through the mix of segments.")
     if not all(each.finding.tested for each in notes):
         return Answer(question, "untested", "Could not tell.", notes=notes)
@@ -173,9 +169,9 @@ def _accuracy(review: Review, found: Sequence[Found]) -> Answer:
 
 def _unmoved_predictions(review: Review) -> Answer:
     question = PREDICTIONS
-    if _through_input(review, "prediction"):
+    if _through(review, "input", "prediction"):
         return Answer(question, "found", "Yes, through the broken input.")
-    if _through_mix(review, "prediction"):
+    if _through(review, "mix", "prediction"):
         return Answer(question, "found", "Yes, through the mix of segments.")
     if review.unsure_move:
         comparison, mean, change = review.unsure_move
@@ -192,9 +188,9 @@ def _drivers(review: Review, found: Sequence[Found]) -> Answer:
     if found:
         reply = "Only minor features changed." if found[0].finding.minor else YES[question]
         return Answer(question, "found", reply, found, untested)
-    if _through_input(review, *question.kinds):
+    if _through(review, "input", *question.kinds):
         return Answer(question, "found", "Only through the broken input.", notes=untested)
-    if _through_mix(review, *question.kinds):
+    if _through(review, "mix", *question.kinds):
         return Answer(question, "found", "Only through the mix of segments.", notes=untested)
     unjudged = [
         Found(each, line)
