@@ -150,6 +150,15 @@ def test_outages_that_keep_coming_never_pass_as_usual():
     assert not repr(outages).splitlines()[1].startswith("No change")
 
 
+def test_a_minor_finding_does_not_hide_an_outage_in_the_same_month():
+    outages, last = ~np.isin(np.arange(36), [6, 14, 22, 35]), np.arange(36) == 35
+    both = summary(months(shocks=0.03, rows=1000, x0=outages, x4=np.where(last, 3, 1)))
+    lines = both.findings(MONTHS[0]).filter(regime_b=MONTHS[35])
+    assert lines.select("feature", "tested").rows() == [("x4", True), (None, False)]
+    assert "`x0` went" in lines["text"][1]
+    assert repr(both).splitlines()[1].startswith("Could not tell whether a large change")
+
+
 def test_jumps_of_the_prediction_that_keep_coming_do_not_either():
     jumps = np.repeat(np.isin(np.arange(36), [6, 14, 22, 35]), 300)
     frame = months().with_columns(*(pl.col(f"x{j}") + 0.6 * jumps for j in range(4)))

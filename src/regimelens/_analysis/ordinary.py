@@ -57,23 +57,15 @@ def beyond_usual(
     if not live.any():
         return list(findings)
     chance = _PART * change.alpha / change.pairs / (2 * int(live.sum()) + 1)
-    kept = []
+    kept, doubts = list[Finding](), list[Finding]()
     for finding in findings:
         if finding.is_change and not (p_value := _p_value(finding, place)) > chance:
             adjusted = np.fmax(finding.p_value, p_value * change.alpha / chance)
             kept.append(replace(finding, p_value=float(adjusted)))
-    if kept:
-        return kept
-    for finding in findings:
-        if isinstance(finding, UncertainStep | Untested):
-            return [finding]
-        if isinstance(finding, SizeChange | FeatureChange) and _is_striking(
-            finding, change, thresholds
-        ):
-            if isinstance(finding, SizeChange):
-                return [UncertainSize(before=finding.before, after=finding.after)]
-            step = Step(finding.features[0], finding.before, finding.after)
-            return [UncertainStep(step=step, between_periods=True)]
+        elif doubt := _doubt(finding, change, thresholds):
+            doubts.append(doubt)
+    if kept or doubts:
+        return [*kept, *doubts[:1]]
     one, every = (
         _hidden(usual, chance, thresholds.min_ratio)
         for usual in (place.usual(series.of_features).take(live), place.usual(series.of_total))
@@ -86,6 +78,18 @@ def beyond_usual(
         return [Untested(obstacle=Obstacle.LARGE_USUAL_STEPS)]
     every, differ = min(one, every), first.is_change
     return [NothingFound(hidden=one, hidden_in_all=every, blurred=blurred, differ=differ)]
+
+
+def _doubt(finding: Finding, change: Change, thresholds: Thresholds) -> Finding | None:
+    """What must still be said of a line that is not beyond the usual step."""
+    if not finding.tested:
+        return finding
+    if isinstance(finding, SizeChange) and _is_striking(finding, change, thresholds):
+        return UncertainSize(before=finding.before, after=finding.after)
+    if isinstance(finding, FeatureChange) and _is_striking(finding, change, thresholds):
+        step = Step(finding.features[0], finding.before, finding.after)
+        return UncertainStep(step=step, between_periods=True)
+    return None
 
 
 def _p_value(finding: Finding, place: InSeries) -> float:

@@ -62,9 +62,9 @@ def headline(review: Review) -> str:
     if pending := sum(isinstance(each, OutcomesPending | TooFewOutcomes) for each in notes):
         part = f" in {pending:,} of {total:,} comparisons" if pending < total else ""
         rest += f" Accuracy could not be compared{part}."
-    if not clauses and any(
-        isinstance(x.findings[0], UncertainStep | UncertainSize) for x in review.comparisons
-    ):
+    lines = (line for each in review.comparisons for line in each.findings)
+    is_calm = all(each.finding.minor for each in review.largest_first)
+    if is_calm and any(isinstance(line, UncertainStep | UncertainSize) for line in lines):
         first += "Could not tell whether a large change in importance is chance. "
     if not clauses:
         other = "other " if first else ""
