@@ -46,6 +46,7 @@ def test_labels_that_two_files_spell_differently_are_one(run):
 def test_bad_input_names_flags(run):
     assert "Pass --model" in run(f"{WHY} --show sources", code=2).stderr
     assert "--model" in run(f"{WHY} --sample 50", code=2).stderr
+    assert "--show segments" in run(f"{WHY} --by level", code=2).stderr
     run("summarize rows.csv --regime r --prefix shap_ -o s.parquet")
     assert "holds no inputs" in run("why s.parquet --baseline a", code=2).stderr
     Path("rows.csv").write_text("r,x,shap_x\n" + "a,1.5,1\nb,2,1\n" * 9 + "b,1.2.3,1\n")

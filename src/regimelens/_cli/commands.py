@@ -93,6 +93,11 @@ def why(baseline: list[str], show: str | None, bins: int, confidence: float, **f
     """Say why importance changed."""
     from .why import diagnosis, named_table
 
+    if flags["by"]:
+        raise RegimelensError(
+            "why does not split by segments. Leave --by out and give it one segment's rows, or "
+            "use `findings --show segments` to see where a change lies."
+        )
     source, out = _ends(flags)
     found = diagnosis(source, baseline, confidence, bins)
     out.write(

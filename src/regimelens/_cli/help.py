@@ -4,6 +4,7 @@ import click
 
 COMMON = "Common options"
 OWN = "More options of this command"
+_UNUSED = "For other commands, and of no use here"
 
 # In the order in which they are printed. A flag that stands nowhere here is the command's own.
 SECTIONS = {
@@ -18,10 +19,12 @@ SECTIONS = {
     "With a model": "--trust-pickle --background --method --sample --categorical --missing-value",
     "Reading files": "--encoding --decimal --date-format --keep-case --disjoint",
     "Databases": "--db --table --query --where --into",
+    _UNUSED: "",
 }
 
 # The flags that mean something else to one command, or matter more to it.
 _EXCEPTIONS = {
+    "why": {"--by": _UNUSED, "--outcome": _UNUSED, "--base": _UNUSED, "--scale": _UNUSED},
     "explain": {"--prefix": OWN, "--table": "Reading files"},
     "sql": {"--dialect": COMMON, "--table": COMMON, "--features": COMMON, "--background": OWN},
 }
