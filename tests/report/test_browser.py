@@ -7,10 +7,12 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pytest
+from click.testing import CliRunner
 from playwright.sync_api import expect
 from sklearn.linear_model import Ridge
 
 import regimelens as rl
+from regimelens._cli.main import main
 from tests.diagnosis.cases import diagnosed, mixed
 from tests.plot import cases
 from tests.plot.cases import MARKUP, SCRIPT
@@ -200,6 +202,16 @@ def test_long_names_fit_and_each_can_be_told_on_paper(tab, path_of):
 def test_segments_and_versions_fit_and_lead_with_their_story(tab, path_of, case, story):
     with tab.opened(path_of(case)) as page:
         assert story in page.inner_text(".replies")
+        assert_fits_a_desktop_a_phone_and_paper(page)
+
+
+def test_the_demos_page_fits_and_its_first_screen_says_what_the_terminal_does(tab, tmp_path):
+    printed = CliRunner().invoke(main, ["demo", "-o", str(tmp_path / "demo.html")]).stdout
+    with tab.opened(tmp_path / "demo.html") as page:
+        expect(page.locator(".replies")).to_be_in_viewport(ratio=0.9)
+        assert page.inner_text(".headline") in printed
+        replies = re.findall(r"^(?:Is|Did) .*\? .*", printed, flags=re.MULTILINE)
+        assert [reply in page.inner_text(".replies") for reply in replies] == [True] * 4
         assert_fits_a_desktop_a_phone_and_paper(page)
 
 

@@ -155,6 +155,13 @@ def test_comparisons_that_were_not_tested_do_not_flood_the_findings(write_page):
     )
 
 
+def test_the_steps_of_the_largest_move_stay_together(write_page):
+    values = np.random.default_rng(0).normal(size=(900, 2)) + np.repeat([0, 1, 1.5], 300)[:, None]
+    page = write_page(rl.summarize(values, regime=np.repeat(["a", "b", "c"], 300)))
+    pairs = [line[0] + line[1] for line in table(page, "Steps of the prediction")]
+    assert pairs == ["ac"] * 3 + ["ab"] * 3 + ["bc"] * 3
+
+
 def test_every_column_of_shap_values_has_the_unit(write_page):
     text = words(write_page(alone(), unit="MW"))
     assert "Average push (MW) Spread (MW)" in text

@@ -117,7 +117,9 @@ class QuestionTables(Tables):
             self._estimates("Change", frame, "change", number),
         ]
         note = "The steps of a pair add up to the change in its average prediction."
-        order = order_by(frame, pl.col("change").abs())
+        size = pl.col("change").abs()
+        of_pair = size.filter(pl.col("step") == "total").first().over("regime_a", "regime_b")
+        order = order_by(frame, of_pair, pl.col("regime_b"), pl.col("regime_a"), size)
         return self._table(
-            "bridge", "Steps of the prediction", note, columns, frame, order, "the largest"
+            "bridge", "Steps of the prediction", note, columns, frame, order, "the largest move"
         )
