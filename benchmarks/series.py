@@ -57,13 +57,25 @@ def months(case, seed):
 
     step = own_lines(np.where(np.arange(len(MONTHS)) >= STEP, 3, 1))
     drift = own_lines(np.linspace(1, 2, len(MONTHS)))
+    spell = own_lines(3 ** np.sin(np.linspace(0, np.pi, len(MONTHS))))
     shocks = np.exp(0.1 * persistent(rng, len(MONTHS), 200, 0.5))
     return {
         "× 3: named once, within a month": len(step) == 1
         and step["since"][0] in MONTHS[STEP - 1 : STEP + 2].to_list(),
         "drift to × 2: named as one": drift["since"].to_list() == [MONTHS[0]],
+        "slowly to × 3 and back: named as a spell": spell["until"].count() == 1,
         "AR(1) 0.5 alone: any finding": len(found(shocks)) > 0,
     }
+
+
+def wandering(case, seed):
+    """8 features of 400 rows a period, whose logarithms are AR(1) at 0.8 and do nothing else."""
+    rng, (periods, spread) = np.random.default_rng([seed, 3]), case.split()[::4]
+    period = np.repeat(np.arange(int(periods)), 400)
+    level = np.exp(float(spread) * persistent(rng, int(periods), 8, 0.8))
+    values = rng.normal(size=(len(period), 8)) * level[period]
+    found = changes(rl.summarize(values, regime=period).findings(consecutive=True))
+    return {"any finding": len(found) > 0, "a spell": found["until"].count() > 0}
 
 
 def years(case, seed):
@@ -94,6 +106,8 @@ def main(runs=200):
     with on_all_cores() as apply:
         print_table(ordinary_days, ["rows independent", "rows share one date"], runs, apply)
         print_table(months, ["400 rows a month", "100 rows a month"], runs // 2, apply)
+        cases = [f"{n} periods with sd {spread}" for n in (12, 36) for spread in (0.1, 0.3)]
+        print_table(wandering, cases, runs, apply)
         print_table(years, ["AR(1) 0", "AR(1) 0.7", "AR(1) 0.9"], runs, apply)
 
 

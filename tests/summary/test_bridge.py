@@ -101,3 +101,17 @@ def test_magnitudes_summed_over_classes_have_no_bridge():
         rl.summarize(
             classes, features=rl.layouts.shap(["u", "v"]), regime=[0, 1] * 50, output="sum"
         ).bridge()
+
+
+def test_a_move_beyond_the_rows_own_spread_that_may_be_chance_is_not_passed():
+    """The score falls steadily, so each regime holds one slow wave and little independent noise."""
+    time = np.arange(2 * ROWS)
+    rng = np.random.default_rng(0)
+    both = rng.normal(size=(2 * ROWS, 5)) * 0.2
+    both[:, 0] += np.linspace(1, -1, 2 * ROWS)
+    found = summary(both.reshape(2, ROWS, 5), time=time)
+    total = found.bridge().filter(step="total").row(0, named=True)
+    assert total["change"] == pytest.approx(-1, abs=0.02)
+    assert "prediction" not in found.findings()["kind"]
+    assert found.check("a", on="prediction").exit_code == 3
+    assert "Could not tell whether a large move of the predictions is chance." in repr(found)

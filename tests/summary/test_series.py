@@ -96,10 +96,78 @@ def test_a_drift_is_told_from_the_first_month_to_the_last():
     assert "drift" in line["text"]
 
 
-def test_a_step_that_was_taken_back_has_not_lasted():
-    away = (np.arange(36) >= 8) & (np.arange(36) < 30)
-    found = changes(summary(months(x1=np.where(away, 4, 1))).findings(consecutive=True))
-    assert found.select("regime_b", "since").rows() == [(MONTHS[8], None), (MONTHS[30], None)]
+SPELL = (np.arange(36) >= 8) & (np.arange(36) < 20)
+HUMP = np.sin(np.linspace(0, np.pi, 36))
+
+
+@pytest.mark.parametrize("factor", [4, 1.6, 0.6])
+def test_a_step_that_was_taken_back_is_a_spell_with_the_means_inside_and_outside(factor):
+    frame = months(x1=np.where(SPELL, factor, 1), labels=pl.Series(range(36)))
+    (line,) = changes(summary(frame).findings(consecutive=True)).to_dicts()
+    assert (line["feature"], line["regime_b"], line["since"], line["until"]) == ("x1", 8, 8, 19)
+    sizes = frame["x1"].abs().to_numpy().reshape(36, -1)
+    assert (line["before"], line["after"]) == pytest.approx(
+        (sizes[~SPELL].mean(), sizes[SPELL].mean())
+    )
+    assert line["change_low"] < factor < line["change_high"]
+
+
+@pytest.mark.parametrize("peak", [3, 6, 30, 1 / 3, 1 / 10])
+def test_a_slow_rise_or_fall_that_came_back_is_found_among_neighbours(peak):
+    found = summary(months(x2=peak**HUMP))
+    (line,) = changes(found.findings(consecutive=True)).to_dicts()
+    assert (line["feature"], line["change"] > 1) == ("x2", peak > 1)
+    assert MONTHS[3] < line["since"] < MONTHS[12] < MONTHS[24] < line["until"] < MONTHS[32]
+    assert "What drives the model changed for a time." in repr(found)
+
+
+@pytest.mark.parametrize("turn", [8, 28])
+def test_a_lopsided_spell_is_found_too(turn):
+    course = 4 ** np.interp(np.arange(36), [0, 3, turn, 33, 35], [0, 0, 1, 0, 0])
+    found = changes(summary(months(shocks=0.05, x2=course)).findings(consecutive=True))
+    assert set(found["feature"]) == {"x2"}
+
+
+def test_a_gate_fails_the_months_of_a_spell_and_no_other():
+    found = summary(months(x1=np.where(SPELL, 1.6, 1)))
+    passed = [each["passed"] for each in found.check(MONTHS[0]).to_dict()["regimes"]]
+    assert passed == list(~SPELL[1:])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_what_came_back_is_never_said_to_have_lasted(seed):
+    rng = np.random.default_rng(seed)
+    start, end = np.sort(rng.choice(range(3, 32), 2, replace=False))
+    course = np.where((np.arange(36) >= start) & (np.arange(36) < end), rng.choice([0.2, 4, 10]), 1)
+    frame = months(shocks=rng.choice([0.02, 0.1]), x1=course, labels=pl.Series(range(36)))
+    found = changes(summary(frame).findings(consecutive=True))
+    assert "x1" in found["feature"]
+    assert found["since"].count() == found["until"].count()
+
+
+def test_a_step_that_was_only_partly_taken_back_has_lasted():
+    found = summary(months(x1=np.repeat([1, 4, 3], 12))).findings(consecutive=True)
+    assert changes(found).select("since", "until").rows() == [(MONTHS[12], None)]
+
+
+def test_a_spell_of_the_predictions_and_of_the_loss():
+    frame, rng = months(), np.random.default_rng(1)
+    outcome = frame.select(pl.sum_horizontal("^x.$")).to_series() + rng.normal(size=len(frame))
+    frame = frame.with_columns(pl.col("x0") + np.repeat(HUMP**2, 300), y=outcome)
+    found = summary(frame, outcome="y", base=0)
+    lines = changes(found.findings(consecutive=True)).filter(pl.col("until").is_not_null())
+    assert {"loss", "prediction"} <= set(lines["kind"])
+    assert "The model was worse from" in repr(found)
+    assert "The predictions were higher from" in repr(found)
+
+
+def test_a_spell_in_one_segment_is_told_of_that_segment():
+    frame = months(rows=900).with_columns(area=np.resize(["north", "south", "west"], 36 * 900))
+    inside = (pl.col("area") == "west") & pl.col("month").is_between(MONTHS[8], MONTHS[19])
+    frame = frame.with_columns(pl.when(inside).then(3 * pl.col("x1")).otherwise("x1").alias("x1"))
+    (line,) = changes(summary(frame, by="area").findings(consecutive=True)).to_dicts()
+    assert (line["feature"], line["since"], line["until"]) == ("x1", MONTHS[8], MONTHS[19])
+    assert "west" in line["segment"]
 
 
 def test_what_all_features_do_together_is_one_line_and_what_one_does_beyond_is_another():
@@ -169,7 +237,7 @@ def test_jumps_of_the_prediction_that_keep_coming_do_not_either():
 def test_a_step_that_ended_in_the_last_month_has_not_lasted(last):
     course = np.r_[np.where(AFTER, 3, 1)[:-1], last]
     table = summary(months(shocks=0.03, x1=course)).findings(MONTHS[0])
-    assert table["since"].is_null().all()
+    assert table["since"].count() == table["until"].count()
     assert changes(table).filter(regime_b=MONTHS[35])["after"].to_list() == [0] * (1 - last)
 
 

@@ -177,7 +177,9 @@ SENTENCES = [
         "much to call that unusual.",
     ),
     (
-        facts.UncertainMove(mean=facts.MeanPrediction(1, 3, "score"), change=2),
+        facts.UncertainMove(
+            mean=facts.MeanPrediction(1, 3, "score"), change=2, between_periods=True
+        ),
         "Could not be tested: the average prediction rose from 1.00 to 3.00 min, but other periods "
         "vary too much to call that unusual.",
     ),

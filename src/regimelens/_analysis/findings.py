@@ -41,19 +41,21 @@ class MeanPrediction(NamedTuple):
 
 
 class Since(NamedTuple):
-    """When a lasting step or a drift began.
+    """When a lasting step, a drift or a spell began.
 
     Attributes:
         position: That of the first period after the step, or of the drift's first.
         label: That period as text.
         until: The last period, in which it still held.
         is_drift: Whether it came gradually.
+        last: For a spell, which has ended, the position of that last period.
     """
 
     position: int
     label: str
     until: str
     is_drift: bool
+    last: int | None = None
 
 
 class Losses(NamedTuple):
@@ -97,7 +99,7 @@ class Finding:
         p_value: Adjusted for the whole table.
         moved: How much it moves, by which findings of one question are ranked.
         covers: The kinds of other findings that this one tells instead.
-        since: For a lasting step or drift. `before` and `after` are then means of several periods.
+        since: For a lasting step, a drift or a spell. `before` and `after` are then means.
         minor: Whether it is about one feature, and moves under 1% of all the importance.
         segment: The rows that it is confined to, and that its figures are of; None for all.
         fraction: Their part of the rows.
@@ -121,6 +123,11 @@ class Finding:
     minor: bool = False
     segment: Segment | None = None
     fraction: float = 1.0
+
+    @property
+    def is_spell(self) -> bool:
+        """Whether it is about a stretch of periods that has ended."""
+        return self.since is not None and self.since.last is not None
 
     @property
     def kinds(self) -> set[Kind]:
@@ -413,8 +420,12 @@ class UncertainSize(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class UncertainMove(Finding):
-    """The mean prediction moved by its rows' standard deviation, as between other periods."""
+    """The mean prediction moved by its rows' standard deviation, but that may be chance.
+
+    Either the regimes vary too much within, or the predictions do `between_periods`.
+    """
 
     kind = "none"
     tested = False
     mean: MeanPrediction
+    between_periods: bool = False

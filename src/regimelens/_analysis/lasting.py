@@ -1,4 +1,4 @@
-"""The lasting steps and drifts of a time series, as findings."""
+"""The lasting steps, drifts and spells of a time series, as findings."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +18,7 @@ from .._stats import (
     Lasting,
     Leeway,
     Sides,
+    find_spells,
     lasting_changes,
     moved_together,
     negligible,
@@ -40,7 +41,10 @@ from .series import TimeSeries
 # Each search's part of the error rate. They come to less than the half that pairs leave, since a
 # short series tells its persistence badly. That for inputs only dates what was already found.
 _PARTS = {"input": 1.0, "feature": 0.2, "size": 0.03, "prediction": 0.05, "loss": 0.05}
+# The search for spells gets this much of each part again.
+_SPELLS_PART = 0.5
 _MOSTLY = 0.5
+_DOUBLED = float(np.log(2))
 
 
 class LastingFinding(NamedTuple):
@@ -75,6 +79,10 @@ def _means(values: Floats, fit: Lasting) -> tuple[Any, Any]:
     return before, after
 
 
+def _adjusted(fits: dict[int, Lasting], factor: float) -> list[tuple[int, Lasting]]:
+    return [(at, fit._replace(p_value=fit.p_value * factor)) for at, fit in fits.items()]
+
+
 @dataclass(frozen=True)
 class _Search:
     series: TimeSeries
@@ -94,20 +102,38 @@ class _Search:
         return self.series.cycles
 
     def _search(
-        self, kind: str, values: Floats, known: Bools | None = None, *, among: int = 0
+        self,
+        kind: str,
+        values: Floats,
+        known: Bools | None = None,
+        *,
+        among: int = 0,
+        large: float = _DOUBLED,
     ) -> dict[int, Lasting]:
-        """With `known`, in those periods only. The columns may be `among` more searched ones."""
+        """Each column's best fit.
+
+        Args:
+            kind: That of the findings, which has a part of the error rate.
+            values: Periods × series.
+            known: The periods to search, if not all.
+            among: How many series are searched in all, if more than these.
+            large: The height of a spell that is never passed as a slow wander.
+        """
         lines = slice(None) if known is None else known
         weight = self.runs * max(values.shape[1], among) / _PARTS[kind]
         places, cycles = self.series.spacing.places[lines], self._cycles[lines]
-        found = lasting_changes(values[lines], places, cycles, self._alpha / weight)
-        return {at: fit._replace(p_value=fit.p_value * weight) for at, fit in found.items()}
+        lasting = lasting_changes(values[lines], places, cycles, self._alpha / weight)
+        ended = find_spells(values[lines], cycles, _SPELLS_PART * self._alpha / weight, large)
+        fits = [*_adjusted(lasting, weight), *_adjusted(ended, weight / _SPELLS_PART)]
+        # Of a column's two fits the surer comes last, and is kept.
+        return dict(sorted(fits, key=lambda each: -each[1].p_value))
 
     def _since(self, fit: Lasting) -> Since:
         series, is_drift = self.series, not fit.start
-        until = series.name(fit.sides.after[-1])
-        start = fit.sides.before[0] if is_drift else fit.start
-        return Since(int(series.compared_as[start]), series.name(start), until, is_drift)
+        start, end = fit.sides.before[0] if is_drift else fit.start, fit.sides.after[-1]
+        first, last = series.compared_as[[start, end]].tolist()
+        labels = series.name(start), series.name(end)
+        return Since(first, *labels, is_drift, last if fit.has_ended else None)
 
     def _ratio_fields(self, values: Floats, fit: Lasting) -> dict[str, Any]:
         """The fields of a finding on positive values, whose logarithms were fitted."""
@@ -142,7 +168,8 @@ class _Search:
         for name, finding in {each.features[0]: each for each in broken}.items():
             column = self.series.analysis.features.index(name)
             values = np.column_stack([x.values[:, column] for x in self.series.of_inputs.values()])
-            steps = ((at, fit) for at, fit in self._search("input", values).items() if fit.start)
+            fits = self._search("input", values).items()
+            steps = ((at, fit) for at, fit in fits if fit.start and not fit.has_ended)
             if step := min(steps, key=lambda each: each[1].p_value, default=None):
                 at, fit = step
                 yield LastingFinding(replace(finding, since=self._since(fit)), fit, values[:, at])
@@ -159,7 +186,7 @@ class _Search:
             # The total is no news beside a feature that took it along.
             if together:
                 yield LastingFinding(finding, fit, values)
-            elif not any(each.fit.size * fit.size > 0 for each in features):
+            elif not any(_takes_along(each.fit, fit) for each in features):
                 yield self._of_its_cause(LastingFinding(finding, fit, values))
         yield from features
         yield from self._partly_present()
@@ -239,12 +266,13 @@ class _Search:
         through_link = all(each.is_through_link for each in bridges)
         scores, means = series.of_predictions.values.T
         values = means if through_link else scores
-        if not (fit := self._search("prediction", values[:, None]).get(0)):
-            return
         predicted = analysis.predicted
+        spreads = (predicted.std if through_link else predicted.score_std)[series.regimes]
+        spread = float(np.sqrt(np.mean(spreads**2)))
+        if not (fit := self._search("prediction", values[:, None], large=spread).get(0)):
+            return
         before, after = _means(values - fit.cycle, fit)
-        spread = (predicted.std if through_link else predicted.score_std)[series.regimes]
-        if abs(after - before) < LEAST_SHIFT * np.sqrt(np.mean(spread**2)):
+        if abs(after - before) < LEAST_SHIFT * spread:
             return
         sizes = None
         score_steps = self._without_cycles(series.signed_mean, fit)
@@ -287,6 +315,11 @@ class _Search:
         fields["moved"] = fields["change"]
         found = GotWorse(**fields, losses=losses_of(before, after, accuracy.link), only_bias=False)
         yield LastingFinding(found, fit, logs[:, 0])
+
+
+def _takes_along(feature: Lasting, total: Lasting) -> bool:
+    """Whether a feature's change may be the total's. A spell cannot be one that has lasted."""
+    return feature.size * total.size > 0 and (total.has_ended or not feature.has_ended)
 
 
 def _among_all(fit: Lasting, known: Bools) -> Lasting:

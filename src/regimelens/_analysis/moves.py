@@ -40,7 +40,8 @@ class Moves:
             return [[pair[0]], [pair[1]]]
         run = next(run for run in self.analysis.series if pair[1] in run)
         start = len(run) // 2 if since.is_drift else max(run.index(since.position), 1)
-        return [run[:start], run[start:]]
+        end = len(run) if since.last is None else run.index(since.last) + 1
+        return [[*run[:start], *run[end:]], run[start:end]]
 
     def sums(self, finding: Finding, pair: Pair, cells: Bools) -> list[Moments] | None:
         """A line for each side; None if one has no rows in these cells."""

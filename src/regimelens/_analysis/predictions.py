@@ -18,6 +18,7 @@ from .findings import (
     PredictionChange,
     Quantity,
     UncertainMove,
+    Untested,
 )
 from .series import InSeries
 
@@ -128,17 +129,16 @@ def with_prediction(
         usual = place.usual(place.series.of_predictions)
         total = total.no_surer_than(usual.take(np.array([int(through_link)])))
     p_value = total.p_value()[0] * change.pairs / ALPHA_PARTS["prediction"]
+    mean, value = mean_prediction(bridge), float(total.value[0])
     if not p_value <= change.alpha:
-        if place and abs(bridge.score_change) > max(bridge.a.score_std, bridge.b.score_std) > 0:
-            return [
-                *findings,
-                UncertainMove(mean=mean_prediction(bridge), change=float(total.value[0])),
-            ]
+        is_striking = abs(bridge.score_change) > max(bridge.a.score_std, bridge.b.score_std) > 0
+        # Outside a series, a pair that could not be tested at all says so once.
+        if is_striking and (place or not any(isinstance(x, Untested) for x in findings)):
+            return [*findings, UncertainMove(mean=mean, change=value, between_periods=bool(place))]
         return findings
     sizes = None
     if bridge.by_feature:
         sizes = bridge.factor * np.nan_to_num(change.b.signed_mean - change.a.signed_mean)
-    mean, value = mean_prediction(bridge), float(total.value[0])
     moved = prediction_change(mean, value, sizes, analysis.features, through_link=through_link)
     kept = [
         x for x in findings if not (isinstance(x, DirectionChange) and x.feature in moved.steps)

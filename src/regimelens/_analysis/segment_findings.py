@@ -117,11 +117,10 @@ class _Segments:
             return {}
 
         def placed(finding: Finding) -> Finding:
-            if finding.since is None:
+            if (since := finding.since) is None:
                 return finding
-            return replace(
-                finding, since=finding.since._replace(position=outer[finding.since.position])
-            )
+            last = None if since.last is None else outer[since.last]
+            return replace(finding, since=since._replace(position=outer[since.position], last=last))
 
         found = compare_pairs(own, pairs, self.thresholds, part=suspect.part * _SEGMENTS_PART)
         return {(outer[x.pair[0]], outer[x.pair[1]]): [*map(placed, x.findings)] for x in found}

@@ -31,7 +31,7 @@ CHANGES = (
 FINDINGS = (
     *("regime_a", "regime_b", "kind", "feature", "before", "after"),
     *("change", "change_low", "change_high", "p_value", "text", "tested", "since", "minor"),
-    "segment",
+    *("segment", "until"),
 )
 INPUTS = ("regime", "feature", "missing", "unseen", "mean", "std", "min", "max")
 PERFORMANCE = (

@@ -253,6 +253,8 @@ class Summary:
         step that lasts, or a drift, has one line, and `since` is the period in which it began.
         That line is in the nearest pair that spans a step, and in the farthest for a drift, which
         `consecutive` adds. A drift's `before` and `after` are of the first and the last eighth.
+        A spell, which came and went, has one line too: `until` is its last period, `after` the mean
+        within it, and `before` that of the other periods.
 
         `change` has `change_low` and `change_high`. `p_value` allows for the whole table, and is
         null for a regime that is all zero, which needs no test. The features that a "prediction"

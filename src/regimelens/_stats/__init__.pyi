@@ -120,6 +120,7 @@ from .slopes import others_weights as others_weights
 from .slopes import weakened as weakened
 from .sources import Dependence as Dependence
 from .sources import contributions as contributions
+from .spells import find_spells as find_spells
 from .split import LEAST_PART as LEAST_PART
 from .split import BinnedRegime as BinnedRegime
 from .split import Estimate as Estimate

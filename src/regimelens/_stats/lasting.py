@@ -10,7 +10,14 @@ import numpy as np
 from scipy import linalg, special
 
 from .moments import Floats, Ints
-from .persistence import step_products, whitened, without_spikes
+from .persistence import (
+    df_of_test,
+    persistence_about,
+    residual_df,
+    step_products,
+    whitened,
+    without_spikes,
+)
 from .usual import Sides
 from .variance import ROUNDING
 
@@ -18,12 +25,8 @@ from .variance import ROUNDING
 SHORTEST = 3
 # A drift is told by the means of this part of the periods at each end.
 _END = 1 / 8
-# Persistence is rounded to this, so that series can be fitted together.
-_GRID, _MOST_PERSISTENT = 0.025, 0.975
-# What a fitted step takes from the autocorrelation, in slow waves, and what a short series takes
-# for each unit of it. Simulations chose these, and the part of the degrees of freedom that is left
-# once the persistence has been estimated.
-_SEARCH, _SHORT, _DF_PART = 2, 4, 0.75
+# What the search for a step takes from the autocorrelation, in slow waves. Simulations chose it.
+_WAVES = 2
 
 
 class Lasting(NamedTuple):
@@ -38,6 +41,7 @@ class Lasting(NamedTuple):
         df: The degrees of freedom of that.
         p_value: Adjusted for the search within this series.
         cycle: The part of each period's value that is put down to the cycles.
+        has_ended: Whether it is a spell. Its `sides` are the periods outside and inside it.
     """
 
     start: int
@@ -48,6 +52,7 @@ class Lasting(NamedTuple):
     df: float
     p_value: float
     cycle: Floats
+    has_ended: bool = False
 
     def reach(self, alpha: float) -> float:
         """Half the width of the interval of the change."""
@@ -72,7 +77,7 @@ def lasting_changes(
         cycles: Regressors, a constant first.
         chance: The error rate of each series.
     """
-    columns = np.flatnonzero(np.ptp(series, axis=0) > ROUNDING * np.abs(series).max(axis=0))
+    columns = varying(series)
     if not len(columns):
         return {}
     smooth, known = without_spikes(series[:, columns]), linalg.orth(cycles)
@@ -80,7 +85,7 @@ def lasting_changes(
     for phi in np.unique(persistence).tolist():
         group = np.flatnonzero(persistence == phi)
         fits = _best_fits(smooth[:, group], places, known, phi)
-        df = _DF_PART * (len(known) - known.shape[1] - 1)
+        df = df_of_test(known)
         # Half of the error rate goes to the line, and half to all the steps.
         searched = np.where(fits.start > 0, len(places) - 2 * SHORTEST + 1, 1)
         p_values = 4 * searched * special.stdtr(df, -np.abs(fits.t))
@@ -91,7 +96,10 @@ def lasting_changes(
             sides, shape = _course(places, start)
             both = whitened(np.column_stack([shape, known, own]), phi)
             size, *weights = np.linalg.lstsq(both[:, :-1], both[:, -1])[0]
+            # Under high persistence the fitted constant lies between the series' two ends, so the
+            # level is measured from the periods before the change.
             cycle = known @ weights
+            cycle += np.mean((own - cycle)[sides.before])
             last, periods = series[-1, columns[group[at]]], len(sides.after) if start else len(own)
             # The last value may have been taken for a spike, when it is the change's end.
             has_ended = last != own[-1] and (last - cycle[-1]) / size < shape[-1] / 2
@@ -100,6 +108,11 @@ def lasting_changes(
                 change = Lasting(start, shape, sides, size, error, df, p_values[at], cycle)
                 found[int(columns[group[at]])] = change
     return found
+
+
+def varying(series: Floats) -> Ints:
+    """The columns that have no NaN, and vary by more than rounding."""
+    return np.flatnonzero(np.ptp(series, axis=0) > ROUNDING * np.abs(series).max(axis=0))
 
 
 @np.errstate(all="ignore")
@@ -115,24 +128,14 @@ def _best_fits(series: Floats, places: Floats, known: Floats, phi: float) -> _Fi
     best, squares = along[start, np.arange(len(start))], np.sum(left**2, axis=0)
     # A series that the model fits exactly is left with rounding, which nothing may explain.
     noise = np.maximum(squares - best**2, ROUNDING * np.sum(white[:, 1:] ** 2, axis=0))
-    return _Fits(start, np.nan_to_num(best / np.sqrt(noise / (len(known) - known.shape[1] - 1))))
+    return _Fits(start, np.nan_to_num(best / np.sqrt(noise / residual_df(known))))
 
 
-@np.errstate(all="ignore")
 def _persistence(series: Floats, places: Floats, known: Floats) -> Floats:
-    """Each series' autocorrelation about its better model, and no less than the typical one.
-
-    A fit takes the slowest waves out of the noise, which makes it look less persistent than it is.
-    """
+    """Each series' autocorrelation about its better model."""
     starts = _best_fits(series, places, known, 0).start
     shapes = np.where(starts > 0, np.arange(len(places))[:, None] >= starts, places[:, None])
-    shapes, left = (x - known @ (known.T @ x) for x in (shapes, series))
-    left -= shapes * np.sum(shapes * left, axis=0) / np.sum(shapes**2, axis=0)
-    seen = np.nan_to_num(np.sum(left[1:] * left[:-1], axis=0) / np.sum(left**2, axis=0))
-    taken = max(np.sum(known[1:] * known[:-1]), 0) + _SEARCH
-    own = seen + (taken * (1 + seen) + _SHORT * seen.clip(0)) / (len(known) - known.shape[1])
-    rounded = _GRID * np.round(np.maximum(own, np.median(own)) / _GRID)
-    return np.asarray(rounded.clip(0, _MOST_PERSISTENT))
+    return persistence_about(series, shapes, known, _WAVES)
 
 
 def _course(places: Floats, start: int) -> tuple[Sides, Floats]:

@@ -6,6 +6,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from .moments import Floats
 
 _SPIKE = 3.5
+# Persistence is rounded to this, so that series can be fitted together.
+_GRID, _MOST_PERSISTENT = 0.025, 0.975
+# What a short series takes from the autocorrelation for each unit of it, and the part of the
+# degrees of freedom that is left once it has been estimated. Simulations chose both.
+_SHORT, _DF_PART = 4, 0.75
 
 
 def without_spikes(series: Floats) -> Floats:
@@ -14,6 +19,32 @@ def without_spikes(series: Floats) -> Floats:
     local = np.median(sliding_window_view(mirrored, 5, axis=0), axis=-1)
     spread = np.median(np.abs(np.diff(series, axis=0)), axis=0) if len(series) > 1 else 0
     return np.where(np.abs(series - local) > _SPIKE * spread, local, series)
+
+
+@np.errstate(all="ignore")
+def persistence_about(series: Floats, shapes: Floats, known: Floats, waves: float) -> Floats:
+    """Each series' autocorrelation about its own shape, and no less than the typical one.
+
+    A fit takes the slowest waves out of the noise, which makes it look less persistent than it is.
+    The search for the shapes counts as so many `waves`, beside the orthonormal columns `known`.
+    """
+    shapes, left = (x - known @ (known.T @ x) for x in (shapes, series))
+    left -= shapes * np.sum(shapes * left, axis=0) / np.sum(shapes**2, axis=0)
+    seen = np.nan_to_num(np.sum(left[1:] * left[:-1], axis=0) / np.sum(left**2, axis=0))
+    taken = max(np.sum(known[1:] * known[:-1]), 0) + waves
+    own = seen + (taken * (1 + seen) + _SHORT * seen.clip(0)) / (len(known) - known.shape[1])
+    rounded = _GRID * np.round(np.maximum(own, np.median(own)) / _GRID)
+    return np.asarray(rounded.clip(0, _MOST_PERSISTENT))
+
+
+def residual_df(known: Floats) -> int:
+    """The degrees of freedom that the columns `known` and one shape leave."""
+    return int(len(known) - known.shape[1] - 1)
+
+
+def df_of_test(known: Floats) -> float:
+    """Those of a shape's t statistic, once the persistence has been estimated too."""
+    return _DF_PART * residual_df(known)
 
 
 def whitened(columns: Floats, phi: float) -> Floats:

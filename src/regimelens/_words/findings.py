@@ -68,6 +68,7 @@ _VERDICTS = {
     "inconclusive": "inconclusive on shares",
 }
 _AS_OTHERS = "but other periods vary too much to call that unusual"
+_WITHIN = "but it varies too much within the regimes to tell that from chance"
 _UNEVEN = "It moved within one of the two regimes: the change is clear, but its size is not."
 _SINGLE_FITS = (
     "Each version is a single fit, and a new seed alone can do as much: to tell, give several "
@@ -107,15 +108,21 @@ def _lasting(since: Since) -> Sentence:
     first, last = RegimeLabel(since.label), RegimeLabel(since.until)
     if since.is_drift:
         return say("This is a gradual drift, from {} to {}.", first, last)
+    if since.last is not None:
+        text = "That held from {} to {}, compared with the periods before and after."
+        return say(text, first, last)
     return say("This began in {} and has lasted.", first)
 
 
 def _topic(finding: Finding) -> Sentence:
     """A lasting change in a few words."""
-    assert finding.since is not None
+    since = finding.since
+    assert since is not None
     subjects = {"size": "all features", "prediction": "the predictions", "loss": "the error"}
     subject = subjects.get(finding.kind) or _name(finding)
-    return say("{} since {}", subject, RegimeLabel(finding.since.label))
+    if since.last is not None:
+        return say("{} from {} to {}", subject, RegimeLabel(since.label), RegimeLabel(since.until))
+    return say("{} since {}", subject, RegimeLabel(since.label))
 
 
 def _facts(finding: Finding, unit: str) -> Sentence:
@@ -173,22 +180,16 @@ def _facts(finding: Finding, unit: str) -> Sentence:
             return say(
                 "the average prediction {}, {}.",
                 moved(finding.mean, finding.change, unit),
-                _AS_OTHERS,
-            )
-        case UncertainStep(step=step, between_periods=True):
-            return say(
-                "{} went {}, {}.",
-                FeatureName(step.feature),
-                from_to(step.before, step.after, unit),
-                _AS_OTHERS,
+                _AS_OTHERS if finding.between_periods else _WITHIN,
             )
         case Untested():
             return say("{}.", OBSTACLES[finding.obstacle])
         case UncertainStep(step=step):
             return say(
-                "{} went {}, but it varies too much within the regimes to tell that from chance.",
+                "{} went {}, {}.",
                 FeatureName(step.feature),
                 from_to(step.before, step.after, unit),
+                _AS_OTHERS if finding.between_periods else _WITHIN,
             )
     raise TypeError(f"Every kind of finding needs a case here: add {type(finding).__name__}.")
 

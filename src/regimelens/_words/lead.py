@@ -11,8 +11,8 @@ from .accuracy import pending_text
 from .caveats import caveats_of
 from .events import OUTCOMES, Event, Look, episode_event, fault_event, finding_event, periods_event
 from .findings import title
+from .headline import headline
 from .monitor import reference_doubts, remarks_on
-from .overview import headline
 from .parts import FeatureName, Phrase, Sentence, joined, list_of, say
 from .questions import (
     ACCURACY,

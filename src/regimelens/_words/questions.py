@@ -157,7 +157,9 @@ def _accuracy(review: Review, found: Sequence[Found]) -> Answer:
     question, notes = ACCURACY, review.accuracy_notes
     if found:
         unjudged = [each for each in notes if not each.finding.tested]
-        return Answer(question, "found", YES[question], found, unjudged[:1])
+        has_ended = all(each.finding.is_spell for each in found)
+        reply = "It was less so for a time." if has_ended else YES[question]
+        return Answer(question, "found", reply, found, unjudged[:1])
     if _through(review, "mix", "loss"):
         return Answer(question, "found", "Less than it was, through the mix of segments.")
     if not all(each.finding.tested for each in notes):

@@ -32,6 +32,7 @@ def findings_table(comparisons: Sequence[Comparison], unit: str = "") -> pl.Data
             *(*comparison.pair, x.kind, x.feature, x.before, x.after, x.change, x.low, x.high),
             *(x.p_value, str(describe(x, unit)), x.tested),
             *(x.since.position if x.since else None, x.minor, segment_name(x.segment)),
+            x.since.last if x.since else None,
         )
         for comparison in comparisons
         for x in comparison.findings
