@@ -13,6 +13,7 @@ from .quoting import Quoting
 
 _BATCH = 100_000
 _MOST_SHOWN = 20_000
+_LENT = "regimelens_lent_lines"
 # By the top module of a driver, or SQLAlchemy's name for the database.
 _DIALECTS = {
     **dict.fromkeys(("postgresql", "psycopg", "psycopg2", "pg8000"), "postgres"),
@@ -34,6 +35,16 @@ def with_clear_errors(query: str) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
+class ArrowStream:
+    """A frame as nothing but an Arrow stream, which DuckDB reads without PyArrow."""
+
+    frame: pl.DataFrame
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        return self.frame.__arrow_c_stream__(requested_schema)
+
+
+@dataclass(frozen=True)
 class Database:
     """A DB-API connection, or a Spark session."""
 
@@ -41,16 +52,21 @@ class Database:
     quoting: Quoting
 
     @property
+    def reads_arrow(self) -> bool:
+        """Whether this is DuckDB's own connection."""
+        return hasattr(self.connection, "from_arrow")
+
+    @property
     def _has_cursor(self) -> bool:
         # A DuckDB cursor is another connection, which sees no temporary table.
-        return hasattr(self.connection, "cursor") and not hasattr(self.connection, "from_arrow")
+        return hasattr(self.connection, "cursor") and not self.reads_arrow
 
     def fetch(self, query: str) -> pl.DataFrame:
         """The result of a query, with instants in UTC."""
         with with_clear_errors(query):
             if self._has_cursor:
                 result = self._through_cursor(query)
-            elif hasattr(self.connection, "from_arrow"):
+            elif self.reads_arrow:
                 result = pl.DataFrame(self.connection.sql(query))
             else:
                 result = pl.DataFrame(self.connection.sql(query).toArrow())
@@ -75,6 +91,14 @@ class Database:
             with closing(self.connection.cursor()) as cursor:
                 cursor.execute(statement)
                 return list(cursor.description or ())
+
+    @contextmanager
+    def lending(self, frame: pl.DataFrame) -> Iterator[str]:
+        """The name under which a connection that `reads_arrow` sees a frame for a while."""
+        self.connection.register(_LENT, ArrowStream(frame))
+        yield _LENT
+        # After an error, the rollback takes the name away.
+        self.connection.unregister(_LENT)
 
     @contextmanager
     def tuned(self) -> Iterator[None]:

@@ -20,7 +20,7 @@ from ..blocks import slice_widths
 from ..executor import Executor, reviewed_scan
 from ..results import origins_of
 from ..stored import from_table, parts_in
-from .connection import Database, connected
+from .connection import ArrowStream, Database, connected
 from .lookup import StoredSchema, addressed
 from .quoting import Quoting, TableName
 from .schema import named_columns
@@ -160,16 +160,6 @@ def _totals(database: Database, chain: Chain) -> pl.DataFrame:
     return database.fetch(chain.totals())
 
 
-@dataclass(frozen=True)
-class _Stream:
-    """A frame as nothing but an Arrow stream, which DuckDB reads without PyArrow."""
-
-    frame: pl.DataFrame
-
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
-        return self.frame.__arrow_c_stream__(requested_schema)
-
-
 def _fitted(products: pl.DataFrame, totals: pl.DataFrame) -> pl.DataFrame:
     """A result without lines has no types."""
     types = {"feature_order": pl.Int64(), "products": pl.String()}
@@ -180,7 +170,7 @@ def _fitted(products: pl.DataFrame, totals: pl.DataFrame) -> pl.DataFrame:
 def _laid_out(chain: Chain, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
     with duckdb.connect() as local:
         for name, table in tables.items():
-            local.from_arrow(_Stream(table.cast({pl.Null: pl.Float64}))).create(name)
+            local.from_arrow(ArrowStream(table.cast({pl.Null: pl.Float64}))).create(name)
         try:
             return Database(local, Quoting("duckdb")).fetch(chain.stored())
         except RegimelensError as error:

@@ -54,14 +54,23 @@ class Writing:
 
     def insert(self) -> None:
         """Add the lines, and raise unless the table gives them back as they were."""
-        for statement in _inserts(self.database.quoting, self.stored.relation(), self.lines):
-            self.database.execute(finished(statement))
+        self._send(_as_text(self.lines))
         for column in _LABELS:
             if column in self.lines:
                 _check_labels(self.database, self.name, self.lines[column])
         numbers = self.lines.drop(_LABELS, strict=False).select(pl.selectors.numeric())
         if not numbers.is_empty():
             _check_numbers(self.database, self.name, numbers.cast(pl.Float64))
+
+    def _send(self, texts: pl.DataFrame) -> None:
+        """DuckDB takes a minute to parse 100,000 lines of VALUES, so it reads the frame itself."""
+        start = f"INSERT INTO {self.stored.relation()} ({', '.join(texts.columns)})"
+        if self.database.reads_arrow:
+            with self.database.lending(texts) as name:
+                self.database.execute(finished(f"{start} SELECT * FROM {name}"))
+            return
+        for values in _batches(self.database.quoting, texts):
+            self.database.execute(finished(f"{start} VALUES {values}"))
 
 
 @contextmanager
@@ -206,17 +215,20 @@ def _type(dtype: pl.DataType) -> str:
     return f"DECIMAL(38, {dtype.scale})" if isinstance(dtype, pl.Decimal) else type_in_sql(dtype)
 
 
-def _inserts(quoting: Quoting, table: str, lines: pl.DataFrame) -> Iterator[str]:
+def _as_text(lines: pl.DataFrame) -> pl.DataFrame:
     """Every cell goes as text, which each database reads as its column's type without loss."""
-    start = f"INSERT INTO {table} ({', '.join(lines.columns)}) VALUES "
-    batch, size = [], 0
     # PostgreSQL takes "1" for a column of integers, but not "1.0".
     numbers = pl.selectors.float() - pl.selectors.by_name(_LABELS, require_all=False)
-    texts = lines.with_columns(numbers.cast(pl.String).str.strip_suffix(".0")).cast(pl.String)
+    return lines.with_columns(numbers.cast(pl.String).str.strip_suffix(".0")).cast(pl.String)
+
+
+def _batches(quoting: Quoting, texts: pl.DataFrame) -> Iterator[str]:
+    """The lines as lists of VALUES, each short enough for one statement."""
+    batch, size = [], 0
     for cells in texts.iter_rows():
         batch.append(f"({', '.join('NULL' if x is None else quoting.literal(x) for x in cells)})")
         if (size := size + len(batch[-1].encode())) > _BYTES_AT_ONCE:
-            yield start + ", ".join(batch)
+            yield ", ".join(batch)
             batch, size = [], 0
     if batch:
-        yield start + ", ".join(batch)
+        yield ", ".join(batch)
