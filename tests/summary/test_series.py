@@ -145,6 +145,56 @@ def test_what_came_back_is_never_said_to_have_lasted(seed):
     assert found["since"].count() == found["until"].count()
 
 
+def during(first, last, factor):
+    return np.where((np.arange(36) >= first) & (np.arange(36) <= last), factor, 1)
+
+
+def numbered(**courses):
+    return months(shocks=0.05, labels=pl.Series(range(36)), **courses)
+
+
+@pytest.mark.parametrize("spell", ["x1", "every"])
+def test_a_spell_does_not_hide_a_later_step_or_count_it_as_usual(spell):
+    courses = {"x1": during(30, 35, 1.6)}
+    courses[spell] = courses.get(spell, 1) * during(8, 15, 3)
+    found = summary(numbered(**courses))
+    lines = changes(found.findings(consecutive=True)).sort("since")
+    assert lines.select("since", "until").rows() == [(8, 15), (30, None)]
+    assert lines["change"].to_list() == pytest.approx([3, 1.6], rel=0.1)
+    assert not found.check(0, latest=True).passed
+    assert "What drives the model changed." in repr(found)
+
+
+def test_a_spell_that_came_only_partly_back_still_fails_the_gate():
+    found = summary(numbered(x1=during(12, 23, 4) * during(24, 35, 1.7)))
+    assert found.check(0, latest=True).exit_code == 1
+
+
+@pytest.mark.parametrize("second", [during(24, 29, 1.7), during(15, 22, 3)], ids=["far", "near"])
+def test_a_gate_fails_the_months_of_two_spells_and_not_those_between(second):
+    course = during(5, 12, 3) * second
+    regimes = summary(numbered(x1=course)).check(0).to_dict()["regimes"]
+    assert [each["passed"] for each in regimes] == list(course[1:] == 1)
+
+
+def test_an_input_that_recovered_is_not_said_to_be_broken_still():
+    def broken(**spans):
+        frame = numbered().select("month", pl.col("^x.$").name.prefix("shap_"), "^x.$")
+        for name, span in spans.items():
+            is_lost = pl.col("month").is_between(*span)
+            frame = frame.with_columns(pl.when(~is_lost).then(name).alias(name))
+        return repr(summary(frame))
+
+    assert "An input looked broken from 8 to 19." in broken(x1=(8, 19))
+    assert "An input has looked broken since 30, and 1 more" in broken(x1=(8, 19), x2=(30, 35))
+
+
+def test_a_checks_dict_names_the_ends_of_a_spell():
+    regimes = summary(months(x1=during(8, 19, 3))).check(MONTHS[0]).to_dict()["regimes"]
+    (line,) = (x for each in regimes for x in each["findings"] if x["kind"] == "feature")
+    assert (line["since"], line["until"]) == (str(MONTHS[8]), str(MONTHS[19]))
+
+
 def test_a_step_that_was_only_partly_taken_back_has_lasted():
     found = summary(months(x1=np.repeat([1, 4, 3], 12))).findings(consecutive=True)
     assert changes(found).select("since", "until").rows() == [(MONTHS[12], None)]

@@ -130,6 +130,11 @@ class Finding:
         return self.since is not None and self.since.last is not None
 
     @property
+    def has_lasted(self) -> bool:
+        """Whether it is about a step or a drift that still held in the last period."""
+        return self.since is not None and not self.is_spell
+
+    @property
     def kinds(self) -> set[Kind]:
         """The kinds for which it fails a gate."""
         return {self.kind, *self.covers}

@@ -59,12 +59,14 @@ class GateResult(NamedTuple):
         tolerance: That of their shares.
         unit: That of the SHAP values.
         has_outcomes: Whether accuracy was examined.
+        names: The labels as text, by the positions that findings give.
     """
 
     regimes: Sequence[Judged]
     tolerance: float
     unit: str
     has_outcomes: bool
+    names: Sequence[str]
 
     @property
     def baseline(self) -> str:
@@ -114,7 +116,9 @@ class Gate:
                 )
             )
         has_outcomes = review.analysis.record.has_outcomes
-        return GateResult(regimes, review.thresholds.tolerance, review.unit, has_outcomes)
+        return GateResult(
+            regimes, review.thresholds.tolerance, review.unit, has_outcomes, review.analysis.names
+        )
 
     def _is_tested(self, comparison: Comparison) -> bool:
         """A gate that leaves accuracy aside need not wait for outcomes."""

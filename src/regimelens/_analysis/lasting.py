@@ -12,14 +12,14 @@ from .._stats import (
     SHORTEST_SERIES,
     Bools,
     Bracket,
+    Bridge,
+    Courses,
     Errors,
     Floats,
     Ints,
     Lasting,
     Leeway,
-    Sides,
-    find_spells,
-    lasting_changes,
+    apart_from,
     moved_together,
     negligible,
     soft_log,
@@ -41,8 +41,6 @@ from .series import TimeSeries
 # Each search's part of the error rate. They come to less than the half that pairs leave, since a
 # short series tells its persistence badly. That for inputs only dates what was already found.
 _PARTS = {"input": 1.0, "feature": 0.2, "size": 0.03, "prediction": 0.05, "loss": 0.05}
-# The search for spells gets this much of each part again.
-_SPELLS_PART = 0.5
 _MOSTLY = 0.5
 _DOUBLED = float(np.log(2))
 
@@ -79,10 +77,6 @@ def _means(values: Floats, fit: Lasting) -> tuple[Any, Any]:
     return before, after
 
 
-def _adjusted(fits: dict[int, Lasting], factor: float) -> list[tuple[int, Lasting]]:
-    return [(at, fit._replace(p_value=fit.p_value * factor)) for at, fit in fits.items()]
-
-
 @dataclass(frozen=True)
 class _Search:
     series: TimeSeries
@@ -109,8 +103,8 @@ class _Search:
         *,
         among: int = 0,
         large: float = _DOUBLED,
-    ) -> dict[int, Lasting]:
-        """Each column's best fit.
+    ) -> list[tuple[int, Lasting]]:
+        """Each change, with its column.
 
         Args:
             kind: That of the findings, which has a part of the error rate.
@@ -119,18 +113,14 @@ class _Search:
             among: How many series are searched in all, if more than these.
             large: The height of a spell that is never passed as a slow wander.
         """
-        lines = slice(None) if known is None else known
         weight = self.runs * max(values.shape[1], among) / _PARTS[kind]
-        places, cycles = self.series.spacing.places[lines], self._cycles[lines]
-        lasting = lasting_changes(values[lines], places, cycles, self._alpha / weight)
-        ended = find_spells(values[lines], cycles, _SPELLS_PART * self._alpha / weight, large)
-        fits = [*_adjusted(lasting, weight), *_adjusted(ended, weight / _SPELLS_PART)]
-        # Of a column's two fits the surer comes last, and is kept.
-        return dict(sorted(fits, key=lambda each: -each[1].p_value))
+        courses = Courses(self.series.spacing.places, self._cycles, self._alpha, weight, large)
+        return courses.changes(values, np.ones(len(values), bool) if known is None else known)
 
     def _since(self, fit: Lasting) -> Since:
         series, is_drift = self.series, not fit.start
-        start, end = fit.sides.before[0] if is_drift else fit.start, fit.sides.after[-1]
+        start = fit.sides.before[0] if is_drift else fit.start
+        end = fit.sides.after[-1]
         first, last = series.compared_as[[start, end]].tolist()
         labels = series.name(start), series.name(end)
         return Since(first, *labels, is_drift, last if fit.has_ended else None)
@@ -164,30 +154,31 @@ class _Search:
         return np.asarray((most >= negligible(len(most))) & np.isfinite(importance).all(axis=0))
 
     def inputs(self, broken: Sequence[BrokenInput]) -> Iterator[LastingFinding]:
-        """The inputs whose sums stepped once, and have not come back."""
+        """The inputs whose sums stepped, for good or for a spell."""
         for name, finding in {each.features[0]: each for each in broken}.items():
             column = self.series.analysis.features.index(name)
             values = np.column_stack([x.values[:, column] for x in self.series.of_inputs.values()])
-            fits = self._search("input", values).items()
-            steps = ((at, fit) for at, fit in fits if fit.start and not fit.has_ended)
-            if step := min(steps, key=lambda each: each[1].p_value, default=None):
-                at, fit = step
+            fits = sorted(self._search("input", values), key=lambda each: -each[1].p_value)
+            # Several sums may show one break. The surest comes last, and is kept.
+            by_end = {
+                (fit.has_ended, fit.sides.after[-1]): (at, fit) for at, fit in fits if fit.start
+            }
+            for at, fit in by_end.values():
                 yield LastingFinding(replace(finding, since=self._since(fit)), fit, values[:, at])
 
     def importance(self) -> Iterator[LastingFinding]:
         """What most features did together, and then what single ones did beyond that."""
         if not self._live.any():
             return
-        size = self._size()
-        together = size is not None and not np.isnan(size[0].factor)
-        features = list(self._features(relative=together))
-        if size:
-            finding, fit, values = size
+        sizes = list(self._sizes())
+        together = [each.fit for each, factor in sizes if not np.isnan(factor)]
+        features = list(self._features(together))
+        for size, factor in sizes:
             # The total is no news beside a feature that took it along.
-            if together:
-                yield LastingFinding(finding, fit, values)
-            elif not any(_takes_along(each.fit, fit) for each in features):
-                yield self._of_its_cause(LastingFinding(finding, fit, values))
+            if not np.isnan(factor):
+                yield size
+            elif not any(_takes_along(each.fit, size.fit) for each in features):
+                yield self._of_its_cause(size)
         yield from features
         yield from self._partly_present()
 
@@ -213,10 +204,7 @@ class _Search:
         present = np.isfinite(importance)
         enough = ~present.all(axis=0) & (present.sum(axis=0) >= SHORTEST_SERIES) & present[-1]
         for j in np.flatnonzero(enough).tolist():
-            if fit := self._search("feature", logs[:, [j]], present[:, j], among=len(enough)).get(
-                0
-            ):
-                fit = _among_all(fit, present[:, j])
+            for _, fit in self._search("feature", logs[:, [j]], present[:, j], among=len(enough)):
                 fields = self._ratio_fields(importance[:, j], fit)
                 if self._is_large(self._surely(fields, fit, np.array([j]))):
                     yield LastingFinding(self._of_feature(j, fields), fit, logs[:, j])
@@ -230,24 +218,25 @@ class _Search:
             return np.nan
         return float(np.exp(np.median(steps[usable])))
 
-    def _size(self) -> tuple[SizeChange, Lasting, Floats] | None:
+    def _sizes(self) -> Iterator[tuple[LastingFinding, float]]:
+        """The changes of the total, each with what most features were multiplied by."""
         total = self.series.importance[:, self._live].sum(axis=1)
         logs = soft_log(total[:, None])
-        if not (fit := self._search("size", logs).get(0)):
-            return None
-        fields = self._ratio_fields(total, fit)
-        if not self._is_large(self._surely(fields, fit, np.flatnonzero(self._live))):
-            return None
-        factor = self._factor(fit) if fields["after"] else 0.0
-        return SizeChange(**fields, factor=factor, uneven=False), fit, logs[:, 0]
+        for _, fit in self._search("size", logs):
+            fields = self._ratio_fields(total, fit)
+            if self._is_large(self._surely(fields, fit, np.flatnonzero(self._live))):
+                factor = self._factor(fit) if fields["after"] else 0.0
+                found = SizeChange(**fields, factor=factor, uneven=False)
+                yield LastingFinding(found, fit, logs[:, 0]), factor
 
-    def _features(self, *, relative: bool) -> Iterator[LastingFinding]:
-        """If most features moved together, one must also have moved against those."""
+    def _features(self, together: Sequence[Lasting]) -> Iterator[LastingFinding]:
+        """If most features moved `together`, one must also have moved against those."""
+        relative, spells = bool(together), [each for each in together if each.has_ended]
         live = np.flatnonzero(self._live)
         logs = self.series.of_features.values[:, live]
         searched = logs - np.median(logs, axis=1, keepdims=True) if relative else logs
-        for column, fit in self._search("feature", searched).items():
-            importance = self.series.importance[:, live[column]]
+        for column, own in self._search("feature", searched):
+            fit, importance = apart_from(own, spells), self.series.importance[:, live[column]]
             fields = self._ratio_fields(importance, fit)
             factor = np.nan_to_num(self._factor(fit), nan=1) if relative else 1.0
             ratio = self._surely(fields, fit, live[[column]])
@@ -269,11 +258,14 @@ class _Search:
         predicted = analysis.predicted
         spreads = (predicted.std if through_link else predicted.score_std)[series.regimes]
         spread = float(np.sqrt(np.mean(spreads**2)))
-        if not (fit := self._search("prediction", values[:, None], large=spread).get(0)):
-            return
+        for _, fit in self._search("prediction", values[:, None], large=spread):
+            if abs(fit.sides.difference(values - fit.cycle)) >= LEAST_SHIFT * spread:
+                yield LastingFinding(self._move(fit, values, bridges), fit, values)
+
+    def _move(self, fit: Lasting, values: Floats, bridges: Sequence[Bridge]) -> Finding:
+        series, analysis = self.series, self.series.analysis
+        predicted, through_link = analysis.predicted, all(x.is_through_link for x in bridges)
         before, after = _means(values - fit.cycle, fit)
-        if abs(after - before) < LEAST_SHIFT * spread:
-            return
         sizes = None
         score_steps = self._without_cycles(series.signed_mean, fit)
         if all(each.by_feature for each in bridges):
@@ -286,8 +278,7 @@ class _Search:
         found = prediction_change(mean, total, sizes, analysis.features, through_link=through_link)
         found = replace(found, low=total - reach, high=total + reach, confidence=1 - self._alpha)
         moved = abs(score_steps.sum())
-        found = replace(found, p_value=fit.p_value, moved=moved, since=self._since(fit))
-        yield LastingFinding(found, fit, values)
+        return replace(found, p_value=fit.p_value, moved=moved, since=self._since(fit))
 
     def _without_cycles(self, values: Floats, fit: Lasting) -> Floats:
         """Each column's change between the sides, less what its own cycles account for."""
@@ -302,29 +293,23 @@ class _Search:
             return
         known, (loss, excess, _) = series.has_outcomes, series.of_losses.values.T
         logs = soft_log(loss[:, None])
-        if not (fit := self._search("loss", logs, known).get(0)):
-            return
-        fit = _among_all(fit, known)
-        fields = self._ratio_fields(loss, fit)
         least = (1 + self.thresholds.tolerance) ** loss_power(accuracy.link)
-        if fields["change"] < least or fit.sides.difference(excess - loss / 2) <= 0:
-            return
+        for _, fit in self._search("loss", logs, known):
+            fields = self._ratio_fields(loss, fit)
+            if fields["change"] >= least and fit.sides.difference(excess - loss / 2) > 0:
+                yield LastingFinding(self._got_worse(fit, fields), fit, logs[:, 0])
+
+    def _got_worse(self, fit: Lasting, fields: dict[str, Any]) -> GotWorse:
+        series, accuracy = self.series, self.series.analysis.accuracy
         pooled = (accuracy.pooled(series.regimes[side].tolist()) for side in fit.sides)
         before, after = (Errors.of(each, accuracy.link).at(0) for each in pooled)
         before, after = before._replace(loss=fields["before"]), after._replace(loss=fields["after"])
         fields["moved"] = fields["change"]
-        found = GotWorse(**fields, losses=losses_of(before, after, accuracy.link), only_bias=False)
-        yield LastingFinding(found, fit, logs[:, 0])
+        return GotWorse(**fields, losses=losses_of(before, after, accuracy.link), only_bias=False)
 
 
 def _takes_along(feature: Lasting, total: Lasting) -> bool:
     """Whether a feature's change may be the total's. A spell cannot be one that has lasted."""
-    return feature.size * total.size > 0 and (total.has_ended or not feature.has_ended)
-
-
-def _among_all(fit: Lasting, known: Bools) -> Lasting:
-    """A fit to the `known` periods, in the places of all."""
-    lines, every = np.flatnonzero(known), np.arange(len(known))
-    shape, cycle = (np.interp(every, lines, each) for each in (fit.shape, fit.cycle))
-    sides, start = Sides(*(lines[side] for side in fit.sides)), fit.start and int(lines[fit.start])
-    return fit._replace(start=start, shape=shape, sides=sides, cycle=cycle)
+    is_same_time = np.isin(total.sides.after, feature.sides.after).any() or not feature.has_ended
+    may_end = total.has_ended or not feature.has_ended
+    return bool(feature.size * total.size > 0 and may_end and is_same_time)

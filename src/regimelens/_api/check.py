@@ -138,6 +138,8 @@ def _verdict(code: ExitCode) -> dict[str, Any]:
 def _regime(regime: Judged, result: GateResult) -> dict[str, Any]:
     comparison = regime.comparison
     findings = findings_table([comparison], result.unit).drop("regime_a", "regime_b")
+    names = pl.Series(values=result.names)
+    findings = findings.with_columns(names.gather(findings[x]).alias(x) for x in ("since", "until"))
     return {
         "regime": comparison.labels[1],
         "verdict": regime.verdict,

@@ -50,6 +50,8 @@ from .change import Change as Change
 from .change import compare as compare
 from .chart import Chart as Chart
 from .chart import wildest as wildest
+from .courses import Courses as Courses
+from .courses import apart_from as apart_from
 from .cycles import Cycles as Cycles
 from .draws import Sampled as Sampled
 from .families import Family as Family
@@ -72,7 +74,6 @@ from .intervals import importance_interval as importance_interval
 from .intervals import rank_set as rank_set
 from .intervals import share_interval as share_interval
 from .lasting import Lasting as Lasting
-from .lasting import lasting_changes as lasting_changes
 from .level_series import parting as parting
 from .levels import FEWEST_PERIODS as FEWEST_PERIODS
 from .levels import Levels as Levels
@@ -120,7 +121,6 @@ from .slopes import others_weights as others_weights
 from .slopes import weakened as weakened
 from .sources import Dependence as Dependence
 from .sources import contributions as contributions
-from .spells import find_spells as find_spells
 from .split import LEAST_PART as LEAST_PART
 from .split import BinnedRegime as BinnedRegime
 from .split import Estimate as Estimate

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, special
 
-from .moments import Floats, Ints
+from .moments import Bools, Floats, Ints
 from .persistence import (
     df_of_test,
     persistence_about,
@@ -41,7 +41,8 @@ class Lasting(NamedTuple):
         df: The degrees of freedom of that.
         p_value: Adjusted for the search within this series.
         cycle: The part of each period's value that is put down to the cycles.
-        has_ended: Whether it is a spell. Its `sides` are the periods outside and inside it.
+        spell: If it is one, the periods that it touches as it comes and goes. Its `sides` are the
+            periods outside and inside its edges.
     """
 
     start: int
@@ -52,7 +53,12 @@ class Lasting(NamedTuple):
     df: float
     p_value: float
     cycle: Floats
-    has_ended: bool = False
+    spell: Bools | None = None
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether it is a spell."""
+        return self.spell is not None
 
     def reach(self, alpha: float) -> float:
         """Half the width of the interval of the change."""

@@ -70,16 +70,19 @@ def find_spells(series: Floats, cycles: Floats, chance: float, large: float) -> 
         both = whitened(np.column_stack([shapes[:, at], known, smooth[:, at]]), persistence[at])
         height, *weights = np.linalg.lstsq(both[:, :-1], both[:, -1])[0]
         size, cycle = float(height * sides.difference(shapes[:, at])), known @ weights
+        # A period within it whose own value is ordinary has no part in it.
+        own = series[:, columns[at]] - cycle
+        is_apart = ((own - own[~inside].mean()) / size >= 0.5) | (lines == start[at])
         found[int(columns[at])] = Lasting(
             start=int(start[at]),
-            shape=inside.astype(float),
+            shape=(inside & is_apart).astype(float),
             sides=sides,
             size=size,
             error=abs(size / t[at]),
             df=df,
             p_value=p_values[at],
             cycle=cycle - cycle.mean(),
-            has_ended=True,
+            spell=shapes[:, at] > 0,
         )
     return found
 

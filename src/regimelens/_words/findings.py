@@ -95,23 +95,29 @@ def describe(finding: Finding, unit: str = "") -> Sentence:
 
 def detail(finding: Finding, unit: str = "") -> Sentence:
     """The same without the outcome, for a reader who sees that beside it."""
-    lasting = _lasting(finding.since) if finding.since else ""
+    spell, lasting = _when(finding.since) if finding.since else ("", "")
     where: Phrase = ""
     if finding.segment:
         where = say("Where {} ({}):", condition(finding.segment), of_the_rows(finding.fraction))
     return joined(
-        [where, _facts(finding, unit), lasting, _SINGLE_FITS if finding.of_single_fits else ""]
+        [
+            spell,
+            where,
+            _facts(finding, unit),
+            lasting,
+            _SINGLE_FITS if finding.of_single_fits else "",
+        ]
     )
 
 
-def _lasting(since: Since) -> Sentence:
+def _when(since: Since) -> tuple[Phrase, Phrase]:
+    """What stands before and after the facts. Those of a spell are not about the pair itself."""
     first, last = RegimeLabel(since.label), RegimeLabel(since.until)
-    if since.is_drift:
-        return say("This is a gradual drift, from {} to {}.", first, last)
     if since.last is not None:
-        text = "That held from {} to {}, compared with the periods before and after."
-        return say(text, first, last)
-    return say("This began in {} and has lasted.", first)
+        return say("From {} to {}, against the other periods:", first, last), ""
+    if since.is_drift:
+        return "", say("This is a gradual drift, from {} to {}.", first, last)
+    return "", say("This began in {} and has lasted.", first)
 
 
 def _topic(finding: Finding) -> Sentence:
@@ -167,9 +173,9 @@ def _facts(finding: Finding, unit: str) -> Sentence:
             )
             return joined([reach, not_tested(finding.blurred)])
         case ToldElsewhere():
-            return say(
-                "They differ by what has lasted: {}.", list_of(map(_topic, finding.changes), 4)
-            )
+            has_lasted = all(each.has_lasted for each in finding.changes)
+            what = "what has lasted" if has_lasted else "a change over many periods"
+            return say("They differ by {}: {}.", what, list_of(map(_topic, finding.changes), 4))
         case UncertainSize():
             return say(
                 "total importance went {}, {}.",

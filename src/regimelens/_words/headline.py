@@ -139,17 +139,20 @@ def _clauses(found: Sequence[Found]) -> list[str]:
 def _broken(findings: Sequence[Finding]) -> str:
     """An input that is still broken matters more than those that were for a while."""
     count = len({each.feature for each in findings})
-    if not (lasting := [each.since for each in findings if each.since]):
-        return "An input looks broken" if count == 1 else f"{count:,} inputs look broken"
-    others = f", and {count - 1:,} more at times" if count > 1 else ""
-    return f"An input has looked broken since {lasting[0].label}{others}"
+    if lasting := next((each.since for each in findings if each.has_lasted), None):
+        others = f", and {count - 1:,} more at times" if count > 1 else ""
+        return f"An input has looked broken since {lasting.label}{others}"
+    if all(each.is_spell for each in findings):
+        when = _when(findings[0]) if len(findings) == 1 else " for a time"
+        return f"{'An input' if count == 1 else counted(count, 'input')} looked broken{when}"
+    return "An input looks broken" if count == 1 else f"{count:,} inputs look broken"
 
 
 def _dated(findings: Sequence[Finding]) -> Finding | None:
     """The one that says when: a change that has lasted, or a spell if there are only those."""
     if all(each.is_spell for each in findings):
         return findings[0]
-    return next((each for each in findings if each.since and not each.is_spell), None)
+    return next((each for each in findings if each.has_lasted), None)
 
 
 def _movement(dated: Finding | None) -> str:

@@ -42,6 +42,7 @@ WHERE = Question("segments", "In which rows?", ("mix",))
 QUESTIONS = (INPUTS, ACCURACY, PREDICTIONS, DRIVERS, WHERE)
 # The replies where there is a finding or an alarm.
 YES = {INPUTS: "It looks so.", ACCURACY: "Less than it was.", PREDICTIONS: "Yes.", DRIVERS: "Yes."}
+_FOR_A_TIME = {INPUTS: "One looked so for a time.", ACCURACY: "It was less so for a time."}
 _MOST_TOLD = 3
 
 
@@ -90,13 +91,16 @@ def topic_of(found: Found) -> Hashable:
 
 
 def _of_kinds(review: Review, *kinds: str) -> list[Found]:
-    """The review's first finding leads, then what has lasted. What is minor comes last."""
+    """The review's first finding leads, then what has lasted. Spells and minor ones come last."""
     own = [each for each in review.found if each.finding.kind in kinds]
     own = repeats_last(own, topic_of)
     first = review.found[:1]
-    return sorted(
-        own, key=lambda x: (x.finding.minor, all(x is not y for y in first), not x.finding.since)
-    )
+
+    def place(each: Found) -> tuple[bool, ...]:
+        finding, is_first = each.finding, any(each is x for x in first)
+        return finding.minor, finding.is_spell, not is_first, not finding.since
+
+    return sorted(own, key=place)
 
 
 def _through(review: Review, cause: str, *kinds: str) -> bool:
@@ -147,19 +151,23 @@ def _answer(review: Review, question: Question) -> Answer:
     if question == ACCURACY:
         return _accuracy(review, found)
     if found:
-        return Answer(question, "found", YES[question], found)
+        return Answer(question, "found", _yes(question, found), found)
     if question == PREDICTIONS:
         return _unmoved_predictions(review)
     return Answer(question, "nothing", "None looks broken.")
+
+
+def _yes(question: Question, found: Sequence[Found]) -> str:
+    if all(each.finding.is_spell for each in found):
+        return _FOR_A_TIME.get(question, "For a time.")
+    return YES[question]
 
 
 def _accuracy(review: Review, found: Sequence[Found]) -> Answer:
     question, notes = ACCURACY, review.accuracy_notes
     if found:
         unjudged = [each for each in notes if not each.finding.tested]
-        has_ended = all(each.finding.is_spell for each in found)
-        reply = "It was less so for a time." if has_ended else YES[question]
-        return Answer(question, "found", reply, found, unjudged[:1])
+        return Answer(question, "found", _yes(question, found), found, unjudged[:1])
     if _through(review, "mix", "loss"):
         return Answer(question, "found", "Less than it was, through the mix of segments.")
     if not all(each.finding.tested for each in notes):
@@ -188,7 +196,7 @@ def _unmoved_predictions(review: Review) -> Answer:
 def _drivers(review: Review, found: Sequence[Found]) -> Answer:
     question, untested = DRIVERS, _speaker(review, "untested")
     if found:
-        reply = "Only minor features changed." if found[0].finding.minor else YES[question]
+        reply = "Only minor features changed." if found[0].finding.minor else _yes(question, found)
         return Answer(question, "found", reply, found, untested)
     if _through(review, "input", *question.kinds):
         return Answer(question, "found", "Only through the broken input.", notes=untested)
