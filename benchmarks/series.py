@@ -74,7 +74,7 @@ def wandering(case, seed):
     period = np.repeat(np.arange(int(periods)), 400)
     level = np.exp(float(spread) * persistent(rng, int(periods), 8, 0.8))
     values = rng.normal(size=(len(period), 8)) * level[period]
-    found = changes(rl.summarize(values, regime=period).findings(consecutive=True))
+    found = changes(rl.summarize(values, regime=pl.Series(period)).findings(consecutive=True))
     return {"any finding": len(found) > 0, "a spell": found["until"].count() > 0}
 
 
