@@ -3,6 +3,7 @@ from .additions import check_span as check_span
 from .additions import combined as combined
 from .analysis import Analysis as Analysis
 from .analysis import Pair as Pair
+from .analysis import with_names as with_names
 from .batches import Batch as Batch
 from .batches import Contents as Contents
 from .batches import as_periods as as_periods

@@ -249,10 +249,7 @@ class Analysis:
 
     def named(self, table: pl.DataFrame) -> pl.DataFrame:
         """Replace a table's positions by the labels as text."""
-        names = pl.Series(values=self.names)
-        return table.with_columns(
-            names.gather(table[c]).alias(c) for c in LABEL_COLUMNS if c in table
-        )
+        return with_names(table, self.names)
 
     @cached_property
     def _places(self) -> list[dict[Any, int]]:
@@ -489,3 +486,9 @@ class Analysis:
         needed = np.maximum(np.ceil(np.max(needs, axis=0) * explained), 2)
         parts = [(position, p.rows, needed[position]) for position, p in enumerate(self.profiles)]
         return tables.stack(("regime", "n_observations", "rows_needed"), parts)
+
+
+def with_names(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """Replace a table's positions of regimes by these names."""
+    labels = pl.Series(values=names)
+    return table.with_columns(labels.gather(table[c]).alias(c) for c in LABEL_COLUMNS if c in table)

@@ -171,11 +171,11 @@ class _Search:
         if not self._live.any():
             return
         sizes = list(self._sizes())
-        together = [each.fit for each, factor in sizes if not np.isnan(factor)]
+        together = [each.fit for each in sizes if _is_of_most(each.finding)]
         features = list(self._features(together))
-        for size, factor in sizes:
+        for size in sizes:
             # The total is no news beside a feature that took it along.
-            if not np.isnan(factor):
+            if _is_of_most(size.finding):
                 yield size
             elif not any(_takes_along(each.fit, size.fit) for each in features):
                 yield self._of_its_cause(size)
@@ -218,8 +218,8 @@ class _Search:
             return np.nan
         return float(np.exp(np.median(steps[usable])))
 
-    def _sizes(self) -> Iterator[tuple[LastingFinding, float]]:
-        """The changes of the total, each with what most features were multiplied by."""
+    def _sizes(self) -> Iterator[LastingFinding]:
+        """The changes of the total."""
         total = self.series.importance[:, self._live].sum(axis=1)
         logs = soft_log(total[:, None])
         for _, fit in self._search("size", logs):
@@ -227,7 +227,7 @@ class _Search:
             if self._is_large(self._surely(fields, fit, np.flatnonzero(self._live))):
                 factor = self._factor(fit) if fields["after"] else 0.0
                 found = SizeChange(**fields, factor=factor, uneven=False)
-                yield LastingFinding(found, fit, logs[:, 0]), factor
+                yield LastingFinding(found, fit, logs[:, 0])
 
     def _features(self, together: Sequence[Lasting]) -> Iterator[LastingFinding]:
         """If most features moved `together`, one must also have moved against those."""
@@ -308,8 +308,15 @@ class _Search:
         return GotWorse(**fields, losses=losses_of(before, after, accuracy.link), only_bias=False)
 
 
+def _is_of_most(size: Finding) -> bool:
+    """Whether most features moved together in a change of the total."""
+    return isinstance(size, SizeChange) and not np.isnan(size.factor)
+
+
 def _takes_along(feature: Lasting, total: Lasting) -> bool:
-    """Whether a feature's change may be the total's. A spell cannot be one that has lasted."""
-    is_same_time = np.isin(total.sides.after, feature.sides.after).any() or not feature.has_ended
-    may_end = total.has_ended or not feature.has_ended
-    return bool(feature.size * total.size > 0 and may_end and is_same_time)
+    """Whether a feature's change may be the total's. A spell can only be one of the same time."""
+    is_same_way = feature.size * total.size > 0
+    if not feature.has_ended:
+        return bool(is_same_way)
+    overlaps = np.isin(total.sides.after, feature.sides.after).any()
+    return bool(is_same_way and total.has_ended and overlaps)

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from .._analysis import MEASURES, ExitCode, GateResult, Judged, Tonight
+from .._analysis import MEASURES, ExitCode, GateResult, Judged, Tonight, with_names
 from .._base import printable, uses_polars
 from .._engines import Library
 from .._words import (
@@ -138,8 +138,7 @@ def _verdict(code: ExitCode) -> dict[str, Any]:
 def _regime(regime: Judged, result: GateResult) -> dict[str, Any]:
     comparison = regime.comparison
     findings = findings_table([comparison], result.unit).drop("regime_a", "regime_b")
-    names = pl.Series(values=result.names)
-    findings = findings.with_columns(names.gather(findings[x]).alias(x) for x in ("since", "until"))
+    findings = with_names(findings, result.names)
     return {
         "regime": comparison.labels[1],
         "verdict": regime.verdict,

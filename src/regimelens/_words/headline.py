@@ -32,9 +32,10 @@ def headline(review: Review) -> str:
     comparisons = review.comparisons
     if not comparisons:
         return "There is only one regime, so there is nothing to compare."
+    doubts = _on_accuracy(review)
     if len(review.with_outcome("untested")) == len(comparisons):
-        return " ".join([*(said := _on_accuracy(review)), _all_untested(review, bool(said))])
-    doubts = [*_on_accuracy(review), *_large_doubts(review)]
+        return " ".join([*doubts, _all_untested(review, bool(doubts))])
+    doubts += _large_doubts(review)
     main = _found(review) or _nothing_found(review, bool(doubts))
     return " ".join([*doubts, main, *_left_out(review)])
 
