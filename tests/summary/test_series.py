@@ -177,6 +177,15 @@ def test_a_gate_fails_the_months_of_two_spells_and_not_those_between(second):
     assert [each["passed"] for each in regimes] == list(course[1:] == 1)
 
 
+def test_a_segments_pair_refers_to_the_one_of_its_changes_that_it_spans():
+    frame = numbered().with_columns(area=np.resize(["north", "south", "west"], 36 * 300))
+    factor = pl.Series(np.repeat(during(8, 15, 5) * during(28, 35, 3), 300))
+    frame = frame.with_columns(x1=pl.col("x1") * pl.when(area="west").then(factor).otherwise(1))
+    table = summary(frame, by="area").findings(0).filter(pl.col("segment").is_not_null())
+    assert "from 8 to 15" in table.filter(regime_b=12)["text"].item()
+    assert "since 28" in table.filter(regime_b=32)["text"].item()
+
+
 def test_an_input_that_recovered_is_not_said_to_be_broken_still():
     def broken(**spans):
         frame = numbered().select("month", pl.col("^x.$").name.prefix("shap_"), "^x.$")

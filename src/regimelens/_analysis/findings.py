@@ -135,6 +135,11 @@ class Finding:
         return self.since is not None and not self.is_spell
 
     @property
+    def topic(self) -> tuple[Kind, str | None, str | None]:
+        """What tells one change over time from another: its subject, and a spell's last period."""
+        return self.kind, self.feature, self.since.until if self.since and self.is_spell else None
+
+    @property
     def kinds(self) -> set[Kind]:
         """The kinds for which it fails a gate."""
         return {self.kind, *self.covers}

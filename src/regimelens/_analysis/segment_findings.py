@@ -190,10 +190,9 @@ def _spanned(pair: Pair, told: Sequence[_Told]) -> Iterator[Finding]:
     for each in told:
         by_segment.setdefault(each.finding.segment, []).append(each)
     for segment, own in by_segment.items():
-        topics = {(x.finding.kind, x.finding.feature): x.finding for x in own if x.finding.since}
+        topics = {x.finding.topic: x.finding for x in own if x.finding.since}
         for line in own[0].lines.get(pair, ()):
             if not isinstance(line, ToldElsewhere):
                 continue
-            spanned = ((x.kind, x.feature) for x in line.changes)
-            if changes := [topics[topic] for topic in spanned if topic in topics]:
+            if changes := [topics[x.topic] for x in line.changes if x.topic in topics]:
                 yield replace(line, changes=changes, segment=segment, fraction=changes[0].fraction)

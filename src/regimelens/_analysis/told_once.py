@@ -1,6 +1,6 @@
 """A lasting change shows in every pair that spans it. One tells it, and the others refer to it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -108,13 +108,9 @@ def _follows(finding: Finding, told: Finding, lasting: Finding, min_ratio: float
     return finding.kind == lasting.kind and not is_other_feature
 
 
-def _topic(told: Finding) -> Hashable:
-    return told.kind, told.feature, told.since and told.since.last
-
-
 def _referring(findings: list[Finding], told: Finding, covers: frozenset[Kind]) -> list[Finding]:
     """One line refers to all the lasting changes that a pair spans."""
     line = next((x for x in findings if isinstance(x, ToldElsewhere)), ToldElsewhere(changes=()))
-    changes = [*(x for x in line.changes if _topic(x) != _topic(told)), told]
+    changes = [*(x for x in line.changes if x.topic != told.topic), told]
     others = [each for each in findings if each is not line]
     return [replace(line, changes=changes, covers=line.covers | covers), *others]
